@@ -6,7 +6,7 @@ from importlib import metadata
 import pytest
 
 from adahmm import core
-from adahmm.resources import thread_count
+from adahmm._support.resources import thread_count
 from speed_tables import make_tables
 from timing import Stopwatch
 from workloads import WORKLOADS

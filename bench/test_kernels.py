@@ -7,7 +7,7 @@ import pytest
 from threadpoolctl import threadpool_limits
 
 from adahmm import kernels
-from adahmm.resources import thread_count
+from adahmm._support.resources import thread_count
 from workloads import PRECISIONS
 
 RECURSIONS = {

@@ -18,7 +18,7 @@ import pytest
 
 import reference
 from adahmm import GaussianHMM
-from adahmm.resources import thread_count
+from adahmm._support.resources import thread_count
 from cluster import bytes_per_iteration, local_client
 
 LARGE = int(os.environ.get("ADAHMM_BENCH_FRAMES", 10_000_000))

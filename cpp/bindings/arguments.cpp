@@ -1,4 +1,4 @@
-#include "arguments.hpp"
+#include "bindings/arguments.hpp"
 
 #include <optional>
 

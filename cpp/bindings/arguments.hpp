@@ -5,10 +5,10 @@
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 
-#include "../gaussians.hpp"
-#include "../sequences.hpp"
-#include "../transitions.hpp"
-#include "interpreter.hpp"
+#include "base/sequences.hpp"
+#include "bindings/interpreter.hpp"
+#include "emissions/gaussians.hpp"
+#include "recursions/transitions.hpp"
 
 namespace adahmm {
 

@@ -1,10 +1,10 @@
 // Bindings that make parameters, or draw from them.
-#include "../kmeans.hpp"
-#include "../outliers.hpp"
-#include "../sampling.hpp"
-#include "../spread.hpp"
-#include "../update.hpp"
-#include "arguments.hpp"
+#include "bindings/arguments.hpp"
+#include "drivers/sampling.hpp"
+#include "emissions/update.hpp"
+#include "starts/kmeans.hpp"
+#include "starts/outliers.hpp"
+#include "starts/spread.hpp"
 
 namespace adahmm {
 namespace {

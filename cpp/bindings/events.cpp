@@ -1,7 +1,7 @@
 // Bindings for event recognition.
-#include "../forest.hpp"
-#include "../segments.hpp"
-#include "arguments.hpp"
+#include "bindings/arguments.hpp"
+#include "events/forest.hpp"
+#include "events/segments.hpp"
 
 namespace adahmm {
 namespace {

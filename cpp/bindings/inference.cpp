@@ -1,12 +1,12 @@
 // Bindings that read frames.
-#include "../inference.hpp"
+#include "drivers/inference.hpp"
 
 #include <optional>
 
-#include "../frames.hpp"
-#include "../lookup.hpp"
-#include "../mixtures.hpp"
-#include "arguments.hpp"
+#include "bindings/arguments.hpp"
+#include "drivers/frames.hpp"
+#include "emissions/lookup.hpp"
+#include "emissions/mixtures.hpp"
 
 namespace adahmm {
 namespace {

@@ -1,6 +1,6 @@
 // One module per instruction set is built from these sources. Only functions are bound, so the
 // modules share no registered types and can be loaded side by side.
-#include "arguments.hpp"
+#include "bindings/arguments.hpp"
 
 PYBIND11_MODULE(ADAHMM_MODULE, module) {
   using namespace adahmm;

@@ -3,11 +3,11 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from adahmm.event import Event
+from adahmm._data.event import Event
 
 if TYPE_CHECKING:
+    from adahmm._support.config import show_config
     from adahmm.banks import BoostedHMMClassifier, HMMClassifier, VectorQuantizer
-    from adahmm.config import show_config
     from adahmm.events import EventRecognizer
     from adahmm.models import CategoricalHMM, GaussianHMM, GaussianMixture, from_hmmlearn
     from adahmm.storage import load
@@ -28,13 +28,24 @@ __all__ = [
 
 # Names load on first use, because importing scikit-learn takes most of a second.
 _HOMES = {
+    "_support.config": ("show_config",),
     "banks": ("BoostedHMMClassifier", "HMMClassifier", "VectorQuantizer"),
-    "config": ("show_config",),
     "events": ("EventRecognizer",),
     "models": ("CategoricalHMM", "GaussianHMM", "GaussianMixture", "from_hmmlearn"),
     "storage": ("load",),
 }
-_MODULES = ("datasets", "features", "io", "kernels", "metrics", "plot", "visemes", *_HOMES)
+_MODULES = (
+    "banks",
+    "datasets",
+    "events",
+    "features",
+    "io",
+    "kernels",
+    "metrics",
+    "models",
+    "plot",
+    "visemes",
+)
 
 
 def __getattr__(name: str) -> Any:

@@ -3,8 +3,8 @@
 import time
 from statistics import mode
 
+from adahmm._data.event import Event
 from adahmm.datasets import MEETING_FRAME_RATE, make_meetings
-from adahmm.event import Event
 from adahmm.events import EventRecognizer, keep_labels
 from adahmm.metrics import action_errors, frame_accuracy
 

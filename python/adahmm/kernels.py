@@ -15,9 +15,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from adahmm import core
-from adahmm.checks import as_floats
-from adahmm.resources import kernel_threads, require_memory
-from adahmm.sequences import Sequences, as_sequences
+from adahmm._data.sequences import Sequences, as_sequences
+from adahmm._support.checks import as_floats
+from adahmm._support.resources import kernel_threads, require_memory
 
 __all__ = ["Decoded", "Filtered", "Smoothed", "forward", "forward_backward", "viterbi"]
 

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from rapidfuzz.distance import Levenshtein
 
-from adahmm.categories import as_list, encode
-from adahmm.labels import UNKNOWN, LabelCodes, as_recordings, frame_codes, run_bounds
+from adahmm._data.categories import as_list, encode
+from adahmm._data.labels import UNKNOWN, LabelCodes, as_recordings, frame_codes, run_bounds
 
 __all__ = [
     "ActionErrors",

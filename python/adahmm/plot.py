@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from adahmm.extras import require
-from adahmm.labels import LabelCodes, Spans, holds_events, read_spans
+from adahmm._data.labels import LabelCodes, holds_events, read_spans
+from adahmm._support.extras import require
+from adahmm._support.types import Spans
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

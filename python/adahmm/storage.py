@@ -12,9 +12,9 @@ from typing import Any, BinaryIO, TypeVar
 
 import numpy as np
 
-from adahmm.atomic import replacing
-from adahmm.event import Event
-from adahmm.resources import require_memory
+from adahmm._data.event import Event
+from adahmm._support.atomic import replacing
+from adahmm._support.resources import require_memory
 
 FORMAT_VERSION = 1
 DOCUMENT = "adahmm.json"

@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator
 
 from adahmm import BoostedHMMClassifier, GaussianHMM
 from adahmm.banks.adaboost import combine
-from adahmm.banks.ledger import Ledger
+from adahmm.banks.rival_scores import Ledger
 from adahmm.datasets import make_visemes
 
 # Samples 0-3 are class a, and 4-7 class b. A member is looked up by its class and its weights.

@@ -10,13 +10,13 @@ from scipy.optimize import rosen, rosen_der
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from adahmm import BoostedHMMClassifier, CategoricalHMM, GaussianHMM, HMMClassifier
-from adahmm.banks.context import learn_context_view
-from adahmm.banks.coordinates import Coordinates
-from adahmm.banks.lbfgs import minimise
+from adahmm._data.sequences import as_sequences
+from adahmm.banks.discriminative.context import learn_context_view
+from adahmm.banks.discriminative.lbfgs import minimise
+from adahmm.banks.discriminative.mmi_parameters import Coordinates
+from adahmm.banks.discriminative.windows import fill_gaps, window_blocks
 from adahmm.banks.members import TrainingSet
-from adahmm.banks.windows import fill_gaps, window_blocks
 from adahmm.datasets import make_visemes
-from adahmm.sequences import as_sequences
 from banks.clips import classifier_of, ramps, symbol_clips
 
 

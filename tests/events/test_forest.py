@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from sklearn.ensemble import ExtraTreesClassifier
 
-from adahmm.events.forest import Forest
+from adahmm.events.auto.forest import Forest
 
 
 def test_votes_equal_scikit_learns(rng, each_build):

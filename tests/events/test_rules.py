@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from adahmm import Event
-from adahmm.events.network import Grammar
-from adahmm.events.segments import Utility, best_segments
+from adahmm.events.decoding.network import Grammar
+from adahmm.events.decoding.segments import Utility, best_segments
 from adahmm.events.suggestions import most_doubtful
 from events.toy import FEW, X_TEST, Y_TEST, X, events_of, fit, render
 

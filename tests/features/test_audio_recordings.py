@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from adahmm.features import MicrophoneArray, meeting_features, sift_pitch, strongest_direction
-from adahmm.features.sound import SoundFile
+from adahmm.features.audio.sound import SoundFile
 from adahmm.io import read_events
 
 SQUARE = 0.02285 * np.array([(1, 1), (-1, 1), (-1, -1), (1, -1)])

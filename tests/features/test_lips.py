@@ -5,8 +5,8 @@ from matplotlib.cbook import get_sample_data
 from numpy.testing import assert_allclose, assert_array_equal
 
 from adahmm import Event
-from adahmm.features import mouth
-from adahmm.features.lips import lip_features, track_mouth, viseme_samples
+from adahmm.features.lips import mouth
+from adahmm.features.lips.reading import lip_features, track_mouth, viseme_samples
 from adahmm.visemes import SILENCE, VISEMES, viseme_of
 from features.video_drawing import DARK_SKIN, LIGHT_SKIN, draw_ellipse, read_video, write_video
 

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from adahmm.features.skin import SkinModel
-from adahmm.features.video import Camera, camera_features, track_people
+from adahmm.features.video.cameras import Camera, camera_features, track_people
+from adahmm.features.video.skin import SkinModel
 from features.video_drawing import (
     DARK_SKIN,
     LIGHT_SKIN,

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from adahmm.features.video_frames import Video
+from adahmm.features.video.frames import Video
 from features.video_drawing import person, with_noise, write_video
 
 

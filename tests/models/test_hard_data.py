@@ -8,7 +8,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 import reference
 from adahmm import CategoricalHMM, GaussianHMM, GaussianMixture
-from adahmm.spread import feature_spread
+from adahmm._data.spread import feature_spread
 
 kinds = pytest.mark.parametrize("kind", reference.COVARIANCE_TYPES)
 dtypes = pytest.mark.parametrize("dtype", [np.float64, np.float32])

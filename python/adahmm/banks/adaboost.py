@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 from scipy.special import logsumexp
 
+from adahmm._data.sequences import Sequences
+from adahmm._support.types import Floats, Integers
 from adahmm.banks.calibration import as_vote, typical_margin
-from adahmm.banks.ledger import Ledger
 from adahmm.banks.members import Trainer, TrainingSet, score_members
-from adahmm.banks.targets import Floats, Indices
-from adahmm.sequences import Sequences
+from adahmm.banks.rival_scores import Ledger
 from adahmm.storage import storable
 
 COMBINERS = ("log-likelihood", "likelihood")
@@ -44,7 +44,7 @@ class WeightedBanks:
         ]
         return np.array(stages).transpose(0, 2, 1)
 
-    def staged_votes(self, scores: Floats, lengths: Indices) -> list[Floats]:
+    def staged_votes(self, scores: Floats, lengths: Integers) -> list[Floats]:
         """For each round, the one vote (1, n, K) of the banks as far as that round."""
         return [as_vote(stage, lengths, self.margin)[None] for stage in scores]
 

@@ -8,16 +8,18 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
+from adahmm._data.categories import encode
+from adahmm._data.sequences import Sequences
+from adahmm._support.checks import check_weights
+from adahmm._support.estimator import Estimator, atomic_fit, make_rng
+from adahmm._support.progress import progress
+from adahmm._support.types import Floats, Integers
 from adahmm.banks.calibration import IMPOSSIBLE, HeldOut, calibrate
+from adahmm.banks.class_prior import read_class_prior
 from adahmm.banks.folds import inner_splits
 from adahmm.banks.inputs import read_like_training, read_training
 from adahmm.banks.members import Trainer, TrainingSet, check_template
-from adahmm.banks.targets import Floats, Indices, read_class_prior
-from adahmm.base import Estimator, atomic_fit, make_rng, progress
-from adahmm.categories import encode
-from adahmm.checks import check_weights
 from adahmm.models import CategoricalHMM
-from adahmm.sequences import Sequences
 
 
 class Committee(Protocol):
@@ -26,7 +28,7 @@ class Committee(Protocol):
     def scores(self, sequences: Sequences, n_jobs: int | None) -> Floats:
         """(R, n, K) log-likelihoods."""
 
-    def staged_votes(self, scores: Floats, lengths: Indices) -> list[Floats]:
+    def staged_votes(self, scores: Floats, lengths: Integers) -> list[Floats]:
         """For each round, the votes (V, n, K) that decide if training stops there."""
 
 
@@ -136,14 +138,14 @@ class BankClassifier(ClassifierMixin, Estimator, ABC):
     def _most_probable(self, log_proba: Floats) -> NDArray[Any]:
         return self.classes_[np.exp(log_proba).argmax(axis=1)]
 
-    def _scores(self, X: Any, lengths: ArrayLike | None) -> tuple[Floats, Indices]:
+    def _scores(self, X: Any, lengths: ArrayLike | None) -> tuple[Floats, Integers]:
         """(R, n, K) log-likelihoods, and (n,) lengths."""
         check_is_fitted(self)
         is_discrete = isinstance(self.banks_[0][0], CategoricalHMM)
         sequences = read_like_training(self, X, lengths, integers=is_discrete)
         return self.committee_.scores(sequences, self.n_jobs), sequences.lengths
 
-    def _staged_votes(self, X: Any, lengths: ArrayLike | None) -> tuple[list[Floats], Indices]:
+    def _staged_votes(self, X: Any, lengths: ArrayLike | None) -> tuple[list[Floats], Integers]:
         scores, n_frames = self._scores(X, lengths)
         impossible = np.flatnonzero(np.isneginf(scores[-1]).all(axis=1))
         if len(impossible):
@@ -151,7 +153,7 @@ class BankClassifier(ClassifierMixin, Estimator, ABC):
         return self.committee_.staged_votes(scores, n_frames), n_frames
 
     def _held_out_votes(
-        self, trainer: Trainer, data: TrainingSet, splits: list[tuple[Indices, Indices]]
+        self, trainer: Trainer, data: TrainingSet, splits: list[tuple[Integers, Integers]]
     ) -> HeldOut:
         """Train again without each fold, and vote on it."""
         n_votes = self._rounds() if self._learns_combiner() else 1

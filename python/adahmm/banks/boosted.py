@@ -5,12 +5,12 @@ from typing import Any
 
 from numpy.typing import ArrayLike, NDArray
 
+from adahmm._support.checks import check_choice, check_integer
+from adahmm._support.types import Floats
 from adahmm.banks.adaboost import COMBINERS, WeightedBanks, normalised, train_adaboost
 from adahmm.banks.base import BankClassifier
-from adahmm.banks.discriminative import VotingRounds, train_discriminative
+from adahmm.banks.discriminative.rounds import VotingRounds, train_discriminative
 from adahmm.banks.members import Trainer, TrainingSet
-from adahmm.banks.targets import Floats
-from adahmm.checks import check_choice, check_integer
 
 ALGORITHMS = ("discriminative", "adaboost")
 

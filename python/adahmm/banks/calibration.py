@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import log_softmax, softmax
 
-from adahmm.banks.lbfgs import minimise
-from adahmm.banks.targets import Floats, Indices
+from adahmm._support.types import Floats, Integers
+from adahmm.banks.discriminative.lbfgs import minimise
 from adahmm.storage import storable
 
 # What is believed before any held-out sequence is seen, and how firmly (as precisions).
@@ -21,7 +21,7 @@ IMPOSSIBLE = 1e250
 STRAY = 1e-4
 
 
-def typical_margin(scores: Floats, labels: Indices, lengths: Indices) -> float:
+def typical_margin(scores: Floats, labels: Integers, lengths: Integers) -> float:
     """The usual distance a frame between a sequence's own class and its best rival. (n, K) in."""
     is_own = labels[:, None] == np.arange(scores.shape[1])
     with np.errstate(invalid="ignore"):
@@ -37,7 +37,7 @@ def behind_best(scores: Floats) -> Floats:
     return np.minimum(behind, IMPOSSIBLE)
 
 
-def as_vote(scores: Floats, lengths: Indices, margin: float) -> Floats:
+def as_vote(scores: Floats, lengths: Integers, margin: float) -> Floats:
     """(n, K) scores as a vote: 0 for the best class, and negative for the rest, in the same order.
 
     The logarithm keeps one bank, misled by an outlier, from outvoting all the others.
@@ -50,8 +50,8 @@ class HeldOut:
     """Votes (V, n, K) on sequences that the voters never saw, and those sequences' facts (n,)."""
 
     votes: Floats
-    lengths: Indices
-    labels: Indices
+    lengths: Integers
+    labels: Integers
     weights: Floats
 
 
@@ -67,16 +67,16 @@ class Calibration:
     biases: Floats  # (K,)
     prior: Floats  # (K,)
 
-    def evidence(self, votes: Floats, lengths: Indices) -> Floats:
+    def evidence(self, votes: Floats, lengths: Integers) -> Floats:
         """(n, K) the part of the logits that the first few votes, or all, supply."""
         shares = self.shares[: len(votes)]
         pooled = np.einsum("v,vnk->nk", shares / shares.sum(), votes)
         return pooled * self.scale(lengths)[:, None]
 
-    def scale(self, lengths: Indices) -> Floats:
+    def scale(self, lengths: Integers) -> Floats:
         return self.sharpness * (lengths / self.usual_length) ** self.length_power
 
-    def log_proba(self, votes: Floats, lengths: Indices) -> Floats:
+    def log_proba(self, votes: Floats, lengths: Integers) -> Floats:
         """(n, K) log-probabilities. They stay finite, even under a prior of zero."""
         with np.errstate(divide="ignore"):
             log_prior = np.maximum(np.log(self.prior), -IMPOSSIBLE)

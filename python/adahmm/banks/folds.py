@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from adahmm.banks.targets import Indices
+from adahmm._support.types import Integers
 
 N_FOLDS = 4
 # A handful of calibration numbers is well settled by this many held-out sequences.
@@ -12,8 +12,8 @@ ENOUGH_HELD_OUT = 300
 
 
 def inner_splits(
-    labels: Indices, groups: Indices, rng: np.random.Generator
-) -> Iterator[tuple[Indices, Indices]]:
+    labels: Integers, groups: Integers, rng: np.random.Generator
+) -> Iterator[tuple[Integers, Integers]]:
     """(kept, held out) indices for as many folds as it takes to hold out enough sequences.
 
     A held-out sequence whose class has no kept sequence cannot be judged, and is left out.
@@ -29,7 +29,7 @@ def inner_splits(
             yield kept, held_out
 
 
-def _deal(labels: Indices, groups: Indices, rng: np.random.Generator) -> Indices:
+def _deal(labels: Integers, groups: Integers, rng: np.random.Generator) -> Integers:
     """Each sequence's fold. Groups are dealt in turn, ordered by the rarest class they hold."""
     rarity = np.argsort(np.argsort(np.bincount(labels), kind="stable"))
     _, groups = np.unique(groups, return_inverse=True)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from adahmm.sequences import Sequences, as_sequences, check_features
+from adahmm._data.sequences import Sequences, as_sequences, check_features
 
 
 def read_training(

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from adahmm.banks.standard import Standardiser
-from adahmm.banks.targets import Floats, Indices
-from adahmm.checks import check_number
+from adahmm._data.sequences import Sequences
+from adahmm._support.checks import check_number
+from adahmm._support.types import Floats, Integers
+from adahmm.banks.discriminative.standard import Standardiser
 from adahmm.models import CategoricalHMM, GaussianHMM, GaussianMixture, score_bank
 from adahmm.models.covariances import covariance_type
-from adahmm.sequences import Sequences
 
 # A class model meets other classes' data, and needs wider floors than a model on its own.
 VARIANCE_FLOOR = 1e-2
@@ -24,14 +24,14 @@ class TrainingSet:
     """Sequences with (n,) class numbers, none of them unused, and (n,) weights."""
 
     sequences: Sequences
-    labels: Indices
+    labels: Integers
     weights: Floats
 
     @property
     def n_classes(self) -> int:
         return int(self.labels.max()) + 1
 
-    def take(self, indices: Indices) -> "TrainingSet":
+    def take(self, indices: Integers) -> "TrainingSet":
         """Some of the sequences. The classes that remain are numbered anew, in the same order."""
         labels = np.unique(self.labels[indices], return_inverse=True)[1]
         return TrainingSet(self.sequences.take(indices), labels, self.weights[indices])
@@ -40,7 +40,7 @@ class TrainingSet:
         return [self.take(np.flatnonzero(self.labels == k)) for k in range(self.n_classes)]
 
 
-def unseen_features(sequences: Sequences) -> Indices:
+def unseen_features(sequences: Sequences) -> Integers:
     """The features that are NaN in every frame."""
     return np.flatnonzero(np.isnan(sequences.concatenate()).all(axis=0))
 

@@ -6,15 +6,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
-from adahmm.banks.blas import serial_blas
+from adahmm._data.spread import even_positions
+from adahmm._support.blas import serial_blas
+from adahmm._support.checks import check_integer
+from adahmm._support.estimator import Estimator, atomic_fit
+from adahmm._support.progress import progress
+from adahmm._support.types import Floats, Integers
+from adahmm.banks.discriminative.standard import Standardiser
+from adahmm.banks.discriminative.windows import BLOCK_VALUES
 from adahmm.banks.inputs import read_like_training, read_training
-from adahmm.banks.standard import Standardiser
-from adahmm.banks.targets import Floats, Indices
-from adahmm.banks.windows import BLOCK_VALUES
-from adahmm.base import Estimator, atomic_fit, progress
-from adahmm.checks import check_integer
 from adahmm.models import kmeans
-from adahmm.spread import even_positions
 
 FRAMES_PER_SYMBOL = 1000  # More than this no longer moves the codebook.
 
@@ -79,7 +80,7 @@ class VectorQuantizer(Estimator):
     def fit_transform(self, X: Any, y: Any = None, *, lengths: ArrayLike | None = None) -> Any:
         return self.fit(X, lengths=lengths).transform(X, lengths=lengths)
 
-    def _nearest(self, frames: Floats, centres: Floats) -> Indices:
+    def _nearest(self, frames: Floats, centres: Floats) -> Integers:
         size = max(1, BLOCK_VALUES // max(centres.shape))
         symbols = np.empty(len(frames), np.intp)
         with progress(self.verbose, len(frames), type(self).__name__) as bar:

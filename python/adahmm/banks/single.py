@@ -4,10 +4,10 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
+from adahmm._support.types import Floats
 from adahmm.banks.adaboost import WeightedBanks, train_adaboost
 from adahmm.banks.base import BankClassifier
 from adahmm.banks.members import Trainer, TrainingSet
-from adahmm.banks.targets import Floats
 
 
 class HMMClassifier(BankClassifier):

@@ -12,9 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.signal import lfilter
 
-from adahmm.base import make_rng
-
-Floats = NDArray[np.float64]
+from adahmm._support.estimator import make_rng
+from adahmm._support.types import Floats
 
 MEETING_FRAME_RATE = 5
 N_PEOPLE = 4

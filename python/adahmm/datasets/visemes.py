@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from adahmm.base import make_rng
+from adahmm._support.estimator import make_rng
 from adahmm.visemes import VISEMES
 
 # Invented targets, in the order of VISEMES. Columns: jaw opening, lip opening, lip width,

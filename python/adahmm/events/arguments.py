@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from adahmm.checks import check_choice, check_integer, check_number
-from adahmm.events.network import Grammar
+from adahmm._support.checks import check_choice, check_integer, check_number
+from adahmm._support.resources import kernel_threads
+from adahmm.events.decoding.network import Grammar
 from adahmm.models import GaussianHMM
-from adahmm.resources import kernel_threads
 
 METHODS = ("auto", "adapted", "supervised", "hybrid")
 _ADAPTABLE = ("means", "weights", "covariances")

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from adahmm.labels import Spans
+from adahmm._support.types import Spans
 
 _PRIOR_DEVIATION = 0.5  # of log durations within a class
 _PRIOR_EVENTS = 3

@@ -4,11 +4,11 @@ from collections.abc import Callable
 
 import numpy as np
 
-from adahmm.events.decoder import Decoded
+from adahmm._support.types import Floats, Recording
+from adahmm.events.auto.offsets import observed_mean
+from adahmm.events.decoding.decoder import Decoded
 from adahmm.events.durations import Durations
-from adahmm.events.network import Floats
-from adahmm.events.offsets import observed_mean
-from adahmm.events.training import Labelled, Recording
+from adahmm.events.training import Labelled
 
 _LEAST_CONTRAST = 1.25
 _LEAST_GROWTH = 1.6

@@ -5,11 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from adahmm.event import Event
-from adahmm.events.decoder import NO_PAST, Decoded
-from adahmm.events.network import Floats
+from adahmm._data.event import Event
+from adahmm._support.types import Floats, Recording
+from adahmm.events.decoding.decoder import NO_PAST, Decoded
 from adahmm.events.task import EventModel, Stretch
-from adahmm.events.training import Recording
 
 
 class EventCollector:

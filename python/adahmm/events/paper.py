@@ -6,14 +6,15 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from adahmm.events.decoder import Decoded, Decoder
+from adahmm._support.types import Floats, Recording
+from adahmm.events.decoding.decoder import Decoded, Decoder
+from adahmm.events.decoding.network import EventStates
 from adahmm.events.durations import Durations
 from adahmm.events.excerpts import whole_durations
-from adahmm.events.general import adapt_to, allowed_by, has_direction
-from adahmm.events.network import EventStates, Floats
+from adahmm.events.general_model import adapt_to, allowed_by, has_direction
 from adahmm.events.selection import classes_of, count_misfits, loss, missed_share
 from adahmm.events.task import EventModel, Stretch, Task
-from adahmm.events.training import Labelled, Recording
+from adahmm.events.training import Labelled
 from adahmm.models import GaussianHMM, score_bank, score_states
 from adahmm.storage import storable
 

@@ -10,34 +10,28 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
-from adahmm.base import Estimator, atomic_fit, make_rng, progress
-from adahmm.checks import check_integer
-from adahmm.corpus import as_corpus, is_bag
-from adahmm.event import Event
+from adahmm._data.clocks import Narrowed, find_clocks, without
+from adahmm._data.corpus import as_corpus, is_bag
+from adahmm._data.event import Event
+from adahmm._data.labels import UNKNOWN, LabelCodes
+from adahmm._data.sequences import Corpus, Sequences, as_sequences, check_features
+from adahmm._data.spread import feature_spread
+from adahmm._support.checks import check_integer
+from adahmm._support.estimator import Estimator, atomic_fit, make_rng
+from adahmm._support.progress import progress
+from adahmm._support.types import Floats, Recording
 from adahmm.events.arguments import check_arguments, class_number, read_grammar, read_sizes
-from adahmm.events.auto import fit_auto
-from adahmm.events.clocks import Narrowed, find_clocks, without
-from adahmm.events.decoder import Decoded
+from adahmm.events.auto.fit import fit_auto
+from adahmm.events.decoding.decoder import Decoded
 from adahmm.events.durations import estimate_durations
-from adahmm.events.general import GeneralModels, Pooled
+from adahmm.events.general_model import GeneralModels, Pooled
 from adahmm.events.live import EventCollector, LiveDecoder
-from adahmm.events.network import Floats
 from adahmm.events.paper import fit_paper
 from adahmm.events.suggestions import most_doubtful
 from adahmm.events.task import Stretch, Task, Validation
-from adahmm.events.training import (
-    Labelled,
-    Recording,
-    read_labels,
-    read_recordings,
-    read_training,
-    read_truth,
-)
-from adahmm.labels import UNKNOWN, LabelCodes
+from adahmm.events.training import Labelled, read_labels, read_recordings, read_training, read_truth
 from adahmm.metrics import action_error_rate
 from adahmm.models import GaussianHMM
-from adahmm.sequences import Corpus, Sequences, as_sequences, check_features
-from adahmm.spread import feature_spread
 
 _BATCH_FRAMES = 2**16
 

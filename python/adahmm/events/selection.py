@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from adahmm.events.decoder import Decoded
+from adahmm._support.types import Floats, Integers
+from adahmm.events.decoding.decoder import Decoded
 from adahmm.events.durations import Durations
-from adahmm.events.network import Floats, Integers
 from adahmm.events.training import Labelled
 from adahmm.metrics import action_error_rate, frame_accuracy
 

@@ -8,13 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone
 
-from adahmm.base import make_rng
-from adahmm.checks import check_integer
-from adahmm.event import Event
-from adahmm.events.general import GeneralModels
+from adahmm._data.event import Event
+from adahmm._data.labels import LabelCodes, as_recordings, read_spans
+from adahmm._support.checks import check_integer
+from adahmm._support.estimator import make_rng
+from adahmm.events.general_model import GeneralModels
 from adahmm.events.recognizer import EventRecognizer
 from adahmm.events.training import read_labels, read_recordings, read_truth
-from adahmm.labels import LabelCodes, as_recordings, read_spans
 from adahmm.metrics import action_error_rate, frame_accuracy
 
 

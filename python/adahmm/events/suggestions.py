@@ -5,8 +5,8 @@ from collections.abc import Hashable
 
 import numpy as np
 
-from adahmm.event import Event
-from adahmm.labels import Spans
+from adahmm._data.event import Event
+from adahmm._support.types import Spans
 
 
 def most_doubtful(

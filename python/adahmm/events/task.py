@@ -8,13 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone
 
-from adahmm.events.decoder import Decoder
+from adahmm._data.sequences import Corpus
+from adahmm._support.types import Floats, Integers, Recording
+from adahmm.events.decoding.decoder import Decoder
+from adahmm.events.decoding.network import Grammar
 from adahmm.events.durations import Durations
-from adahmm.events.general import GeneralModels
-from adahmm.events.network import Floats, Grammar, Integers
-from adahmm.events.training import Labelled, Recording
+from adahmm.events.general_model import GeneralModels
+from adahmm.events.training import Labelled
 from adahmm.models import GaussianHMM
-from adahmm.sequences import Corpus
 from adahmm.storage import storable
 
 _PLAIN_FLOOR = GaussianHMM().variance_floor

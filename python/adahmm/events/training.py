@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from adahmm.labels import UNKNOWN, LabelCodes, Spans, as_recordings, read_spans, spans_to_frames
-from adahmm.sequences import Sequences, as_sequences
-
-Recording = NDArray[Any]
+from adahmm._data.labels import UNKNOWN, LabelCodes, as_recordings, read_spans, spans_to_frames
+from adahmm._data.sequences import Sequences, as_sequences
+from adahmm._support.types import Recording, Spans
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,13 @@
 """Features from microphones and cameras. Decoding needs the `audio` or `video` extra."""
 
-from adahmm.features.direction import strongest_direction
-from adahmm.features.lips import lip_features, track_mouth, viseme_samples
+from adahmm.features.audio.direction import strongest_direction
+from adahmm.features.audio.pitch import sift_pitch
+from adahmm.features.audio.srp import MicrophoneArray
+from adahmm.features.lips.reading import lip_features, track_mouth, viseme_samples
 from adahmm.features.meeting import meeting_features
-from adahmm.features.pitch import sift_pitch
-from adahmm.features.skin import SkinModel
-from adahmm.features.srp import MicrophoneArray
 from adahmm.features.table import Features
-from adahmm.features.video import Camera, camera_features, track_people
+from adahmm.features.video.cameras import Camera, camera_features, track_people
+from adahmm.features.video.skin import SkinModel
 
 __all__ = [
     "Camera",

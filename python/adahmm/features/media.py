@@ -1,7 +1,6 @@
 """Opening audio and video files."""
 
 import math
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,10 +8,9 @@ from typing import Any
 
 from tqdm.auto import tqdm
 
-from adahmm.extras import require
-from adahmm.progress import progress
-
-FilePath = str | os.PathLike[str]
+from adahmm._support.extras import require
+from adahmm._support.progress import progress
+from adahmm._support.types import FilePath
 
 
 @contextmanager

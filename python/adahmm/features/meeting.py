@@ -5,16 +5,16 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from adahmm.event import Event
-from adahmm.features.lapels import lapel_features, open_lapels
-from adahmm.features.media import FilePath
-from adahmm.features.sound import Microphone
-from adahmm.features.srp import Beamformer, MicrophoneArray
-from adahmm.features.steps import LONGEST_MEETING, STEP_RATE, check_same_length, frame_count
+from adahmm._data.event import Event
+from adahmm._support.types import FilePath
+from adahmm.features.audio.lapels import lapel_features, open_lapels
+from adahmm.features.audio.sound import Microphone
+from adahmm.features.audio.srp import Beamformer, MicrophoneArray
+from adahmm.features.audio.steps import LONGEST_MEETING, STEP_RATE, check_same_length, frame_count
+from adahmm.features.audio.turns import Turns
 from adahmm.features.table import Features
-from adahmm.features.turns import Turns
-from adahmm.features.video import Camera, camera_features
-from adahmm.features.video_frames import Video
+from adahmm.features.video.cameras import Camera, camera_features
+from adahmm.features.video.frames import Video
 
 
 def meeting_features(

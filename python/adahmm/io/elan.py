@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from adahmm.extras import require
+from adahmm._support.extras import require
 from adahmm.io.source import Source
 from adahmm.io.spans import Span, Track, Tracks, refuse_overlaps
 

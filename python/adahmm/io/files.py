@@ -9,9 +9,9 @@ from numbers import Real
 from pathlib import Path
 from typing import NamedTuple
 
-from adahmm.atomic import replacing
-from adahmm.checks import check_integer
-from adahmm.event import Event
+from adahmm._data.event import Event
+from adahmm._support.atomic import replacing
+from adahmm._support.checks import check_integer
 from adahmm.io import audacity, elan, htk, rttm, spreadsheet, textgrid
 from adahmm.io.header import ROLES
 from adahmm.io.source import Source

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from itertools import accumulate, compress, pairwise
 from typing import NamedTuple
 
-from adahmm.event import Event
+from adahmm._data.event import Event
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from adahmm.extras import require
+from adahmm._support.extras import require
 from adahmm.io.source import Source, TimeReader, format_seconds
 from adahmm.io.spans import Span, Track, Tracks, refuse_overlaps
 

@@ -7,16 +7,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from adahmm import core
-from adahmm.checks import as_floats, check_integer, check_number
-from adahmm.models.clustering import LARGEST_SPECTRAL, group_by_neighbours, pair_counts
+from adahmm._data.sequences import Corpus, Sequences
+from adahmm._data.spread import Selection
+from adahmm._support.checks import as_floats, check_integer, check_number
+from adahmm._support.resources import require_memory
 from adahmm.models.em import LEAST_PROBABILITY, EMModel, Prior
 from adahmm.models.hmm import HMM
-from adahmm.models.sample import Sample
+from adahmm.models.starts.clustering import LARGEST_SPECTRAL, group_by_neighbours, pair_counts
+from adahmm.models.starts.sample import Sample
 from adahmm.models.statistics import Statistics
 from adahmm.models.topology import arrange, equal_slices, is_ordered
-from adahmm.resources import require_memory
-from adahmm.sequences import Corpus, Sequences
-from adahmm.spread import Selection
 
 
 def _largest_symbol(part: Sequences, _: None) -> int:

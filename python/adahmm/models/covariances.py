@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from adahmm.checks import check_choice
+from adahmm._support.checks import check_choice
 
 
 @dataclass(frozen=True)

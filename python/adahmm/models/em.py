@@ -11,13 +11,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
 
-from adahmm.base import atomic_fit, make_rng, progress
-from adahmm.checks import check_integer, check_number, check_weights
+from adahmm._data.sequences import Corpus, Sequences
+from adahmm._data.spread import Selection
+from adahmm._support.checks import check_integer, check_number, check_weights
+from adahmm._support.estimator import atomic_fit, make_rng
+from adahmm._support.progress import progress
 from adahmm.models.parameters import ParametricModel
-from adahmm.models.sample import Sample, counted_frames
+from adahmm.models.starts.sample import Sample, counted_frames
 from adahmm.models.statistics import Statistics
-from adahmm.sequences import Corpus, Sequences
-from adahmm.spread import Selection
 
 # What is possible stays possible, so training never makes a new sequence impossible.
 LEAST_PROBABILITY = 1e-40

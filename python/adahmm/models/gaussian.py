@@ -8,16 +8,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from adahmm import core
-from adahmm.checks import as_floats, check_number
-from adahmm.models.clustering import kmeans
+from adahmm._data.sequences import Corpus, Sequences
+from adahmm._data.spread import Selection, centre_and_spread
+from adahmm._support.checks import as_floats, check_number
+from adahmm._support.resources import require_memory
 from adahmm.models.covariances import CovarianceType, covariance_type
 from adahmm.models.em import LEAST_PROBABILITY, EMModel, Prior
-from adahmm.models.sample import Sample
+from adahmm.models.starts.clustering import kmeans
+from adahmm.models.starts.rescalings import FAR, LUMP, View
+from adahmm.models.starts.sample import Sample
 from adahmm.models.statistics import FullGaussianStatistics, GaussianStatistics, Statistics
-from adahmm.models.views import FAR, LUMP, View
-from adahmm.resources import require_memory
-from adahmm.sequences import Corpus, Sequences
-from adahmm.spread import Selection, centre_and_spread
 
 
 class GaussianModel(EMModel):

@@ -6,19 +6,19 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from adahmm.checks import as_floats, check_integer
-from adahmm.models.clustering import (
+from adahmm._support.checks import as_floats, check_integer
+from adahmm.models.covariances import infer_covariance_type
+from adahmm.models.gaussian import GaussianModel
+from adahmm.models.hmm import HMM
+from adahmm.models.starts.clustering import (
     LARGEST_SPECTRAL,
     group_by_neighbours,
     kmeans,
     pair_counts,
 )
-from adahmm.models.covariances import infer_covariance_type
-from adahmm.models.gaussian import GaussianModel
-from adahmm.models.hmm import HMM
-from adahmm.models.sample import Sample
+from adahmm.models.starts.rescalings import views
+from adahmm.models.starts.sample import Sample
 from adahmm.models.topology import arrange, equal_slices, is_ordered
-from adahmm.models.views import views
 
 
 class GaussianHMM(HMM, GaussianModel):

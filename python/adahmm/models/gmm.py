@@ -7,16 +7,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from adahmm import core
-from adahmm.base import make_rng
-from adahmm.checks import as_floats, check_integer
+from adahmm._data.sequences import Corpus, Sequences
+from adahmm._data.spread import Selection
+from adahmm._support.checks import as_floats, check_integer
+from adahmm._support.estimator import make_rng
+from adahmm._support.resources import require_memory
 from adahmm.models.covariances import infer_covariance_type
 from adahmm.models.gaussian import GaussianModel
-from adahmm.models.sample import Sample, sample_rows
+from adahmm.models.starts.rescalings import views
+from adahmm.models.starts.sample import Sample, sample_rows
 from adahmm.models.statistics import Statistics
-from adahmm.models.views import views
-from adahmm.resources import require_memory
-from adahmm.sequences import Corpus, Sequences
-from adahmm.spread import Selection
 
 
 class GaussianMixture(GaussianModel):

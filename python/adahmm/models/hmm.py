@@ -7,17 +7,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from adahmm import core
-from adahmm.base import make_rng
-from adahmm.checks import check_integer
+from adahmm._data.sequences import Corpus, Sequences, join
+from adahmm._data.spread import Selection
+from adahmm._support.checks import check_integer
+from adahmm._support.estimator import make_rng
+from adahmm._support.resources import require_memory
 from adahmm.kernels import Decoded, require_possible
 from adahmm.models.em import LEAST_PROBABILITY, EMModel, Prior
-from adahmm.models.habits import refuse_arguments, refuse_attribute, refuse_lengths_as_y
-from adahmm.models.sample import Sample, sample_runs, sample_wholes
+from adahmm.models.hmmlearn_names import refuse_arguments, refuse_attribute, refuse_lengths_as_y
+from adahmm.models.starts.sample import Sample, sample_runs, sample_wholes
 from adahmm.models.statistics import Statistics
 from adahmm.models.topology import allowed_transitions, is_ordered, start_chain
-from adahmm.resources import require_memory
-from adahmm.sequences import Corpus, Sequences, join
-from adahmm.spread import Selection
 
 
 class HMM(EMModel):

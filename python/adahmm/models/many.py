@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from adahmm import core
+from adahmm._data.sequences import Corpus, Sequences, join
+from adahmm._support.resources import kernel_threads, require_memory
 from adahmm.models.covariances import covariance_type
 from adahmm.models.em import EMModel
 from adahmm.models.hmm import HMM
-from adahmm.resources import kernel_threads, require_memory
-from adahmm.sequences import Corpus, Sequences, join
 
 
 def score_bank(

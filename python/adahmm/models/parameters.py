@@ -8,11 +8,11 @@ from numpy.typing import ArrayLike
 from sklearn.exceptions import NotFittedError
 
 from adahmm import core
-from adahmm.base import Estimator
-from adahmm.checks import as_floats
-from adahmm.corpus import as_corpus
-from adahmm.resources import kernel_threads, require_memory
-from adahmm.sequences import Corpus, Sequences, check_features, join
+from adahmm._data.corpus import as_corpus
+from adahmm._data.sequences import Corpus, Sequences, check_features, join
+from adahmm._support.checks import as_floats
+from adahmm._support.estimator import Estimator
+from adahmm._support.resources import kernel_threads, require_memory
 
 DISTRIBUTIONS = ("startprob", "transmat", "weights", "emissionprob")
 

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from adahmm.models.clustering import pair_counts
-from adahmm.models.sample import Sample
+from adahmm.models.starts.clustering import pair_counts
+from adahmm.models.starts.sample import Sample
 
 
 def allowed_transitions(topology: Any, n_states: int) -> np.ndarray:

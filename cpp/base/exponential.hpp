@@ -1,0 +1,92 @@
+// The exponential, whole or as mantissa and exponent.
+//
+// Arguments here are never far above zero and never NaN, which saves the range checks that make
+// a general exp twice as slow. exp(-inf) is exactly 0.
+#pragma once
+
+#include "base/simd.hpp"
+
+namespace adahmm {
+
+template <class Real>
+struct FloatFormat {
+  static constexpr int fraction_bits = std::numeric_limits<Real>::digits - 1;
+  static constexpr Real bias = std::numeric_limits<Real>::max_exponent - 1;
+  // Adding this rounds to an integer, and leaves that integer's biased form in the low bits.
+  static constexpr Real rounder = Real(1.5) * Real(Index{1} << fraction_bits) + bias;
+};
+
+template <class Real>
+ADAHMM_INLINE Vec<Real> low_bits_as_exponent(Vec<Real> rounded) {
+  using Packet = typename Vec<Real>::Packet;
+  using Integers = typename packet::unpacket_traits<Packet>::integer_packet;
+  const Integers bits = packet::preinterpret<Integers>(rounded.lanes);
+  return packet::preinterpret<Packet>(
+      packet::plogical_shift_left<FloatFormat<Real>::fraction_bits>(bits));
+}
+
+// 2^whole for whole numbers up to 1023; exactly 0 below -1022.
+ADAHMM_INLINE Doubles power_of_two(Doubles whole) {
+  using Format = FloatFormat<double>;
+  return low_bits_as_exponent(max(whole, -Format::bias) + Format::rounder);
+}
+
+// x - whole * log(2), with log(2) in two parts so that the first product is exact.
+template <class Real>
+ADAHMM_INLINE Vec<Real> remainder_of(Vec<Real> x, Vec<Real> whole) {
+  constexpr double high = 0.693359375;
+  return multiply_add(whole, Real(high - kLog2), multiply_add(whole, Real(-high), x));
+}
+
+constexpr double inverse_factorial(int n) { return n < 2 ? 1 : inverse_factorial(n - 1) / n; }
+
+// exp(r) for |r| <= log(2) / 2: a Taylor series, its even and odd halves side by side.
+template <class Real>
+ADAHMM_INLINE Vec<Real> exp_near_zero(Vec<Real> r) {
+  constexpr int degree = std::is_same_v<Real, float> ? 7 : 11;
+  const Vec<Real> square = r * r;
+  Vec<Real> odd = Real(inverse_factorial(degree)), even = Real(inverse_factorial(degree - 1));
+  unroll<degree / 2>([&](auto step) ADAHMM_INLINE_LAMBDA {
+    constexpr int power = degree - 2 - 2 * decltype(step)::value;
+    constexpr Real odd_term = Real(inverse_factorial(power));
+    constexpr Real even_term = Real(inverse_factorial(power - 1));
+    odd = multiply_add(odd, square, odd_term);
+    even = multiply_add(even, square, even_term);
+  });
+  return multiply_add(odd, r, even);
+}
+
+// exp(x) for x <= 0.
+template <class Real>
+ADAHMM_INLINE Vec<Real> exp(Vec<Real> x) {
+  using Format = FloatFormat<Real>;
+  x = max(x, Real(-Format::bias * kLog2));
+  const Vec<Real> rounded = multiply_add(x, Real(1 / kLog2), Format::rounder);
+  return exp_near_zero(remainder_of(x, rounded - Format::rounder)) * low_bits_as_exponent(rounded);
+}
+
+// mantissa * 2^exponent, with the exponent in a double of its own: it cannot underflow.
+struct Wide {
+  Doubles mantissa, exponent;
+};
+
+// The exponent of probability zero. It is finite so that differences are never NaN.
+constexpr double kNever = -1e300;
+constexpr bool is_never(double exponent) { return exponent < kNever / 2; }
+
+// exp(x) for any x below infinity.
+ADAHMM_INLINE Wide wide_exp(Doubles x) {
+  constexpr double rounder = FloatFormat<double>::rounder;
+  x = max(x, kNever);
+  const Doubles whole = multiply_add(x, 1 / kLog2, rounder) - rounder;
+  // Beyond 2^51 the remainder is rounding noise, which only has to stay bounded.
+  return {exp_near_zero(min(max(remainder_of(x, whole), -0.5), 0.5)), whole};
+}
+
+// Turns logarithms whose largest is `top` into probabilities that add up to `total`.
+ADAHMM_INLINE void softmax_row(double* row, Index count, double top, double total) {
+  for (Index s = 0; s < count; s += kLanes) exp(Doubles::load(row + s) - top).store(row + s);
+  scale_row(row, row, count, total / row_sum(row, count));
+}
+
+}  // namespace adahmm

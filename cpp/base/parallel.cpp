@@ -1,0 +1,171 @@
+// The only file that uses OpenMP. It keeps to version 2.0, which is what MSVC has.
+#include "base/parallel.hpp"
+
+#include <atomic>
+#include <chrono>
+#include <exception>
+#include <mutex>
+#include <thread>
+#include <utility>
+
+#ifdef _OPENMP
+#include <omp.h>
+#endif
+#ifndef _WIN32
+#include <pthread.h>
+#endif
+
+namespace adahmm {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+constexpr auto kPollPeriod = std::chrono::milliseconds(100);
+// Waking a sleeping thread takes about a third of this.
+constexpr double kCyclesPerThread = 3e5;
+
+// Subnormal numbers are slow, and far below anything that can change a result.
+class FlushSubnormals {
+ public:
+  FlushSubnormals() : saved_(read()) { write(saved_ | kFlush); }
+  ~FlushSubnormals() { write(saved_); }
+
+ private:
+#if defined(__x86_64__) || defined(_M_X64)
+  static constexpr std::uint64_t kFlush = 0x8040;
+  static std::uint64_t read() { return _mm_getcsr(); }
+  static void write(std::uint64_t mode) { _mm_setcsr(static_cast<unsigned>(mode)); }
+#elif defined(__aarch64__)
+  static constexpr std::uint64_t kFlush = 1 << 24;
+  static std::uint64_t read() {
+    std::uint64_t mode;
+    __asm__ __volatile__("mrs %0, fpcr" : "=r"(mode));
+    return mode;
+  }
+  static void write(std::uint64_t mode) { __asm__ __volatile__("msr fpcr, %0" : : "r"(mode)); }
+#else
+  static constexpr std::uint64_t kFlush = 0;
+  static std::uint64_t read() { return 0; }
+  static void write(std::uint64_t) {}
+#endif
+  std::uint64_t saved_;
+};
+
+struct Abandoned {};
+
+struct Job {
+  std::atomic<Index> next_task{0};
+  std::atomic<int> helpers_at_work{0};
+  // Tasks before a failed one still finish, so that the same error is reported every time.
+  std::atomic<Index> failed_task{std::numeric_limits<Index>::max()};
+  std::exception_ptr failure;
+  std::mutex failure_lock;
+
+  void record_failure(Index task) {
+    const std::lock_guard<std::mutex> guard(failure_lock);
+    if (task < failed_task) {
+      failed_task = task;
+      failure = std::current_exception();
+    }
+  }
+};
+
+struct Assignment {
+  Job* job = nullptr;
+  Index task = 0;
+  bool is_caller = false;
+};
+
+thread_local Assignment assignment;
+// It outlasts a job, because one call may run thousands that are each shorter than the period.
+thread_local Clock::time_point next_poll;
+void (*interrupt_poll)() = nullptr;
+std::atomic<int> busy_threads{0};
+
+// GNU OpenMP waits for ever on the threads that a forked child no longer has.
+std::atomic<bool> is_forked_child{false};
+#ifndef _WIN32
+[[maybe_unused]] const int fork_handler =
+    pthread_atfork(nullptr, nullptr, [] { is_forked_child = true; });
+#endif
+
+void poll_if_due(Job& job) {
+  if (interrupt_poll == nullptr || Clock::now() < next_poll) return;
+  try {
+    interrupt_poll();
+  } catch (...) {
+    job.record_failure(-1);
+  }
+  next_poll = Clock::now() + kPollPeriod;
+}
+
+void work(Job& job, Index tasks, int thread, const std::function<void(Index, int)>& body) {
+  const FlushSubnormals mode;
+  const Assignment outer = std::exchange(assignment, {&job, 0, thread == 0});
+  if (thread != 0) ++job.helpers_at_work;
+  for (Index task; (task = job.next_task++) < std::min(tasks, job.failed_task.load());) {
+    assignment.task = task;
+    try {
+      check_interrupt();
+      body(task, thread);
+    } catch (...) {
+      job.record_failure(task);
+    }
+  }
+  if (thread != 0) --job.helpers_at_work;
+  // Only the caller can see a signal, so it must keep looking while others finish.
+  while (thread == 0 && job.helpers_at_work > 0) {
+    poll_if_due(job);
+    std::this_thread::yield();
+  }
+  assignment = outer;
+}
+
+}  // namespace
+
+bool has_openmp() {
+#ifdef _OPENMP
+  return true;
+#else
+  return false;
+#endif
+}
+
+int usable_threads(Threads threads) {
+  if (is_forked_child || !has_openmp()) return 1;
+#ifdef _OPENMP
+  if (threads.is_default) {
+    return std::max(1, std::min(threads.count, omp_get_max_threads()) - busy_threads);
+  }
+#endif
+  return threads.count;
+}
+
+void set_interrupt_poll(void (*poll)()) { interrupt_poll = poll; }
+
+void check_interrupt() {
+  const Assignment now = assignment;
+  if (now.job == nullptr) return;
+  if (now.is_caller) poll_if_due(*now.job);
+  if (now.job->failed_task < now.task) throw Abandoned{};
+}
+
+void parallel_for(Index tasks, double cycles, Threads threads,
+                  const std::function<void(Index, int)>& body) {
+  if (tasks == 0) return;
+  const double worthwhile = std::min(static_cast<double>(tasks), 1 + cycles / kCyclesPerThread);
+  const int team = static_cast<int>(std::min<double>(usable_threads(threads), worthwhile));
+  Job job;
+  busy_threads += team;
+  if (team == 1) {
+    work(job, tasks, 0, body);
+  } else {
+#ifdef _OPENMP
+#pragma omp parallel num_threads(team)
+    work(job, tasks, omp_get_thread_num(), body);
+#endif
+  }
+  busy_threads -= team;
+  if (job.failure) std::rethrow_exception(job.failure);
+}
+
+}  // namespace adahmm

@@ -1,0 +1,119 @@
+// The state weights at the cuts of long sequences, so that pieces can then run in any order.
+//
+// Most chains forget. If a short window before a cut leads to the same weights from every possible
+// starting state, it does so from any mixture of them, and those weights are the true ones. Where
+// that proof fails, the weights are carried across from the last cut that is known.
+#pragma once
+
+#include <optional>
+
+#include "drivers/pieces.hpp"
+
+namespace adahmm {
+
+class Boundaries {
+ public:
+  // With `reversed`, time runs back: `recursion` is the reversed chain's, and a piece is entered at
+  // its last frame. `start` is the entry of a whole sequence.
+  Boundaries(const Plan& plan, const Recursion& recursion, bool reversed, std::vector<double> start)
+      : plan_(plan),
+        recursion_(recursion),
+        reversed_(reversed),
+        start_(std::move(start)),
+        entries_(plan.cut_pieces * recursion.stride),
+        is_proved_(plan.cut_pieces),
+        outcomes_(plan.cut_pieces) {}
+
+  // Log weights at the piece's first frame, before that frame's emission.
+  const double* entry(Index piece) const {
+    return opens(piece) ? start_.data() : &entries_[piece * recursion_.stride];
+  }
+
+  // The piece's outcome, if carrying had to run it.
+  std::optional<Outcome> outcome(Index piece) const {
+    return piece < plan_.cut_pieces ? outcomes_[piece] : std::nullopt;
+  }
+
+  // Works out the entries of one or both directions.
+  static void find(std::vector<Boundaries*> directions, PerThread<Workspace>& workspaces,
+                   Threads threads) {
+    const Plan& plan = directions[0]->plan_;
+    const Index pieces = plan.cut_pieces, tasks = pieces * std::ssize(directions);
+    for (auto stage : {&Boundaries::prove, &Boundaries::carry_from}) {
+      parallel_for(tasks, plan.cycles(), threads, [&](Index task, int thread) {
+        (directions[task / pieces]->*stage)(task % pieces, workspaces[thread]);
+      });
+    }
+  }
+
+ private:
+  // In nats. Errors at successive cuts can at worst add up.
+  static constexpr double kTolerance = 1e-11;
+
+  bool opens(Index piece) const { return reversed_ ? plan_.is_last(piece) : plan_.is_first(piece); }
+  bool closes(Index piece) const {
+    return reversed_ ? plan_.is_first(piece) : plan_.is_last(piece);
+  }
+  Index step() const { return reversed_ ? -1 : 1; }
+
+  double* score(Span span, Workspace& work) const {
+    double* rows = work.score({&span, 1}, false);
+    const Index stride = work.stride;
+    for (Index a = 0, b = span.frames() - 1; reversed_ && a < b; ++a, --b) {
+      std::swap_ranges(rows + a * stride, rows + (a + 1) * stride, rows + b * stride);
+    }
+    return rows;
+  }
+
+  void prove(Index piece, Workspace& work) {
+    is_proved_[piece] = opens(piece);
+    if (opens(piece)) return;
+    const Span before = plan_.pieces[piece - step()];
+    // A proof runs its window once per state. It must not cost more than carrying would.
+    for (Index frames = 8; frames * recursion_.states <= before.frames(); frames *= 3) {
+      const Index begin = reversed_ ? before.begin : before.end - frames;
+      if (forgets({before.sequence, begin, begin + frames}, &entries_[piece * work.stride], work)) {
+        is_proved_[piece] = true;
+        return;
+      }
+    }
+  }
+
+  bool forgets(Span window, double* agreed, Workspace& work) const {
+    const Index stride = work.stride, size = window.frames() * stride;
+    double* rows = score(window, work);
+    const std::vector<double> scores(rows, rows + size);
+    std::vector<double> only(stride, -kInfinity);
+    const auto is_close = [](double a, double b) { return a == b || std::abs(a - b) < kTolerance; };
+    bool is_reachable = false;
+    for (Index s = 0; s < recursion_.states; ++s) {
+      std::ranges::copy(scores, rows);
+      only[s] = 0;
+      const Outcome outcome = work.run(recursion_, rows, window.frames(), only.data(), true);
+      only[s] = -kInfinity;
+      if (outcome.impossible_at >= 0) continue;
+      if (!std::exchange(is_reachable, true)) std::copy_n(work.exit.data(), stride, agreed);
+      if (!std::equal(agreed, agreed + stride, work.exit.data(), is_close)) return false;
+    }
+    return is_reachable;
+  }
+
+  void carry_from(Index piece, Workspace& work) {
+    if (!is_proved_[piece]) return;
+    for (; !closes(piece) && !is_proved_[piece + step()]; piece += step()) {
+      check_interrupt();
+      const Span span = plan_.pieces[piece];
+      outcomes_[piece] = work.run(recursion_, score(span, work), span.frames(), entry(piece), true);
+      std::copy_n(work.exit.data(), work.stride, &entries_[(piece + step()) * work.stride]);
+    }
+  }
+
+  const Plan& plan_;
+  const Recursion& recursion_;
+  bool reversed_;
+  std::vector<double> start_, entries_;
+  std::vector<char> is_proved_;
+  std::vector<std::optional<Outcome>> outcomes_;
+};
+
+}  // namespace adahmm

@@ -1,0 +1,173 @@
+// Forward-backward for any chain, with an exponent of its own for every state.
+//
+// In a left-to-right model the path that wins later may now trail by thousands of nats, which one
+// shared scale would flush to zero. Wide numbers keep it, as logarithms would, but adding them
+// takes a shift where logarithms take an exp and a log.
+#pragma once
+
+#include <optional>
+
+#include "base/exponential.hpp"
+#include "recursions/recursion.hpp"
+
+namespace adahmm {
+
+class WideSmoother : public Smoother {
+ public:
+  WideSmoother(const Chain& chain, bool reversed, bool will_smooth)
+      : Smoother(chain), ahead_(chain, reversed) {
+    if (will_smooth) back_.emplace(chain, !reversed);
+  }
+
+  double cycles() const override {
+    return static_cast<double>(20 + 4 * (stride + ahead_.entries()));
+  }
+
+  Outcome forward(double* rows, Index frames, Trellis& trellis, double* exit) const override {
+    const Index width = stride, size = frames * width, mask = interrupt_mask();
+    double* mantissas = trellis.filtered.reserve(size);
+    double* exponents = trellis.filtered_exponents.reserve(size);
+    double* predicted = trellis.predicted.reserve(size);
+    double* predicted_exponents = trellis.predicted_exponents.reserve(size);
+    for (Index at = 0; at < size; at += kLanes) {
+      const Wide emission = wide_exp(Doubles::load(rows + at));
+      emission.mantissa.store(mantissas + at);
+      emission.exponent.store(exponents + at);
+    }
+
+    const Index *ends = ahead_.ends.data(), *sources = ahead_.sources.data();
+    const double* weights = ahead_.weights.data();
+    double shift = 0;
+    for (Index t = 0, at = 0; t < frames; ++t, at += width) {
+      if ((t & mask) == mask) check_interrupt();
+      for (Index j = 0, begin = 0; t > 0 && j < width; j += kLanes) {
+        const double *before = mantissas + at - width, *before_exponents = exponents + at - width;
+        const Index end = ends[j / kLanes];
+        Doubles top = kNever, sum = 1e-300;  // never 0, so that it can be divided by
+        for (Index n = begin; n < end; ++n) {
+          top = max(top, exponent(weights, n) + before_exponents[sources[n]]);
+        }
+        for (Index n = begin; n < end; ++n) {
+          const Doubles share =
+              power_of_two(exponent(weights, n) + before_exponents[sources[n]] - top);
+          sum = multiply_add(mantissa(weights, n) * before[sources[n]], share, sum);
+        }
+        sum.store(predicted + at + j);
+        top.store(predicted_exponents + at + j);
+        (sum * Doubles::load(mantissas + at + j)).store(mantissas + at + j);
+        (top + Doubles::load(exponents + at + j)).store(exponents + at + j);
+        begin = end;
+      }
+      const double top = row_max(exponents + at, width);
+      if (t % kTidyPeriod == kTidyPeriod - 1 || std::abs(top) > kLargestExponent) {
+        if (is_never(top)) return {-kInfinity, t};
+        tidy(mantissas + at, exponents + at, top);
+        shift += top;
+      }
+    }
+    const double* last = exponents + size - width;
+    const double top = row_max(last, width);
+    for (Index s = 0; s < width; s += kLanes) {
+      const Doubles log_mantissa = log(Doubles::load(mantissas + size - width + s));
+      multiply_add(Doubles::load(last + s) - top, kLog2, log_mantissa).store(exit + s);
+    }
+    for (Index s = 0; s < width; ++s) {
+      if (is_never(last[s])) exit[s] = -kInfinity;
+    }
+    return conclude(exit, width, (shift + top) * kLog2);
+  }
+
+  void filter(double* rows, Index frames, const Trellis& trellis) const override {
+    for (Index at = 0; at < frames * stride; at += stride) {
+      const double* exponents = &trellis.filtered_exponents[at];
+      const double top = row_max(exponents, stride);
+      for (Index s = 0; s < stride; s += kLanes) {
+        (Doubles::load(&trellis.filtered[at + s]) *
+         power_of_two(Doubles::load(exponents + s) - top))
+            .store(rows + at + s);
+      }
+      scale_row(rows + at, rows + at, stride, 1 / row_sum(rows + at, stride));
+    }
+  }
+
+  void backward(double* rows, Index frames, Trellis& trellis, Tally* transitions) const override {
+    const Index width = stride, mask = interrupt_mask();
+    const Index *ends = back_->ends.data(), *targets = back_->sources.data();
+    const double* weights = back_->weights.data();
+    double* counts = transitions ? transitions->reach(back_->entries() * kLanes) : nullptr;
+    for (Index t = frames - 2, at = t * width; t >= 0; --t, at -= width) {
+      if ((t & mask) == mask) check_interrupt();
+      double* ratios = &trellis.predicted[at + width];
+      const double* next_exponents = &trellis.predicted_exponents[at + width];
+      for (Index j = 0; j < width; j += kLanes) {
+        (Doubles::load(rows + at + width + j) * (1.0 / Doubles::load(ratios + j)))
+            .store(ratios + j);
+      }
+      for (Index i = 0, n = 0; i < width; i += kLanes) {
+        const Doubles now = Doubles::load(&trellis.filtered[at + i]);
+        const Doubles now_exponent = Doubles::load(&trellis.filtered_exponents[at + i]);
+        Doubles posterior = 0.0;
+        for (const Index end = ends[i / kLanes]; n < end; ++n) {
+          const Index j = targets[n];
+          const Doubles share =
+              power_of_two(exponent(weights, n) + now_exponent - next_exponents[j]);
+          const Doubles flow = mantissa(weights, n) * now * share * ratios[j];
+          posterior = posterior + flow;
+          if (counts) (Doubles::load(counts + n * kLanes) + flow).store(counts + n * kLanes);
+        }
+        posterior.store(rows + at + i);
+      }
+    }
+  }
+
+  void count_transitions(const Tally& tally, double* counts) const override {
+    std::fill_n(counts, states * states, 0.0);
+    for (Index i = 0; i < states; ++i) {
+      const Index panel = i / kLanes;
+      for (Index n = panel ? back_->ends[panel - 1] : 0; n < back_->ends[panel]; ++n) {
+        counts[i * states + back_->sources[n]] = tally[n * kLanes + i % kLanes];
+      }
+    }
+  }
+
+ private:
+  // A step multiplies a mantissa by 1/2 to 2 * states, so this many cannot come near the limits.
+  static constexpr Index kTidyPeriod = 32;
+  // Exponents must stay whole numbers. One outlier frame can take them past 2^53.
+  static constexpr double kLargestExponent = 1e9;
+
+  struct WidePanels : Panels {
+    Buffer<double> weights;  // per entry, a vector of mantissas and one of exponents
+
+    WidePanels(const Chain& chain, bool reversed) : Panels(chain, reversed) {
+      double* to = weights.reserve(2 * entries() * kLanes);
+      for (Index n = 0; n < entries(); ++n, to += 2 * kLanes) {
+        const Wide weight = wide_exp(Doubles::load(&logs[n * kLanes]));
+        weight.mantissa.store(to);
+        weight.exponent.store(to + kLanes);
+      }
+    }
+  };
+
+  static ADAHMM_INLINE Doubles mantissa(const double* weights, Index entry) {
+    return Doubles::load(weights + 2 * entry * kLanes);
+  }
+  static ADAHMM_INLINE Doubles exponent(const double* weights, Index entry) {
+    return mantissa(weights + kLanes, entry);
+  }
+
+  // Brings mantissas back near 1, and the largest exponent near 0.
+  void tidy(double* mantissas, double* exponents, double top) const {
+    for (Index s = 0; s < stride; s += kLanes) {
+      Doubles carried = 0.0;
+      Doubles(packet::pfrexp(Doubles::load(mantissas + s).lanes, carried.lanes))
+          .store(mantissas + s);
+      (Doubles::load(exponents + s) - top + carried).store(exponents + s);
+    }
+  }
+
+  WidePanels ahead_;
+  std::optional<WidePanels> back_;
+};
+
+}  // namespace adahmm

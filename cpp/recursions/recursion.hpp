@@ -1,0 +1,66 @@
+// What the drivers need from a recursion over the rows of one piece of a sequence.
+#pragma once
+
+#include "base/parallel.hpp"
+#include "base/statistics.hpp"
+#include "recursions/transitions.hpp"
+
+namespace adahmm {
+
+// One thread's record of a forward pass, a row per frame. Only wide numbers use the exponents.
+struct Trellis {
+  Buffer<double> filtered, filtered_exponents;    // with the frame's own emission
+  Buffer<double> predicted, predicted_exponents;  // without it
+};
+
+struct Outcome {
+  double gain = 0;           // the last row's log weights are gain + exit
+  Index impossible_at = -1;  // the first row that no path reaches
+};
+
+// Shifts `exit` so that its largest is 0, and moves the shift into the gain.
+inline Outcome conclude(double* exit, Index stride, double gain) {
+  const double top = row_max(exit, stride);
+  scale_row(exit, exit, stride, 1, -top);
+  return {gain + top};
+}
+
+class Recursion {
+ public:
+  explicit Recursion(const Chain& chain) : states(chain.states), stride(chain.stride()) {}
+  virtual ~Recursion() = default;
+
+  // `rows` holds log-likelihoods, the first with the log start weights added, and is overwritten.
+  // `exit` is undefined if the outcome is impossible.
+  virtual Outcome forward(double* rows, Index frames, Trellis& trellis, double* exit) const = 0;
+
+  virtual double cycles() const = 0;  // per frame, roughly
+
+  const Index states, stride;
+
+ protected:
+  // Frames between looks for an interrupt.
+  Index interrupt_mask() const { return cycles() > 1e4 ? 15 : 0xffff; }
+};
+
+// A recursion that sums over paths.
+//
+// The backward pass needs neither emissions nor scaling. Given state j at the next frame, the
+// chance of state i now is filtered(i) * transition(i, j) / predicted(j), so it only ever
+// multiplies probabilities by probabilities, and an underflow there loses less than 1e-308.
+class Smoother : public Recursion {
+ public:
+  using Recursion::Recursion;
+
+  // After forward: writes each frame's state probabilities given the frames so far.
+  virtual void filter(double* rows, Index frames, const Trellis& trellis) const = 0;
+
+  // After forward: given the last row's posteriors, times any weight, fills the earlier rows.
+  // Adds to `transitions` unless that is null.
+  virtual void backward(double* rows, Index frames, Trellis& trellis, Tally* transitions) const = 0;
+
+  // Turns such a tally into states x states expected counts.
+  virtual void count_transitions(const Tally& tally, double* counts) const = 0;
+};
+
+}  // namespace adahmm

@@ -1,0 +1,162 @@
+// A Markov chain, and the two layouts that the recursions read it in.
+#pragma once
+
+#include "base/simd.hpp"
+
+namespace adahmm {
+
+// Logarithms of start and transition weights. The matrix is block diagonal: one block for one
+// model, and one for each model of a bank.
+struct Chain {
+  std::vector<Matrix> blocks;
+  std::vector<double> start;  // padded to the stride with minus infinity
+  Index states = 0;
+
+  Index stride() const { return round_up(states, kLanes); }
+
+  // Calls use(i, j, log weight) for each possible transition. In a reversed chain, time runs back.
+  template <class Use>
+  void each_edge(bool reversed, Use use) const {
+    Index first = 0;
+    for (const Matrix& block : blocks) {
+      for (Index i = 0; i < block.rows(); ++i) {
+        for (Index j = 0; j < block.rows(); ++j) {
+          const double weight = reversed ? block(j, i) : block(i, j);
+          if (weight > -kInfinity) use(first + i, first + j, weight);
+        }
+      }
+      first += block.rows();
+    }
+  }
+};
+
+// Sparse layout. Each vector of target states has a panel of the sources that lead into it.
+struct Panels {
+  std::vector<Index> ends;     // of each panel's entries
+  std::vector<Index> sources;  // one per entry
+  Buffer<double> logs;         // one vector per entry
+
+  Panels(const Chain& chain, bool reversed) : ends(chain.stride() / kLanes) {
+    // Edges come in order of source, so a panel needs a new entry whenever its source changes.
+    std::vector<Index> latest;
+    const auto place = [&](auto store) {
+      latest.assign(ends.size(), -1);
+      chain.each_edge(reversed, [&](Index i, Index j, double weight) {
+        ends[j / kLanes] += std::exchange(latest[j / kLanes], i) != i;
+        store(ends[j / kLanes] - 1, i, j % kLanes, weight);
+      });
+    };
+    place([](Index, Index, Index, double) {});
+    Index entries = 0;
+    for (Index& end : ends) entries += std::exchange(end, entries);
+    sources.resize(entries);
+    logs = Buffer<double>(entries * kLanes, -kInfinity);
+    place([&](Index entry, Index i, Index lane, double weight) {
+      sources[entry] = i;
+      logs[entry * kLanes + lane] = weight;
+    });
+  }
+
+  Index entries() const { return std::ssize(sources); }
+};
+
+// Dense layout: states x stride, with `absent` where there is no transition.
+template <class Convert>
+Buffer<double> dense_matrix(const Chain& chain, bool reversed, double absent, Convert convert) {
+  const Index stride = chain.stride();
+  Buffer<double> matrix(chain.states * stride, absent);
+  chain.each_edge(reversed, [&](Index i, Index j, double log) { matrix[i * stride + j] = log; });
+  for (Index at = 0; at < chain.states * stride; at += kLanes) {
+    convert(Doubles::load(&matrix[at])).store(&matrix[at]);
+  }
+  return matrix;
+}
+
+struct SumProduct {
+  static ADAHMM_INLINE Doubles times(Doubles a, Doubles b) { return a * b; }
+  static ADAHMM_INLINE Doubles plus(Doubles a, Doubles b) { return a + b; }
+  static ADAHMM_INLINE Doubles fold(Doubles a, Doubles b, Doubles sum) {
+    return multiply_add(a, b, sum);
+  }
+};
+
+struct MaxPlus {
+  static ADAHMM_INLINE Doubles times(Doubles a, Doubles b) { return a + b; }
+  static ADAHMM_INLINE Doubles plus(Doubles a, Doubles b) { return max(a, b); }
+  static ADAHMM_INLINE Doubles fold(Doubles a, Doubles b, Doubles sum) { return max(a + b, sum); }
+};
+
+// `Vectors` vectors of the product, from column j. Few vectors leave the processor waiting on one
+// chain of sums, so even and odd sources are then summed apart.
+template <class Ring, int Vectors, class Row, class Sink>
+ADAHMM_INLINE void dense_strip(const Row& from, const double* matrix, Index states, Index stride,
+                               Index j, Sink& sink) {
+  constexpr int chains = Vectors <= 4 ? 2 : 1;
+  Doubles sums[chains][Vectors];
+  const auto take = [&](auto chain, Index i, auto is_first) ADAHMM_INLINE_LAMBDA {
+    const Doubles source = from[i];
+    unroll<Vectors>([&](auto v) ADAHMM_INLINE_LAMBDA {
+      const Doubles weights = Doubles::load(matrix + i * stride + j + v * kLanes);
+      if constexpr (is_first) {
+        sums[chain][v] = Ring::times(source, weights);
+      } else {
+        sums[chain][v] = Ring::fold(source, weights, sums[chain][v]);
+      }
+    });
+  };
+  const bool is_paired = chains == 2 && states > 1;
+  take(0, 0, std::true_type{});
+  Index i = 1;
+  if (is_paired) {
+    take(chains - 1, i++, std::true_type{});
+    for (; i + 1 < states; i += 2) {
+      take(0, i, std::false_type{});
+      take(chains - 1, i + 1, std::false_type{});
+    }
+  }
+  for (; i < states; ++i) take(0, i, std::false_type{});
+  unroll<Vectors>([&](auto v) ADAHMM_INLINE_LAMBDA {
+    sink(j + v * kLanes, is_paired ? Ring::plus(sums[0][v], sums[chains - 1][v]) : sums[0][v]);
+  });
+}
+
+// The row that a recursion wrote last. `States` is its size, or 0 for any. A row of fixed size
+// stays in registers: reading it back from memory would double the latency of a step.
+template <int States>
+struct LatestRow {
+  static constexpr int kVectors = divide_up(States, kLanes);
+  Doubles vectors[std::max(kVectors, 1)];
+
+  ADAHMM_INLINE explicit LatestRow(const double* row) {
+    unroll<kVectors>([&](auto v)
+                         ADAHMM_INLINE_LAMBDA { vectors[v] = Doubles::load(row + v * kLanes); });
+  }
+  ADAHMM_INLINE Doubles operator[](Index s) const { return vectors[s / kLanes].spread(s % kLanes); }
+};
+
+// Calls sink(j, vector) with each vector of from * matrix. The sink returns that vector of the next
+// row. `latest` is `from` before the call, and the next row after it.
+template <class Ring, int States, class Sink>
+ADAHMM_INLINE void dense_step(const double* from, LatestRow<States>& latest, const double* matrix,
+                              Index states, Sink sink) {
+  if constexpr (States > 0) {
+    constexpr int vectors = LatestRow<States>::kVectors;
+    auto keep = [&](Index j, Doubles sum)
+                    ADAHMM_INLINE_LAMBDA { latest.vectors[j / kLanes] = sink(j, sum); };
+    dense_strip<Ring, vectors>(latest, matrix, States, vectors * kLanes, 0, keep);
+  } else {
+    const Index stride = round_up(states, kLanes);
+    Index j = 0;
+    const auto strips = [&](auto vectors) ADAHMM_INLINE_LAMBDA {
+      for (; j + vectors * kLanes <= stride; j += vectors * kLanes) {
+        dense_strip<Ring, decltype(vectors)::value>(from, matrix, states, stride, j, sink);
+      }
+    };
+    strips(std::integral_constant<int, 8>{});
+    unroll<4>([&](auto fewer) ADAHMM_INLINE_LAMBDA {
+      strips(std::integral_constant<int, 4 - decltype(fewer)::value>{});
+    });
+  }
+}
+
+}  // namespace adahmm

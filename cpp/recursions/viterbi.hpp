@@ -1,0 +1,154 @@
+// The best path, in logarithms.
+//
+// The forward pass keeps scores and no back-pointers. Working out the one pointer per frame that
+// the path needs is far cheaper than recording one for every state.
+#pragma once
+
+#include <span>
+
+#include "recursions/recursion.hpp"
+
+namespace adahmm {
+
+class Viterbi : public Recursion {
+ public:
+  explicit Viterbi(const Chain& chain)
+      : Recursion(chain), panels_(chain, false), edge_ends_(states + 1) {
+    if (2 * panels_.entries() * kLanes >= states * stride) {
+      dense_ = dense_matrix(chain, false, -kInfinity, [](Doubles logs) { return logs; });
+    }
+    chain.each_edge(true, [&](Index j, Index i, double weight) {
+      edges_.push_back({i, weight});
+      ++edge_ends_[j + 1];
+    });
+    for (Index j = 0; j < states; ++j) edge_ends_[j + 1] += edge_ends_[j];
+    if (states >= 24 && chain.blocks[0].minCoeff() > -kInfinity) {
+      strongest_ = chain.blocks[0].rowwise().maxCoeff();
+      weakest_ = chain.blocks[0].rowwise().minCoeff();
+    }
+  }
+
+  double cycles() const override { return static_cast<double>(40 + panels_.entries()); }
+
+  // Leaves in `rows` the score of the best path into each state.
+  Outcome forward(double* rows, Index frames, Trellis&, double* exit) const override {
+    if (dense_.data() == nullptr) {
+      return run<0>(rows, frames, exit,
+                    [&](const double* from, auto&, auto sink) { sparse_step(from, sink); });
+    }
+    if (strongest_.size() > 0) {
+      std::vector<Index> rivals(states);
+      return run<0>(rows, frames, exit, [&](const double* from, auto& latest, auto sink) {
+        pruned_step(from, latest, rivals.data(), sink);
+      });
+    }
+    return with_fixed_size(states, [&](auto size) {
+      constexpr int fixed = decltype(size)::value;
+      const auto step = [matrix = dense_.data(), count = states](const double* from, auto& latest,
+                                                                 auto sink) ADAHMM_INLINE_LAMBDA {
+        dense_step<MaxPlus, fixed>(from, latest, matrix, count, sink);
+      };
+      return run<fixed>(rows, frames, exit, step);
+    });
+  }
+
+  // After forward: writes the states before the last frame, given the state there. Ties go to the
+  // lowest state.
+  void trace_back(const double* rows, Index frames, Index state, Index* path) const {
+    // While the path stays in one state, a frame need not wait for the one after it.
+    for (Index t = frames - 2; t >= 0; state = path[t + 1]) {
+      const std::span edges(edges_.data() + edge_ends_[state],
+                            edges_.data() + edge_ends_[state + 1]);
+      Index source;
+      do {
+        source = state;
+        double best = -kInfinity;
+        for (const Edge& edge : edges) {
+          const double score = rows[t * stride + edge.source] + edge.weight;
+          if (score > best) best = score, source = edge.source;
+        }
+        path[t--] = source;
+      } while (source == state && t >= 0);
+    }
+  }
+
+ private:
+  // An outlier frame can make scores so large that later frames would be lost in their rounding.
+  static constexpr double kLargestScore = 1e4;
+
+  struct Edge {
+    Index source;
+    double weight;
+  };
+
+  template <class Sink>
+  ADAHMM_INLINE void sparse_step(const double* from, Sink sink) const {
+    const Index* sources = panels_.sources.data();
+    const double* logs = panels_.logs.data();
+    for (Index j = 0, n = 0; j < stride; j += kLanes) {
+      Doubles best = -kInfinity;
+      for (const Index end = panels_.ends[j / kLanes]; n < end; ++n) {
+        best = MaxPlus::fold(from[sources[n]], Doubles::load(logs + n * kLanes), best);
+      }
+      sink(j, best);
+    }
+  }
+
+  // A source cannot win any target if its strongest transition loses to the leader's weakest.
+  // Few sources are ever that close to the leader, and skipping the rest changes no score.
+  template <class Sink>
+  ADAHMM_INLINE void pruned_step(const double* from, LatestRow<0>& latest, Index* rivals,
+                                 Sink sink) const {
+    const Index leader = std::find(from, from + states, row_max(from, stride)) - from;
+    const double bar = from[leader] + weakest_[leader];
+    Index count = 0;
+    for (Index i = 0; i < states; ++i) {
+      rivals[count] = i;
+      count += from[i] + strongest_[i] >= bar;
+    }
+    if (6 * count > states)
+      return dense_step<MaxPlus, 0>(from, latest, dense_.data(), states, sink);
+    for (Index j = 0; j < stride; j += kLanes) {
+      Doubles best = -kInfinity;
+      for (const Index i : std::span(rivals, count)) {
+        best = MaxPlus::fold(from[i], Doubles::load(&dense_[i * stride + j]), best);
+      }
+      sink(j, best);
+    }
+  }
+
+  template <int States, class Step>
+  Outcome run(double* rows, Index frames, double* exit, Step step) const {
+    const Index width = States ? round_up(States, kLanes) : stride, mask = interrupt_mask();
+    double gain = 0;
+    LatestRow<States> latest(rows);
+    for (Index t = 0; t < frames; ++t) {
+      if ((t & mask) == mask) check_interrupt();
+      double* row = rows + t * width;
+      if (t > 0) {
+        step(row - width, latest, [=](Index j, Doubles best) ADAHMM_INLINE_LAMBDA {
+          const Doubles score = best + Doubles::load(row + j);
+          score.store(row + j);
+          return score;
+        });
+      }
+      const double top = row_max(row, width);
+      if (std::abs(top) > kLargestScore) {
+        if (top == -kInfinity) return {-kInfinity, t};
+        scale_row(row, row, width, 1, -top);
+        latest = LatestRow<States>(row);
+        gain += top;
+      }
+    }
+    std::copy_n(rows + (frames - 1) * width, width, exit);
+    return conclude(exit, width, gain);
+  }
+
+  Panels panels_;
+  Eigen::VectorXd strongest_, weakest_;  // of each source; empty unless pruning can pay
+  Buffer<double> dense_;                 // empty where the panels are faster
+  std::vector<Edge> edges_;              // grouped by target
+  std::vector<Index> edge_ends_;         // of each target's group
+};
+
+}  // namespace adahmm

@@ -1,0 +1,1 @@
+"""Users' input in one form: sequences, corpora, labels and scaling."""

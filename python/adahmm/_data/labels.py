@@ -1,0 +1,151 @@
+"""The forms that a recording's labels may take, read into one: a table of spans.
+
+A recording's labels are `None`, one label per frame, or a list of `Event`s. A table of spans is
+an integer array of shape (events, 3), whose rows are (start, stop, code of the label) in order.
+"""
+
+from collections.abc import Hashable, Mapping, Sequence
+from itertools import pairwise
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from adahmm._data.event import Event
+from adahmm._support.types import Spans
+
+UNKNOWN = -1
+
+
+class LabelCodes:
+    """Numbers labels 0, 1, 2... in the order in which they are first seen."""
+
+    def __init__(self, labels: Sequence[Hashable] = ()) -> None:
+        self._codes = {label: code for code, label in enumerate(labels)}
+
+    @property
+    def labels(self) -> list[Hashable]:
+        return list(self._codes)
+
+    def code(self, label: Any, name: str) -> int:
+        """The label's number, or `UNKNOWN` for -1, `None` and NaN."""
+        label = label.item() if isinstance(label, np.generic) else label
+        # numpy turns -1 into "-1" when it shares an array with strings.
+        if _is_missing(label) or (isinstance(label, Real | str) and label in (-1, "-1")):
+            return UNKNOWN
+        if isinstance(label, float) and label.is_integer():
+            label = int(label)
+        if not isinstance(label, int | str):
+            raise ValueError(f"{name} has the label {label!r}: labels are integers or strings")
+        return self._codes.setdefault(label, len(self._codes))
+
+
+def as_recordings(y: Any, name: str) -> list[Any]:
+    """`y` as a list with each recording's labels, whether it held one recording or many."""
+    if isinstance(y, str | Mapping) or not hasattr(y, "__len__"):
+        raise ValueError(f"{name} must hold labels for each recording, got {y!r}")
+    if getattr(y, "ndim", 1) > 1:
+        return list(np.asarray(y))
+    first = next((item for item in y if item is not None), None)
+    many = hasattr(first, "__len__") and not isinstance(first, str)
+    return list(y) if many else [y]
+
+
+def read_spans(labels: Any, codes: LabelCodes, name: str, n_frames: int | None = None) -> Spans:
+    """One recording's labelled events. Touching `Event`s of one class stay apart."""
+    if labels is None:
+        return np.empty((0, 3), np.intp)
+    if isinstance(labels, str) or not hasattr(labels, "__len__"):
+        raise ValueError(
+            f"{name} must be None, one label per frame or a list of Events, got {labels!r}"
+        )
+    if holds_events(labels):
+        spans = _event_spans(labels, codes, name, n_frames)
+    else:
+        spans = _frame_spans(labels, codes, name, n_frames)
+    return spans[spans[:, 2] != UNKNOWN]
+
+
+def holds_events(labels: Any) -> bool:
+    """Whether a recording's labels are `Event`s, perhaps none, rather than one per frame."""
+    return labels is None or len(labels) == 0 or isinstance(next(iter(labels)), Event)
+
+
+def frame_codes(recording: Mapping[str, Any], codes: LabelCodes) -> list[NDArray[np.intp]]:
+    """Several named labellings of one recording, each as one code per frame."""
+    lengths = [
+        len(labels)
+        for labels in recording.values()
+        if hasattr(labels, "__len__") and not holds_events(labels)
+    ]
+    n_frames = lengths[0] if lengths else None
+    tables = [read_spans(labels, codes, name, n_frames) for name, labels in recording.items()]
+    if n_frames is None:
+        n_frames = max(int(spans[:, 1].max(initial=0)) for spans in tables)
+    return [spans_to_frames(spans, n_frames) for spans in tables]
+
+
+def spans_to_frames(spans: Spans, n_frames: int) -> NDArray[np.intp]:
+    """One code per frame, `UNKNOWN` in the gaps."""
+    frames = np.full(n_frames, UNKNOWN, np.intp)
+    for start, stop, code in spans:
+        frames[start:stop] = code
+    return frames
+
+
+def frames_to_spans(frames: NDArray[np.intp]) -> Spans:
+    """Each run of one code as a span, the `UNKNOWN` ones included."""
+    bounds = run_bounds(frames)
+    return np.column_stack([bounds[:-1], bounds[1:], frames[bounds[:-1]]]).astype(np.intp)
+
+
+def run_bounds(values: NDArray[Any]) -> NDArray[np.intp]:
+    """Where each run of equal values starts, followed by the length."""
+    if len(values) == 0:
+        return np.zeros(1, np.intp)
+    return np.concatenate([[0], np.flatnonzero(values[1:] != values[:-1]) + 1, [len(values)]])
+
+
+def _is_missing(label: Any) -> bool:
+    is_nan = isinstance(label, float) and np.isnan(label)
+    return label is None or is_nan or type(label).__name__ == "NAType"
+
+
+def _frame_spans(labels: Any, codes: LabelCodes, name: str, n_frames: int | None) -> Spans:
+    if hasattr(labels, "to_numpy"):  # pandas: its own missing value cannot be compared
+        labels = labels.to_numpy(dtype=object, na_value=None)
+    values = labels if isinstance(labels, np.ndarray) else np.array(labels, dtype=object)
+    if values.ndim == 2 and values.shape[1] == 1:
+        values = values[:, 0]
+    if values.ndim != 1:
+        raise ValueError(
+            f"{name} must be one label per frame or a list of Events, got shape {values.shape}"
+        )
+    if n_frames is not None and len(values) != n_frames:
+        raise ValueError(f"{name} has {len(values)} labels for {n_frames} frames")
+    values = np.where(values != values, UNKNOWN, values) if values.dtype.kind in "fO" else values
+    bounds = run_bounds(values)
+    run_codes = [codes.code(label, name) for label in values[bounds[:-1]]]
+    return np.column_stack([bounds[:-1], bounds[1:], run_codes]).astype(np.intp)
+
+
+def _event_spans(events: Any, codes: LabelCodes, name: str, n_frames: int | None) -> Spans:
+    for event in events:
+        if not isinstance(event, Event):
+            raise ValueError(f"{name} mixes Events with {event!r}")
+        if not (isinstance(event.start, Integral) and isinstance(event.stop, Integral)):
+            raise ValueError(f"{name} has {event}: start and stop are whole numbers of frames")
+        if not 0 <= event.start < event.stop:
+            raise ValueError(f"{name} has {event}: an event needs 0 <= start < stop")
+        if n_frames is not None and event.stop > n_frames:
+            raise ValueError(
+                f"{name} has {event}, but the recording has {n_frames} frames: check the frame "
+                "rate, and give read_events n_frames if a label runs just past the end"
+            )
+    ordered = sorted(events, key=lambda event: event.start)
+    for earlier, later in pairwise(ordered):
+        if later.start < earlier.stop:
+            raise ValueError(f"{name} has {earlier} and {later}: events must not overlap")
+    rows = [(event.start, event.stop, codes.code(event.label, name)) for event in ordered]
+    return np.array(rows, np.intp).reshape(-1, 3)

@@ -1,0 +1,70 @@
+"""A variance for each feature that outliers cannot inflate and that is never zero."""
+
+from typing import Any
+
+import numpy as np
+
+from adahmm import core
+from adahmm._data.corpus import as_corpus
+from adahmm._data.sequences import Corpus
+
+SAMPLE_FRAMES = 2048
+GOLDEN_RATIO = (5**0.5 - 1) / 2
+
+
+def even_positions(total: int, count: int) -> np.ndarray:
+    """Up to `count` sorted positions below `total`, evenly spread but in step with no period."""
+    if total <= count:
+        return np.arange(total)
+    edges = np.arange(count + 1) * total // count
+    return edges[:-1] + (np.arange(count) * GOLDEN_RATIO % 1 * np.diff(edges)).astype(np.int64)
+
+
+def feature_spread(X: Any) -> np.ndarray:
+    """(features,) variances of an even sample of frames, without NaN and far outliers.
+
+    A constant feature takes the geometric mean of the others, so that it follows the data's units.
+    """
+    corpus = as_corpus(X)
+    return centre_and_spread(corpus, Selection(corpus.offsets[:-1], corpus.lengths))[1]
+
+
+def centre_and_spread(corpus: Corpus, counted: "Selection") -> tuple[np.ndarray, np.ndarray]:
+    """Rough (features,) medians, and `feature_spread`, of the selected frames."""
+
+    def sample(count: int) -> np.ndarray:
+        return corpus.frames_at(counted.locate(even_positions(counted.n_frames, count)))
+
+    centre, spread = core.native.centres_and_spreads(sample(SAMPLE_FRAMES))
+    if not spread.all() and counted.n_frames > SAMPLE_FRAMES:
+        # A feature that looks constant may only be rarely active, so it earns a closer look.
+        closer = sample(16 * SAMPLE_FRAMES)[:, spread == 0]
+        spread[spread == 0] = core.native.centres_and_spreads(closer)[1]
+    if not spread.all():
+        sizes = spread if spread.any() else centre**2
+        spread[spread == 0] = np.exp(np.log(sizes[sizes > 0]).mean()) if sizes.any() else 1.0
+    return centre, spread
+
+
+class Selection:
+    """Stretches of a corpus, given by their first positions and lengths, laid end to end."""
+
+    def __init__(self, starts: np.ndarray, lengths: np.ndarray) -> None:
+        self.starts = starts
+        self.lengths = lengths
+        self.ends = np.cumsum(lengths)
+        self.n_frames = int(self.ends[-1])
+
+    def stretch_of(self, positions: np.ndarray) -> np.ndarray:
+        return np.searchsorted(self.ends, positions, side="right")
+
+    def locate(self, positions: np.ndarray) -> np.ndarray:
+        """Turn positions within the selection into positions within the corpus."""
+        at = self.stretch_of(positions)
+        return positions - self.ends[at] + self.lengths[at] + self.starts[at]
+
+    def find(self, positions: np.ndarray) -> np.ndarray:
+        """The reverse of `locate`, dropping positions that are not selected."""
+        at = np.searchsorted(self.starts, positions, side="right") - 1
+        places = positions - self.starts[at] + self.ends[at] - self.lengths[at]
+        return places[(at >= 0) & (places < self.ends[at])]

@@ -1,0 +1,1 @@
+"""Plumbing that every layer shares: checks, threads and memory, progress, atomic files."""

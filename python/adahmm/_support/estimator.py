@@ -1,0 +1,57 @@
+"""What every estimator shares."""
+
+import copy
+import functools
+import os
+from collections.abc import Callable
+from numbers import Integral
+from typing import Any, TypeVar, cast
+
+import numpy as np
+from sklearn.base import BaseEstimator
+
+from adahmm import storage
+
+Fit = TypeVar("Fit", bound=Callable[..., Any])
+
+
+class Estimator(BaseEstimator):
+    """A scikit-learn estimator that can be saved without pickle."""
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if cls.__module__.startswith("adahmm."):
+            storage.storable(cls)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the estimator for `adahmm.load`. A failure leaves an older file whole."""
+        storage.save(self, path)
+
+
+def atomic_fit(fit: Fit) -> Fit:
+    """Run `fit` on a shallow copy, so that an error or an interrupt changes nothing.
+
+    `fit` must assign new attribute values, not write into the old ones.
+    """
+
+    @functools.wraps(fit)
+    def guarded(self: Estimator, *args: Any, **kwargs: Any) -> Estimator:
+        draft = copy.copy(self)
+        fit(draft, *args, **kwargs)
+        self.__dict__ = draft.__dict__
+        return self
+
+    return cast(Fit, guarded)
+
+
+def make_rng(random_state: Any) -> np.random.Generator:
+    """A generator for a seed, a `Generator`, a `RandomState` or None. Never the global one."""
+    if isinstance(random_state, np.random.RandomState):
+        return np.random.default_rng(random_state.randint(2**31, size=4))
+    is_seed = isinstance(random_state, Integral) and int(random_state) >= 0
+    if not (is_seed or random_state is None or isinstance(random_state, np.random.Generator)):
+        raise ValueError(
+            "random_state must be None, an integer of at least 0 or a numpy generator, "
+            f"not {random_state!r}"
+        )
+    return np.random.default_rng(random_state)

@@ -1,0 +1,21 @@
+"""Type aliases that several layers use."""
+
+import os
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Integers = NDArray[np.intp]
+Booleans = NDArray[np.bool_]
+FilePath = str | os.PathLike[str]
+
+Recording = NDArray[Any]
+"""(frames, features), in float32 or float64."""
+
+Rows = NDArray[np.float32]
+"""(frames, columns) summaries of the windows around some frames."""
+
+Spans = NDArray[np.intp]
+"""(events, 3): the start, stop and class code of each event, in order."""

@@ -1,0 +1,1 @@
+"""Rounds of members that are trained against their rivals."""

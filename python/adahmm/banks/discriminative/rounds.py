@@ -1,0 +1,162 @@
+"""The default algorithm: each round adds a member to every class, trained against its rivals.
+
+Gaussian rounds differ in what they look at and in how many Gaussians they have, so that they make
+different mistakes. Other models differ by the weights of their samples.
+"""
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy.special import softmax
+
+from adahmm._data.sequences import Sequences
+from adahmm._support.types import Floats, Integers
+from adahmm.banks.calibration import USUAL_SHARPNESS, as_vote, typical_margin
+from adahmm.banks.discriminative.context import WIDEST_INPUT, ContextView, learn_context_view
+from adahmm.banks.discriminative.mutual_information import sharpen
+from adahmm.banks.discriminative.variants import (
+    adapted_members,
+    briefly_trained,
+    equal_slices,
+    grown_members,
+)
+from adahmm.banks.members import Trainer, TrainingSet, is_native, score_members
+from adahmm.banks.outlier_mask import Fence
+from adahmm.models import GaussianHMM
+from adahmm.storage import storable
+
+# For each round in turn: how far the context view reaches, in visits to a state (0 for the plain
+# frames), how the members are made, and by what factor their mixtures may grow.
+PLAN = (
+    (0.0, grown_members, 1),
+    (1.0, grown_members, 3),
+    (0.0, grown_members, 4),
+    (1.0, adapted_members, 16),
+    (0.0, adapted_members, 16),
+    (0.5, grown_members, 8),
+)
+
+
+@storable
+@dataclass
+class Round:
+    """One member for each class, the view that they share, and their typical margin."""
+
+    members: list[Any]
+    view: ContextView | None
+    margin: float
+
+
+@storable
+@dataclass
+class VotingRounds:
+    """Rounds that each cast one vote."""
+
+    rounds: list[Round]
+    fence: Fence | None
+
+    @property
+    def banks(self) -> list[list[Any]]:
+        return [list(bank) for bank in zip(*(each.members for each in self.rounds), strict=True)]
+
+    def scores(self, sequences: Sequences, n_jobs: int | None) -> Floats:
+        """(R, n, K) each round's log-likelihoods."""
+        if self.fence:
+            sequences = self.fence(sequences)
+        return np.array(
+            [
+                score_members(
+                    each.members, each.view(sequences) if each.view else sequences, n_jobs
+                )
+                for each in self.rounds
+            ]
+        )
+
+    def staged_votes(self, scores: Floats, lengths: Integers) -> list[Floats]:
+        """For each round, the votes (V, n, K) of the rounds so far."""
+        pairs = zip(scores, self.rounds, strict=True)
+        votes = np.array([as_vote(own, lengths, each.margin) for own, each in pairs])
+        return [votes[: count + 1] for count in range(len(votes))]
+
+
+def train_discriminative(trainer: Trainer, data: TrainingSet, n_rounds: int) -> VotingRounds:
+    """Banks of exactly `n_rounds` members."""
+    template = trainer.template
+    fence = Fence.around(data, trainer.pooled) if type(template) is GaussianHMM else None
+    if fence:
+        data = replace(data, sequences=fence(data.sequences))
+    # Given or frozen parameters tie a model to its features and its size.
+    can_vary = type(template) is GaussianHMM and not template.init and template.update is None
+    rounds = _varied_rounds(trainer, data) if can_vary else _reweighted_rounds(trainer, data)
+    return VotingRounds(list(itertools.islice(rounds, n_rounds)), fence)
+
+
+def _varied_rounds(trainer: Trainer, data: TrainingSet) -> Iterator[Round]:
+    lengths = data.sequences.lengths
+    states = equal_slices(trainer.template, lengths)
+    for number, (reach, make_members, growth) in enumerate(itertools.cycle(PLAN)):
+        seen = data
+        view = _context_view(trainer.template.n_states, data, states, reach)
+        if view:
+            # As separate arrays, which are quicker to pick from.
+            seen = replace(data, sequences=view(data.sequences)).take(np.arange(len(lengths)))
+        members = make_members(
+            trainer.for_view(seen.sequences) if view else trainer, seen, states, growth
+        )
+        if number == 0:
+            states = _alignment(members, data)
+        yield _finish(members, view, seen, trainer.n_jobs)[0]
+
+
+def _reweighted_rounds(trainer: Trainer, data: TrainingSet) -> Iterator[Round]:
+    template = trainer.template
+    template = briefly_trained(template) if is_native(template) else template
+    weights, votes = data.weights, []
+    while True:
+        classes = replace(data, weights=weights).by_class()
+        members = [trainer.fit(template, own.sequences, own.weights) for own in classes]
+        finished, scores = _finish(members, None, data, trainer.n_jobs)
+        yield finished
+        votes.append(as_vote(scores, data.sequences.lengths, finished.margin))
+        proba = softmax(USUAL_SHARPNESS * np.mean(votes, axis=0), axis=1)
+        wrong = 1 - proba[np.arange(len(proba)), data.labels]
+        # The jitter keeps rounds apart even when the training set is classified without fault.
+        weights = data.weights * (1 + 2 * wrong) * trainer.rng.gamma(4, 1 / 4, len(wrong))
+
+
+def _finish(
+    members: list[Any], view: ContextView | None, seen: TrainingSet, n_jobs: int | None
+) -> tuple[Round, Floats]:
+    """The round once its members have met their rivals, and its (n, K) training scores."""
+    if is_native(members[0]):
+        sharpen(members, seen, n_jobs)
+    scores = score_members(members, seen.sequences, n_jobs)
+    return Round(members, view, typical_margin(scores, seen.labels, seen.sequences.lengths)), scores
+
+
+def _alignment(members: list[GaussianHMM], data: TrainingSet) -> Integers:
+    """(frames,) each frame's state under its own class's member."""
+    frame_labels = np.repeat(data.labels, data.sequences.lengths)
+    states = np.empty(len(frame_labels), np.intp)
+    for k, (member, own) in enumerate(zip(members, data.by_class(), strict=True)):
+        states[frame_labels == k] = np.concatenate(member.predict(own.sequences))
+    return states
+
+
+def _context_view(
+    n_states: int, data: TrainingSet, states: Integers | None, reach: float
+) -> ContextView | None:
+    """A view that separates all classes' `states`, and reaches `reach` visits to a state."""
+    if states is None or reach == 0 or data.sequences.n_features > WIDEST_INPUT:
+        return None
+    lengths = data.sequences.lengths
+    states = states + n_states * np.repeat(data.labels, lengths)
+    # An ergodic model returns to its states, so a visit is shorter than a share of the sequence.
+    visit = min(
+        np.median(lengths) / n_states, len(states) / (1 + np.count_nonzero(np.diff(states)))
+    )
+    frames = max(1, round(reach * float(visit)))
+    return learn_context_view(data, states, frames)

@@ -1,0 +1,122 @@
+"""The Gaussian members of discriminative rounds, started from a state for each frame.
+
+With one alignment behind every round, a member's states are stages of the movement. Left to
+likelihood alone they often become speakers, which tells classes apart less well.
+"""
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from adahmm._data.spread import even_positions
+from adahmm._support.types import Floats, Integers
+from adahmm.banks.members import Trainer, TrainingSet
+from adahmm.models import GaussianHMM, kmeans
+from adahmm.models.covariances import covariance_type
+from adahmm.models.topology import allowed_transitions, is_ordered
+
+EM_ITERATIONS = 6  # Discriminative training follows, so EM need not converge.
+LARGEST_GROWN_MIXTURE = 16
+FRAMES_PER_GAUSSIAN = 10
+CLUSTERED_PER_GAUSSIAN = 100
+RELEVANCE = 2.0  # the frames at which an adapted Gaussian is half its class's own
+PRIOR_FRAMES = 3.0  # how strongly a variance is drawn towards its model's mean variance
+
+
+def briefly_trained(template: Any) -> Any:
+    """A copy of `template` that stops EM early, and does not warn of it."""
+    return clone(template).set_params(max_iter=min(template.max_iter, EM_ITERATIONS), tol=0)
+
+
+def equal_slices(template: GaussianHMM, lengths: Integers) -> Integers | None:
+    """(frames,) states that share out each sequence evenly, if the states have an order."""
+    if not is_ordered(allowed_transitions(template.topology, template.n_states)):
+        return None
+    times = np.arange(lengths.sum()) - np.repeat(np.cumsum(lengths) - lengths, lengths)
+    spans = np.repeat(lengths, lengths)
+    return times * np.minimum(template.n_states, spans) // spans
+
+
+def grown_members(
+    trainer: Trainer, data: TrainingSet, states: Integers | None, growth: int
+) -> list[GaussianHMM]:
+    """A member trained on each class alone, with up to `growth` times the Gaussians."""
+    frame_labels = np.repeat(data.labels, data.sequences.lengths)
+    members = []
+    for k, own in enumerate(data.by_class()):
+        own_states = None if states is None else states[frame_labels == k]
+        members.append(_fit(trainer, _grown(trainer.template, own, growth), own, own_states))
+    return members
+
+
+def adapted_members(
+    trainer: Trainer, data: TrainingSet, states: Integers | None, growth: int
+) -> list[GaussianHMM]:
+    """One general model of all classes, adapted to each. A rare class borrows what it lacks."""
+    general = _fit(trainer, _grown(trainer.template, data, growth), data, states)
+    trainer.report(data.n_classes - 1)
+    return [
+        general.adapt(
+            own.sequences,
+            relevance=RELEVANCE,
+            update=("means", "weights"),
+            sample_weight=own.weights / own.weights.mean(),
+        )
+        for own in data.by_class()
+    ]
+
+
+def _grown(template: GaussianHMM, data: TrainingSet, growth: int) -> GaussianHMM:
+    """Mixtures grow only as far as `data` supports them, and only with diagonal covariances."""
+    variant = briefly_trained(template)
+    if growth > 1:
+        supported = data.sequences.n_frames // (FRAMES_PER_GAUSSIAN * template.n_states)
+        n_mix = min(growth * template.n_mix, LARGEST_GROWN_MIXTURE, supported)
+        variant.set_params(n_mix=max(template.n_mix, n_mix), covariance_type="diag")
+    return variant
+
+
+def _fit(
+    trainer: Trainer, variant: GaussianHMM, own: TrainingSet, states: Integers | None
+) -> GaussianHMM:
+    if states is not None:
+        variant.init = _start(trainer, variant, own, states)
+    member = trainer.fit(variant, own.sequences, own.weights / own.weights.mean())
+    member.init = None
+    trainer.cover_unseen_features(member, own.sequences)
+    if member.covariance_type == "diag" and member.counts_:
+        member.covariances_ = _smoothed(member.covariances_, member.counts_["emissions"][..., :1])
+    return member
+
+
+def _start(
+    trainer: Trainer, variant: GaussianHMM, own: TrainingSet, states: Integers
+) -> dict[str, Floats]:
+    """Starting values: k-means within each state, and the variance that it leaves."""
+    standardise = trainer.pooled
+    frames = np.nan_to_num(standardise(own.sequences))
+    weights = np.repeat(own.weights, own.sequences.lengths)
+    centres, residuals = [], []
+    for state in range(variant.n_states):
+        rows = np.flatnonzero(states == state if state in states else states >= 0)
+        rows = rows[even_positions(len(rows), CLUSTERED_PER_GAUSSIAN * variant.n_mix)]
+        found, nearest = kmeans(
+            frames[rows],
+            variant.n_mix,
+            sample_weight=weights[rows],
+            random_state=trainer.rng,
+            n_jobs=trainer.n_jobs,
+        )
+        centres.append(found)
+        residuals.append(frames[rows] - found[nearest])
+    means = np.array(centres) * standardise.scale + np.nan_to_num(standardise.centre)
+    variances = (np.mean(np.concatenate(residuals) ** 2, axis=0) + 1e-3) * standardise.scale**2
+    covariances = covariance_type(variant.covariance_type).from_variances(variances, means.shape)
+    return {"means": means, "covariances": covariances}
+
+
+def _smoothed(variances: Floats, counts: Floats) -> Floats:
+    """(states, mix, features) variances. A geometric mean ignores a part that took an outlier."""
+    usual = np.exp(np.sum(counts * np.log(variances), axis=(0, 1)) / counts.sum())
+    return (counts * variances + PRIOR_FRAMES * usual) / (counts + PRIOR_FRAMES)

@@ -1,0 +1,163 @@
+"""From frame scores to events, for whole recordings and for the window of a live one."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import logsumexp
+
+from adahmm import kernels
+from adahmm._support.types import Floats, Integers
+from adahmm.events.decoding.network import EventStates, Grammar, Network, join, log
+from adahmm.events.decoding.segments import Ongoing, Utility, best_segments
+from adahmm.storage import storable
+
+# Frames are far from independent, which is why penalties reach thousands. Posteriors are taken
+# from scores scaled down until the penalty is these few nats.
+_POSTERIOR_PENALTY_CAP = 4.0
+
+
+@dataclass(frozen=True)
+class Past:
+    """All that the decided frames of a live recording mean for the next ones."""
+
+    belief: Floats | None = None  # (states,), log weights for the next frame
+    state: int | None = None  # of the last frame, on the Viterbi path
+    ongoing: Ongoing | None = None
+
+
+NO_PAST = Past()
+
+
+@dataclass(frozen=True)
+class Decoded:
+    """One recording's result."""
+
+    events: Integers  # (frames,)
+    begins: NDArray[np.bool_]  # (frames,), true at the first frame of each event
+    posteriors: Floats  # (frames, events); None unless they were asked for
+    states: Integers | None  # (frames,), the Viterbi path
+
+
+@storable
+@dataclass(frozen=True)
+class Decoder:
+    """Takes the Viterbi path or, given a `utility`, the events of highest expected utility."""
+
+    parts: list[EventStates]
+    grammar: Grammar
+    penalty: float = 0.0
+    utility: Utility | None = None
+
+    def decode(
+        self,
+        scores: list[Floats],
+        n_jobs: int | None,
+        *,
+        with_posteriors: bool = False,
+        past: Past = NO_PAST,
+        is_final: bool = True,
+    ) -> list[Decoded]:
+        """Decode each (frames, columns) matrix of scores."""
+        posteriors: list[Any] = [None] * len(scores)
+        if with_posteriors or self.utility is not None:
+            posteriors = self.posteriors(scores, n_jobs, past, is_final)
+        if self.utility is None:
+            paths: list[Any] = self._viterbi(scores, n_jobs, past, is_final)
+        else:
+            paths = [None] * len(scores)
+        network = self._network
+        pairs = zip(posteriors, paths, strict=True)
+        return [self._cut(network, soft, states, past, is_final) for soft, states in pairs]
+
+    def posteriors(
+        self,
+        scores: list[Floats],
+        n_jobs: int | None,
+        past: Past = NO_PAST,
+        is_final: bool = True,
+    ) -> list[Floats]:
+        """The probability of each event in each frame, (frames, events)."""
+        result = kernels.forward_backward(
+            *self._soft(scores, past, is_final), log=True, n_jobs=n_jobs
+        )
+        return list(map(self._network.by_event, result.posteriors))
+
+    def expected_counts(self, scores: Floats, n_jobs: int | None) -> tuple[Floats, Floats]:
+        """One recording's posteriors, and how often each event is followed by each other."""
+        network = self._soft_network
+        result = kernels.forward_backward(
+            *self._soft([scores], NO_PAST, True), log=True, n_jobs=n_jobs
+        )
+        successions = network.by_event(
+            network.by_event(result.transition_counts * network.crossing), 0
+        )
+        return network.by_event(result.posteriors[0]), successions
+
+    def after(self, past: Past, scores: Floats, decoded: Decoded, n_jobs: int | None) -> Past:
+        """The past once the frames of `scores`, the first of those in `decoded`, are decided."""
+        n_frames = len(scores)
+        result = kernels.forward(*self._soft([scores], past, False), log=True, n_jobs=n_jobs)
+        last = log(result.filtered[0][-1])
+        belief = logsumexp(last[:, None] + self._soft_network.transitions, axis=0)
+        begins = np.flatnonzero(decoded.begins[:n_frames])
+        age = n_frames - begins[-1] if len(begins) else n_frames + getattr(past.ongoing, "age", 0)
+        state = None if decoded.states is None else int(decoded.states[n_frames - 1])
+        return Past(belief, state, Ongoing(int(decoded.events[n_frames - 1]), int(age)))
+
+    def along(self, order: Integers, optional: int | None = None) -> "Decoder":
+        """The decoder that must go through `order`. Its events are the places in that list."""
+        utility = None if self.utility is None else self.utility.along(order)
+        parts = [self.parts[event] for event in order]
+        return replace(
+            self, parts=parts, grammar=self.grammar.along(order, optional), utility=utility
+        )
+
+    def fewest_frames(self) -> int:
+        """What going through every event once takes, at the most."""
+        states = [1 if np.any(part.entry * part.exit) else len(part.entry) for part in self.parts]
+        return int(np.maximum(states, self.grammar.min_duration).sum())
+
+    @property
+    def _network(self) -> Network:
+        return join(self.parts, self.grammar, self.penalty)
+
+    @property
+    def _soft_network(self) -> Network:
+        return join(self.parts, self.grammar, min(self.penalty, _POSTERIOR_PENALTY_CAP))
+
+    def _soft(
+        self, scores: list[Floats], past: Past, is_final: bool
+    ) -> tuple[Floats, Floats, list[Floats]]:
+        """The arguments of forward-backward."""
+        network = self._soft_network
+        weight = _POSTERIOR_PENALTY_CAP / max(self.penalty, _POSTERIOR_PENALTY_CAP)
+        emissions = [network.emissions(weight * matrix, is_final) for matrix in scores]
+        return network.start if past.belief is None else past.belief, network.transitions, emissions
+
+    def _viterbi(
+        self, scores: list[Floats], n_jobs: int | None, past: Past, is_final: bool
+    ) -> list[Integers]:
+        network = self._network
+        start = network.start if past.state is None else network.transitions[past.state]
+        emissions = [network.emissions(matrix, is_final) for matrix in scores]
+        return kernels.viterbi(start, network.transitions, emissions, log=True, n_jobs=n_jobs).path
+
+    def _cut(
+        self, network: Network, posteriors: Floats, states: Integers, past: Past, is_final: bool
+    ) -> Decoded:
+        """Choose the events. A Viterbi path is changed only to meet minimum durations."""
+        n_events = len(self.parts)
+        if self.utility is not None:
+            events = best_segments(posteriors, self.utility, self.grammar, past.ongoing, is_final)
+        elif self.grammar.min_duration.max() > 1:
+            agreement = np.eye(n_events)[network.owner[states]]
+            utility = Utility(np.ones(n_events), np.full((n_events, n_events), 1e-3))
+            events = best_segments(agreement, utility, self.grammar, past.ongoing, is_final)
+        else:
+            first = past.state is None or network.crossing[past.state, states[0]]
+            begins = np.append(first, network.crossing[states[:-1], states[1:]])
+            return Decoded(network.owner[states], begins, posteriors, states)
+        before = -1 if past.ongoing is None else past.ongoing.event
+        return Decoded(events, np.diff(events, prepend=before) != 0, posteriors, states)

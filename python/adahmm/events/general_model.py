@@ -1,0 +1,125 @@
+"""General models, trained on labelled and unlabelled frames alike, and what adapts from them."""
+
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import joblib
+import numpy as np
+from scipy.linalg import block_diag
+from sklearn.base import clone
+
+from adahmm._data.sequences import Corpus, Result, Sequences
+from adahmm._support.types import Recording
+from adahmm.events.decoding.network import log
+from adahmm.kernels import viterbi
+from adahmm.models import GaussianHMM
+from adahmm.models.covariances import covariance_type
+from adahmm.models.topology import allowed_transitions, is_ordered
+
+_REALIGNMENTS = 2
+
+
+class Pooled(Corpus):
+    """Two corpora as one, each left where it is."""
+
+    def __init__(self, first: Corpus, second: Corpus) -> None:
+        self._first, self._second = first, second
+        self.lengths = np.concatenate([first.lengths, second.lengths])
+        self.n_features, self.feature_names = first.n_features, None
+
+    def map(
+        self,
+        function: Callable[[Sequences, Any], Result],
+        argument: Callable[[slice, slice], Any] = lambda sequences, frames: None,
+    ) -> Iterator[Result]:
+        def shifted(sequences: slice, frames: slice) -> Any:
+            count, total = len(self._first), self._first.n_frames
+            return argument(
+                slice(sequences.start + count, sequences.stop + count),
+                slice(frames.start + total, frames.stop + total),
+            )
+
+        yield from self._first.map(function, argument)
+        yield from self._second.map(function, shifted)
+
+
+@dataclass
+class GeneralModels:
+    """Trains each general model of one set of recordings once, however the labels change."""
+
+    _trained: dict[str, GaussianHMM] = field(default_factory=dict)
+
+    def get(self, template: GaussianHMM, frames: Any, view: Any = None) -> GaussianHMM:
+        """`template` trained on `frames`. `view` says how those were made from the recordings."""
+        if has_direction(template):
+            # Recordings hold many events, so no one pass through ordered states describes them.
+            template = clone(template).set_params(n_states=1, topology="ergodic", init=None)
+        key = joblib.hash([template.get_params() | {"random_state": None}, view])
+        if key not in self._trained:
+            self._trained[key] = clone(template).fit(frames)
+        return self._trained[key]
+
+
+def allowed_by(hmm: GaussianHMM) -> np.ndarray:
+    """(states, states), true for the transitions that `hmm` may take."""
+    allowed = allowed_transitions(hmm.topology, hmm.n_states)
+    return allowed & (np.asarray((hmm.init or {}).get("transmat", 1)) > 0)
+
+
+def has_direction(hmm: GaussianHMM) -> bool:
+    return is_ordered(allowed_by(hmm))
+
+
+def adapt_to(
+    general: GaussianHMM,
+    template: GaussianHMM,
+    examples: list[Recording],
+    update: Collection[str],
+    **prior: float,
+) -> GaussianHMM:
+    """One event's model, shaped like `template`.
+
+    Ordered states each adapt from the one-state general model: first to equal slices of the
+    examples, and then to the frames that Viterbi gives them.
+    """
+    if not has_direction(template):
+        return general.adapt(examples, update=update, **prior)  # type: ignore[arg-type]
+    size, frames = template.n_states, np.concatenate(examples)
+    onward = np.triu(allowed_by(template), 1)
+    leaving = min(size * len(examples) / len(frames), 0.5) * onward.any(axis=1)
+    transmat = np.diag(1 - leaving) + onward * (leaving / np.maximum(onward.sum(1), 1))[:, None]
+    slices = np.concatenate([np.arange(len(x)) * size // len(x) for x in examples])
+    states, free = slices, log(1.0 * (transmat > 0))
+    for _ in range(1 + _REALIGNMENTS):
+        shares = [frames[(states if state in states else slices) == state] for state in range(size)]
+        adapted = [
+            general.adapt(share if len(share) else frames, update=update, **prior)  # type: ignore[arg-type]
+            for share in shares
+        ]
+        model = stack(adapted, transmat)
+        scores = model.score_frames(examples)
+        states = np.concatenate(viterbi(log(model.startprob_), free, scores, log=True).path)
+    return model
+
+
+def stack(models: list[GaussianHMM], transmat: np.ndarray | None = None) -> GaussianHMM:
+    """One model with the states of all `models`, which are of one size."""
+    kind = covariance_type(models[0].covariance_type)
+    covariances = [
+        kind.expand(model.covariances_, model.means_.shape)
+        if kind.is_shared
+        else model.covariances_
+        for model in models
+    ]
+    if transmat is None:
+        transmat = block_diag(*[model.transmat_ for model in models])
+    return GaussianHMM.from_params(
+        np.eye(1, len(transmat))[0],
+        transmat,
+        np.concatenate([model.weights_ for model in models]),
+        np.concatenate([model.means_ for model in models]),
+        np.concatenate(covariances),
+        covariance_type="full" if kind.is_shared else models[0].covariance_type,
+        n_jobs=models[0].n_jobs,
+    )

@@ -1,0 +1,54 @@
+"""hmmlearn's spellings, each refused with what to write instead."""
+
+from collections.abc import Iterable
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from adahmm._data.sequences import Corpus
+
+_PRIORS = "use adapt for MAP estimates"
+ARGUMENTS = {
+    "n_components": "write n_states (n_mix is the number of Gaussians in a state)",
+    "n_features": "write n_symbols",
+    "n_iter": "write max_iter",
+    "min_covar": "write variance_floor, a fraction of each feature's spread",
+    "params": "write update, with full names such as ('means', 'transmat')",
+    "init_params": "pass starting values as init={'means': ...}, or use from_params",
+    "algorithm": "predict is Viterbi; for the likeliest state of each frame, use predict_proba",
+    "implementation": "leave it out: results always equal the log-domain answer",
+    **{
+        f"{name}_{kind}": _PRIORS
+        for name in ("startprob", "transmat", "weights", "means", "covars", "emissionprob")
+        for kind in ("prior", "weight")
+    },
+}
+ATTRIBUTES = ARGUMENTS | {"covars_": "write covariances_, or use from_params"}
+
+
+def refuse_arguments(names: Iterable[str]) -> None:
+    for name in names:
+        if name in ARGUMENTS:
+            raise TypeError(f"{name} is hmmlearn's name: {ARGUMENTS[name]}")
+
+
+def refuse_attribute(name: str) -> None:
+    if name in ATTRIBUTES:
+        raise AttributeError(f"{name} is hmmlearn's name: {ATTRIBUTES[name]}")
+
+
+def refuse_lengths_as_y(y: Any, corpus: Corpus) -> None:
+    """hmmlearn takes `lengths` second, where scikit-learn passes `y`.
+
+    Labels come one to a sequence or one to a frame. Anything else beside one array is lengths.
+    """
+    if y is None or len(corpus) > 1 or corpus.layout != "flat":
+        return
+    values = np.asarray(y, dtype=object).ravel()
+    is_numeric = all(isinstance(value, Real) for value in values[:1])
+    if is_numeric and (len(values) != corpus.n_frames or (values == 1).all()):
+        raise ValueError(
+            "y is ignored, and this one looks like hmmlearn's positional lengths: "
+            "write lengths=..., or pass a list of sequences"
+        )

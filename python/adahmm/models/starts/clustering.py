@@ -1,0 +1,52 @@
+"""Ways of grouping frames, for starting values."""
+
+from typing import Any
+
+import numpy as np
+
+from adahmm import core
+from adahmm._support.estimator import make_rng
+from adahmm._support.resources import kernel_threads
+
+# Ctrl-C cannot stop an eigendecomposition, which takes about half a second at this size.
+LARGEST_SPECTRAL = 1500
+
+
+def kmeans(
+    points: np.ndarray,
+    n_clusters: int,
+    *,
+    sample_weight: np.ndarray | None = None,
+    random_state: Any = None,
+    n_jobs: int | None = None,
+) -> tuple[np.ndarray, np.ndarray]:
+    """(clusters, features) centres and a label for each of the finite (n, features) `points`.
+
+    Centre the points first: distances are worked out from products.
+    """
+    weights = np.ones(len(points)) if sample_weight is None else sample_weight
+    seed = int(make_rng(random_state).integers(2**63))
+    return core.native.kmeans(points, weights, n_clusters, seed, kernel_threads(n_jobs))
+
+
+def pair_counts(labels: np.ndarray, followed: np.ndarray, size: int) -> np.ndarray:
+    """(size, size) counts of each label followed by each other."""
+    pairs = labels[followed] * size + labels[followed + 1]
+    return np.bincount(pairs, minlength=size * size).reshape(size, size).astype(float)
+
+
+def group_by_neighbours(pairs: np.ndarray, n_groups: int, rng: np.random.Generator) -> np.ndarray:
+    """A group for each label, so that a group's labels come before and after the same labels.
+
+    Labels from one hidden state do just that, however far apart they lie, so the leading
+    eigenvectors of the pair counts are constant within a state.
+    """
+    together = pairs + pairs.T
+    masses = together.sum(axis=1) + 1
+    roots = np.sqrt(masses)
+    values, vectors = np.linalg.eigh(together / np.outer(roots, roots))
+    leading = np.argsort(-np.abs(values), kind="stable")[:n_groups]
+    # Rounded, so that the last bits of a threaded BLAS cannot decide anything.
+    places = np.round(vectors[:, leading] * np.abs(values[leading]) / roots[:, None], 9)
+    places /= np.linalg.norm(places, axis=1, keepdims=True) + 1e-9
+    return kmeans(places, n_groups, sample_weight=masses, random_state=rng, n_jobs=1)[1]

@@ -1,0 +1,124 @@
+"""A bounded sample of a corpus, from which starting values are chosen."""
+
+import functools
+from dataclasses import dataclass
+
+import numpy as np
+
+from adahmm._data.sequences import Corpus, Sequences
+from adahmm._data.spread import Selection, even_positions
+
+RUN_FRAMES = 32
+
+
+@dataclass(frozen=True)
+class Sample:
+    frames: np.ndarray
+    """(frames, features), float64."""
+    sequences: Sequences
+    """The same frames, as excerpts."""
+    weights: np.ndarray | None
+    """As the model takes them: for each excerpt, or for each frame of a mixture."""
+    frame_weights: np.ndarray
+    """With a mean of 1."""
+    share: float
+    """The sample's part of all the frames."""
+
+    @property
+    def progress(self) -> np.ndarray:
+        """How far through its excerpt each frame is, from 0 to below 1."""
+        lengths = self.sequences.lengths
+        steps = np.arange(len(self.frames)) - np.repeat(self.sequences.offsets[:-1], lengths)
+        return steps / np.repeat(lengths, lengths)
+
+    @functools.cached_property
+    def followed(self) -> np.ndarray:
+        """The indices of frames that have a successor in their excerpt."""
+        return np.delete(np.arange(len(self.frames)), self.sequences.offsets[1:] - 1)
+
+
+def counted_frames(corpus: Corpus, weights: np.ndarray | None, unit: str) -> Selection:
+    """The frames whose weight is not zero."""
+    if weights is not None and unit != "sequence":
+        edges = np.flatnonzero(np.diff(weights > 0, prepend=False, append=False))
+        return Selection(edges[::2], edges[1::2] - edges[::2])
+    kept = slice(None) if weights is None else weights > 0
+    return Selection(corpus.offsets[:-1][kept], corpus.lengths[kept])
+
+
+def sample_size(total: int, least: int) -> int:
+    """Large enough to see rare clusters, yet a small part of the time of a fit."""
+    return min(total, max(2048, least, min(total // 16, 2**16)))
+
+
+def sample_rows(
+    corpus: Corpus, counted: Selection, weights: np.ndarray | None, least: int, needed: np.ndarray
+) -> Sample:
+    """Single frames, for a mixture. They include those at the positions `needed`."""
+    places = even_positions(counted.n_frames, sample_size(counted.n_frames, least))
+    positions = counted.locate(_with(places, counted.find(needed)))
+    own = (
+        np.ones(len(positions))
+        if weights is None
+        else weights[positions] / weights[positions].mean()
+    )
+    frames = corpus.frames_at(positions)
+    return Sample(
+        frames,
+        Sequences([frames], np.array([len(frames)])),
+        own,
+        own,
+        len(frames) / counted.n_frames,
+    )
+
+
+def sample_runs(
+    corpus: Corpus, counted: Selection, weights: np.ndarray | None, least: int, needed: np.ndarray
+) -> Sample:
+    """Short runs of neighbouring frames, which show which clusters follow which."""
+    count = -(-sample_size(counted.n_frames, least) // RUN_FRAMES)
+    runs = even_positions(-(-counted.n_frames // RUN_FRAMES), count)
+    firsts = RUN_FRAMES * _with(runs, counted.find(needed) // RUN_FRAMES)
+    places = (firsts[:, None] + np.arange(RUN_FRAMES)).ravel()
+    return _excerpts(corpus, counted, weights, places[places < counted.n_frames], split_gaps=True)
+
+
+def _with(places: np.ndarray, extra: np.ndarray) -> np.ndarray:
+    return np.union1d(places, extra[even_positions(len(extra), 32)]) if len(extra) else places
+
+
+def sample_wholes(
+    corpus: Corpus, counted: Selection, weights: np.ndarray | None, least: int
+) -> Sample:
+    """Some sequences from start to end, thinned if they are long, for left-to-right models."""
+    count, total = len(counted.lengths), counted.n_frames
+    size = sample_size(total, least)
+    chosen = even_positions(count, max(16, -(-size * count // total)))
+    lengths = counted.lengths[chosen]
+    kept = lengths if size == total else np.minimum(lengths, max(2 * size // len(chosen), 64))
+    owner = np.repeat(np.arange(len(chosen)), kept)
+    steps = np.arange(len(owner)) - (np.cumsum(kept) - kept)[owner]
+    places = (counted.ends[chosen] - lengths)[owner] + steps * lengths[owner] // kept[owner]
+    return _excerpts(corpus, counted, weights, places, split_gaps=False)
+
+
+def _excerpts(
+    corpus: Corpus,
+    counted: Selection,
+    weights: np.ndarray | None,
+    places: np.ndarray,
+    split_gaps: bool,
+) -> Sample:
+    owner = counted.stretch_of(places)
+    is_break = (np.diff(owner) != 0) | (split_gaps and np.diff(places) != 1)
+    edges = np.flatnonzero(np.concatenate([[True], is_break, [True]]))
+    own = np.ones(len(places)) if weights is None else weights[weights > 0][owner]
+    own = own / own.mean()
+    frames = corpus.frames_at(counted.locate(places))
+    return Sample(
+        frames,
+        Sequences([frames], np.diff(edges)),
+        own[edges[:-1]],
+        own,
+        len(frames) / counted.n_frames,
+    )

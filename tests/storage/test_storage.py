@@ -13,11 +13,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.naive_bayes import GaussianNB
 
 import adahmm
-from adahmm import EventRecognizer, GaussianHMM, GaussianMixture, HMMClassifier, storage
+from adahmm import EventRecognizer, GaussianHMM, GaussianMixture, HMMClassifier
 from adahmm._support import resources
 from saved import make
 
@@ -53,7 +54,7 @@ def assert_identical(found, expected):
     elif isinstance(expected, dict):
         assert_identical(list(found.items()), list(expected.items()))
     elif hasattr(expected, "__dict__"):
-        assert_identical(vars(found), vars(expected))
+        assert_identical(sorted(vars(found).items()), sorted(vars(expected).items()))
     else:
         assert repr(found) == repr(expected)
 
@@ -82,9 +83,11 @@ def test_a_loaded_estimator_has_the_same_bits(name, path):
     loaded = reloaded(model, path)
     assert_identical(loaded, model)
     assert_identical(make.answers(loaded, X), expected)
+    if (old := make.FOLDER / f"{name}.adahmm").exists():
+        assert set(vars(adahmm.load(old))) >= set(vars(model)), "format1.py must supply the rest"
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", sorted(file.stem for file in make.FOLDER.glob("*.adahmm")))
 def test_files_of_format_1_still_give_their_predictions(name, each_build):
     with np.load(make.FOLDER / f"{name}.npz") as arrays:
         expected = dict(arrays)
@@ -159,9 +162,22 @@ def test_a_users_own_estimator_is_refused_with_advice(model, place, path, saved)
     assert_identical(adahmm.load(path), saved)
 
 
-def test_two_classes_cannot_share_a_stored_name():
-    with pytest.raises(TypeError, match="GaussianHMM is taken"):
-        storage.storable(type("GaussianHMM", (), {"__module__": __name__}))
+@pytest.mark.parametrize("is_fitted", [False, True])
+def test_requests_for_metadata_are_kept(is_fitted, path):
+    model = make.fit("classifier")[0] if is_fitted else HMMClassifier(GaussianHMM())
+    with config_context(enable_metadata_routing=True):
+        model.set_fit_request(groups=True).set_score_request(sample_weight="weight")
+    routing = clone(reloaded(model, path)).get_metadata_routing()
+    assert routing.fit.requests["groups"] is True
+    assert routing.score.requests["sample_weight"] == "weight"
+
+
+def test_a_users_own_attributes_are_kept(path, saved):
+    saved.note = {"subjects": [adahmm.Event(0, 9, "Ann")]}
+    assert reloaded(saved, path).note == saved.note
+    path.write_bytes((make.FOLDER / "hmm-full.adahmm").read_bytes())
+    rewrite(path, "adahmm.json", lambda text: text.replace(b'"tol"', b'"note": 7, "tol"'))
+    assert adahmm.load(path).note == 7
 
 
 # Past the limit on file size, a write fails as on a full disk, or the signal kills the process.
@@ -200,7 +216,9 @@ def test_foreign_files_are_refused(path, saved):
 @pytest.mark.parametrize(
     ("document", "message"),
     [
-        ({"format": 2}, "format 2.*upgrade"),
+        ({"format": 3}, "format 3.*upgrade"),
+        ({"format": 2, "model": ["object", "GaussianHMM", {"new": 1}]}, "unknown field, new"),
+        ({"format": 2, "model": ["object", "Event", {"start": 1}]}, "Event has no stop"),
         ({"format": 1, "model": ["object", "Path", {}]}, "unknown entry"),
         ({"format": 1, "model": ["list", []]}, "no estimator"),
         ({"format": 1, "model": ["list", [["array", 0], ["array", 0]]]}, "damaged"),

@@ -14,8 +14,12 @@ from numpy.typing import NDArray
 
 from adahmm._data.event import Event
 from adahmm._support.types import Spans
+from adahmm.storage import stored
 
 UNKNOWN = -1
+
+# Declared here, because `import adahmm` defines `Event` without importing numpy.
+stored("Event", "start", "stop", "label", "confidence")(Event)
 
 
 class LabelCodes:

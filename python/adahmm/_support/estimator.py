@@ -15,13 +15,9 @@ from adahmm import storage
 Fit = TypeVar("Fit", bound=Callable[..., Any])
 
 
+@storage.stored_fields("n_features_in_", "feature_names_in_")
 class Estimator(BaseEstimator):
     """A scikit-learn estimator that can be saved without pickle."""
-
-    def __init_subclass__(cls, **options: Any) -> None:
-        super().__init_subclass__(**options)
-        if cls.__module__.startswith("adahmm."):
-            storage.storable(cls)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the estimator for `adahmm.load`. A failure leaves an older file whole."""

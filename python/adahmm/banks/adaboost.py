@@ -14,12 +14,12 @@ from adahmm._support.types import Floats, Integers
 from adahmm.banks.calibration import as_vote, typical_margin
 from adahmm.banks.members import Trainer, TrainingSet, score_members
 from adahmm.banks.rival_scores import Ledger
-from adahmm.storage import storable
+from adahmm.storage import stored
 
 COMBINERS = ("log-likelihood", "likelihood")
 
 
-@storable
+@stored("WeightedBanks", "banks", "errors", "weights", "combiner", "margin")
 @dataclass
 class WeightedBanks:
     """A bank of members for each class, with each member's error and unnormalised weight."""

@@ -20,6 +20,7 @@ from adahmm.banks.folds import inner_splits
 from adahmm.banks.inputs import read_like_training, read_training
 from adahmm.banks.members import Trainer, TrainingSet, check_template
 from adahmm.models import CategoricalHMM
+from adahmm.storage import stored_fields
 
 
 class Committee(Protocol):
@@ -32,6 +33,7 @@ class Committee(Protocol):
         """For each round, the votes (V, n, K) that decide if training stops there."""
 
 
+@stored_fields("committee_", "calibration_", "classes_", "class_prior_")
 class BankClassifier(ClassifierMixin, Estimator, ABC):
     """A classifier that compares one bank of generative models per class."""
 

@@ -11,10 +11,12 @@ from adahmm.banks.adaboost import COMBINERS, WeightedBanks, normalised, train_ad
 from adahmm.banks.base import BankClassifier
 from adahmm.banks.discriminative.rounds import VotingRounds, train_discriminative
 from adahmm.banks.members import Trainer, TrainingSet
+from adahmm.storage import stored
 
 ALGORITHMS = ("discriminative", "adaboost")
 
 
+@stored("BoostedHMMClassifier")
 class BoostedHMMClassifier(BankClassifier):
     """Trains a bank of models on each class. Other arguments are those of `HMMClassifier`.
 

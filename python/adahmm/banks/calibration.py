@@ -7,7 +7,7 @@ from scipy.special import log_softmax, softmax
 
 from adahmm._support.types import Floats, Integers
 from adahmm.banks.discriminative.lbfgs import minimise
-from adahmm.storage import storable
+from adahmm.storage import stored
 
 # What is believed before any held-out sequence is seen, and how firmly (as precisions).
 USUAL_SHARPNESS = 6.0
@@ -55,7 +55,7 @@ class HeldOut:
     weights: Floats
 
 
-@storable
+@stored("Calibration", "sharpness", "length_power", "usual_length", "shares", "biases", "prior")
 @dataclass
 class Calibration:
     """logit = sharpness (length / usual_length) ** length_power (shares . votes) + bias + prior."""

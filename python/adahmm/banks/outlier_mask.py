@@ -8,14 +8,14 @@ from adahmm._data.sequences import Sequences
 from adahmm._support.types import Floats
 from adahmm.banks.discriminative.standard import Standardiser
 from adahmm.banks.members import TrainingSet
-from adahmm.storage import storable
+from adahmm.storage import stored
 
 # A value is wild at this many times the furthest that any class's sequences commonly go.
 TOLERANCE = 30.0
 COMMONLY = 0.9
 
 
-@storable
+@stored("Fence", "low", "high")
 @dataclass
 class Fence:
     """(features,) bounds. They are NaN for a feature that training never showed."""

@@ -16,10 +16,12 @@ from adahmm.banks.discriminative.standard import Standardiser
 from adahmm.banks.discriminative.windows import BLOCK_VALUES
 from adahmm.banks.inputs import read_like_training, read_training
 from adahmm.models import kmeans
+from adahmm.storage import stored
 
 FRAMES_PER_SYMBOL = 1000  # More than this no longer moves the codebook.
 
 
+@stored("VectorQuantizer", "standardise_", "standard_codebook_")
 class VectorQuantizer(Estimator):
     """Replaces each frame by the number of its nearest codeword, found by k-means.
 

@@ -8,8 +8,10 @@ from adahmm._support.types import Floats
 from adahmm.banks.adaboost import WeightedBanks, train_adaboost
 from adahmm.banks.base import BankClassifier
 from adahmm.banks.members import Trainer, TrainingSet
+from adahmm.storage import stored
 
 
+@stored("HMMClassifier")
 class HMMClassifier(BankClassifier):
     """Trains one copy of `hmm` on each class. Under equal priors the likeliest model wins.
 

@@ -16,7 +16,7 @@ from adahmm.events.selection import classes_of, count_misfits, loss, missed_shar
 from adahmm.events.task import EventModel, Stretch, Task
 from adahmm.events.training import Labelled
 from adahmm.models import GaussianHMM, score_bank, score_states
-from adahmm.storage import storable
+from adahmm.storage import stored
 
 ALPHA = 0.25
 # (states, Gaussians in each), smallest first. The search ends when larger ones stop helping.
@@ -31,7 +31,7 @@ _SAMPLE_FRAMES = 100_000
 _STRAY_SHARE = 0.2  # of the frames that the average Gaussian gets
 
 
-@storable
+@stored("StateScorer", "models", "least_score", "reach")
 @dataclass(frozen=True)
 class StateScorer:
     """The emission log-likelihoods of every state of one HMM per class."""

@@ -32,10 +32,20 @@ from adahmm.events.task import Stretch, Task, Validation
 from adahmm.events.training import Labelled, read_labels, read_recordings, read_training, read_truth
 from adahmm.metrics import action_error_rate
 from adahmm.models import GaussianHMM
+from adahmm.storage import stored
 
 _BATCH_FRAMES = 2**16
 
 
+@stored(
+    "EventRecognizer",
+    "ignored_columns_",
+    "classes_",
+    "background_",
+    "model_",
+    "settings_",
+    "converged_",
+)
 class EventRecognizer(Estimator):
     """Cuts recordings into events, having seen only a few labelled ones.
 

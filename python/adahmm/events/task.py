@@ -16,7 +16,7 @@ from adahmm.events.durations import Durations
 from adahmm.events.general_model import GeneralModels
 from adahmm.events.training import Labelled
 from adahmm.models import GaussianHMM
-from adahmm.storage import storable
+from adahmm.storage import stored
 
 _PLAIN_FLOOR = GaussianHMM().variance_floor
 
@@ -44,7 +44,7 @@ class Scorer(Protocol):
         """(frames, columns) log scores for each stretch."""
 
 
-@storable
+@stored("EventModel", "scorer", "decoder", "settings", "converged")
 @dataclass(frozen=True)
 class EventModel:
     """A fitted recogniser's workings."""

@@ -17,6 +17,7 @@ from adahmm.models.starts.clustering import LARGEST_SPECTRAL, group_by_neighbour
 from adahmm.models.starts.sample import Sample
 from adahmm.models.statistics import Statistics
 from adahmm.models.topology import arrange, equal_slices, is_ordered
+from adahmm.storage import stored, stored_fields
 
 
 def _largest_symbol(part: Sequences, _: None) -> int:
@@ -25,6 +26,7 @@ def _largest_symbol(part: Sequences, _: None) -> int:
     return int(values.max(initial=0, where=np.isfinite(values)))
 
 
+@stored_fields("n_symbols_", "emissionprob_")
 class SymbolModel(EMModel):
     """The emissions' half of `CategoricalHMM`."""
 
@@ -96,6 +98,7 @@ class SymbolModel(EMModel):
         return symbols[:, None], states
 
 
+@stored("CategoricalHMM")
 class CategoricalHMM(HMM, SymbolModel):
     """A hidden Markov model over the symbols 0 to `n_symbols - 1`.
 

@@ -19,6 +19,7 @@ from adahmm._support.progress import progress
 from adahmm.models.parameters import ParametricModel
 from adahmm.models.starts.sample import Sample, counted_frames
 from adahmm.models.statistics import Statistics
+from adahmm.storage import stored_fields
 
 # What is possible stays possible, so training never makes a new sequence impossible.
 LEAST_PROBABILITY = 1e-40
@@ -38,6 +39,7 @@ class Prior(NamedTuple):
     """A part that has seen no more frames than this is left as it is."""
 
 
+@stored_fields("converged_", "counts_", "history_", "n_iter_")
 class EMModel(ParametricModel):
     """A model trained by expectation-maximisation."""
 

@@ -18,8 +18,10 @@ from adahmm.models.starts.clustering import kmeans
 from adahmm.models.starts.rescalings import FAR, LUMP, View
 from adahmm.models.starts.sample import Sample
 from adahmm.models.statistics import FullGaussianStatistics, GaussianStatistics, Statistics
+from adahmm.storage import stored_fields
 
 
+@stored_fields("centre_", "spread_", "weights_", "means_", "covariances_")
 class GaussianModel(EMModel):
     """Parameters are laid out as (*grid, ...), which the kernels see as (states, parts, ...)."""
 

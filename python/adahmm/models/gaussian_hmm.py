@@ -19,8 +19,10 @@ from adahmm.models.starts.clustering import (
 from adahmm.models.starts.rescalings import views
 from adahmm.models.starts.sample import Sample
 from adahmm.models.topology import arrange, equal_slices, is_ordered
+from adahmm.storage import stored
 
 
+@stored("GaussianHMM")
 class GaussianHMM(HMM, GaussianModel):
     """A hidden Markov model with `n_mix` Gaussians in each of `n_states` states.
 

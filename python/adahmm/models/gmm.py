@@ -17,8 +17,10 @@ from adahmm.models.gaussian import GaussianModel
 from adahmm.models.starts.rescalings import views
 from adahmm.models.starts.sample import Sample, sample_rows
 from adahmm.models.statistics import Statistics
+from adahmm.storage import stored
 
 
+@stored("GaussianMixture")
 class GaussianMixture(GaussianModel):
     """A Gaussian mixture, used like scikit-learn's. NaN marks a missing value.
 

@@ -18,8 +18,10 @@ from adahmm.models.hmmlearn_names import refuse_arguments, refuse_attribute, ref
 from adahmm.models.starts.sample import Sample, sample_runs, sample_wholes
 from adahmm.models.statistics import Statistics
 from adahmm.models.topology import allowed_transitions, is_ordered, start_chain
+from adahmm.storage import stored_fields
 
 
+@stored_fields("startprob_", "transmat_")
 class HMM(EMModel):
     """The chain's half of an HMM. It comes before the emissions' half among a class's bases."""
 

@@ -15,7 +15,7 @@ from adahmm._support.types import Floats, Integers
 from adahmm.banks.discriminative.standard import Standardiser
 from adahmm.banks.discriminative.windows import fill_gaps, window_blocks
 from adahmm.banks.members import TrainingSet, unseen_features
-from adahmm.storage import storable
+from adahmm.storage import stored
 
 WIDEST_INPUT = 256  # The work grows with the cube of the width.
 FEWEST_DIRECTIONS, MOST_DIRECTIONS = 16, 48
@@ -23,7 +23,7 @@ SHRINKAGE = 0.05  # of the covariance within states, towards its diagonal
 RIDGE = 1e-3
 
 
-@storable
+@stored("ContextView", "standardise", "reach", "mean", "precision", "projection")
 @dataclass
 class ContextView:
     """With W three times the features: `mean` (W,), `precision` (W, W), `projection` (W, P)."""

@@ -26,7 +26,7 @@ from adahmm.banks.discriminative.variants import (
 from adahmm.banks.members import Trainer, TrainingSet, is_native, score_members
 from adahmm.banks.outlier_mask import Fence
 from adahmm.models import GaussianHMM
-from adahmm.storage import storable
+from adahmm.storage import stored
 
 # For each round in turn: how far the context view reaches, in visits to a state (0 for the plain
 # frames), how the members are made, and by what factor their mixtures may grow.
@@ -40,7 +40,7 @@ PLAN = (
 )
 
 
-@storable
+@stored("Round", "members", "view", "margin")
 @dataclass
 class Round:
     """One member for each class, the view that they share, and their typical margin."""
@@ -50,7 +50,7 @@ class Round:
     margin: float
 
 
-@storable
+@stored("VotingRounds", "rounds", "fence")
 @dataclass
 class VotingRounds:
     """Rounds that each cast one vote."""

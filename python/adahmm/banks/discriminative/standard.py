@@ -7,12 +7,12 @@ import numpy as np
 from adahmm._data.sequences import Sequences
 from adahmm._data.spread import SAMPLE_FRAMES, even_positions, feature_spread
 from adahmm._support.types import Floats
-from adahmm.storage import storable
+from adahmm.storage import stored
 
 FURTHEST = 12.0  # deviations
 
 
-@storable
+@stored("Standardiser", "centre", "scale")
 @dataclass
 class Standardiser:
     """Both arrays are (features,)."""

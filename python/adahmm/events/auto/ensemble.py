@@ -19,7 +19,7 @@ from adahmm.events.general_model import adapt_to, stack
 from adahmm.events.task import Task
 from adahmm.events.training import Labelled, read_recordings
 from adahmm.models import GaussianHMM
-from adahmm.storage import storable
+from adahmm.storage import stored
 
 # For each class, the rows of each of its examples.
 Examples = list[list[Rows]]
@@ -38,7 +38,7 @@ _WIDEST_FULL_COVARIANCE = 256
 _BLOCK_ROWS = 8_192
 
 
-@storable
+@stored("Ensemble", "banks", "others", "class_means")
 @dataclass(frozen=True)
 class Ensemble:
     """A weighted geometric mean of its members' probabilities."""

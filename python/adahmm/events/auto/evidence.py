@@ -14,14 +14,14 @@ from adahmm.events.decoding.network import EventStates, Grammar
 from adahmm.events.decoding.segments import Utility
 from adahmm.events.durations import Durations
 from adahmm.events.task import Stretch
-from adahmm.storage import storable
+from adahmm.storage import stored
 
 SENSITIVITY = 8.0
 _MOST_STAGES = 4
 _EVENT_COST = 0.1  # of what a typical event is worth
 
 
-@storable
+@stored("Weighing", "bias", "frame_weights", "place_scores")
 @dataclass(frozen=True)
 class Weighing:
     """Turns the ensemble's opinion of each frame into evidence that adds up over time.
@@ -41,7 +41,7 @@ class Weighing:
         return evidence if positions is None else evidence + self.place_scores[place_of(positions)]
 
 
-@storable
+@stored("EnsembleScorer", "views", "ensembles", "weighing")
 @dataclass(frozen=True)
 class EnsembleScorer:
     views: Views

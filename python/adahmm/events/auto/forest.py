@@ -9,12 +9,12 @@ from sklearn.ensemble import ExtraTreesClassifier
 from adahmm import core
 from adahmm._support.resources import kernel_threads, thread_count
 from adahmm._support.types import Floats, Integers, Rows
-from adahmm.storage import storable
+from adahmm.storage import stored
 
 _N_TREES = 40
 
 
-@storable
+@stored("Forest", "nodes", "thresholds", "roots", "n_classes")
 @dataclass(frozen=True)
 class Forest:
     nodes: NDArray[np.int32]  # (nodes, 3): feature, left, right; a leaf is -1, its class, unused

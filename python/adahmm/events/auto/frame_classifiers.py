@@ -9,7 +9,7 @@ from sklearn.base import clone
 
 from adahmm._support.types import Floats, Integers, Rows
 from adahmm.models import GaussianHMM, score_states
-from adahmm.storage import storable
+from adahmm.storage import stored
 
 # Features are correlated and models are rough, so raw likelihoods are far too sure of themselves.
 _TEMPER = 0.25
@@ -17,7 +17,7 @@ _TOWARDS_SPHERE = 0.3
 _LEAST_VARIANCE = 1e-3
 
 
-@storable
+@stored("AdaptedBanks", "banks", "columns", "n_classes")
 @dataclass(frozen=True)
 class AdaptedBanks:
     """Class models adapted from several general models of one view, with their votes averaged."""
@@ -37,7 +37,7 @@ class AdaptedBanks:
         return total.T / len(self.banks)
 
 
-@storable
+@stored("Discriminant", "gaussians", "peaks", "degrees_of_freedom")
 @dataclass(frozen=True)
 class Discriminant:
     """One full-covariance density per class, with the heavy tails of Student's t if asked."""
@@ -77,7 +77,7 @@ class Discriminant:
         return softmax(_TEMPER * scores, axis=1)
 
 
-@storable
+@stored("UserClassifier", "classifier")
 @dataclass(frozen=True)
 class UserClassifier:
     """Any scikit-learn classifier."""

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from adahmm._support.types import Rows
-from adahmm.storage import storable
+from adahmm.storage import stored
 
 _BLOCK_FRAMES = 2**15  # bounds the float64 temporaries
 _LINEAR_RANGE = 4.0  # deviations; values beyond it are compressed
@@ -15,7 +15,7 @@ _SLOPE_GAIN = 2.0  # a slope is small beside the differences between means
 _LEAST_VARIANCE = 1e-3
 
 
-@storable
+@stored("Views", "centre", "scale", "limits", "windows")
 @dataclass(frozen=True)
 class Views:
     """Standardises frames and summarises them over centred windows."""

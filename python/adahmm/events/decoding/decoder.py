@@ -11,7 +11,7 @@ from adahmm import kernels
 from adahmm._support.types import Floats, Integers
 from adahmm.events.decoding.network import EventStates, Grammar, Network, join, log
 from adahmm.events.decoding.segments import Ongoing, Utility, best_segments
-from adahmm.storage import storable
+from adahmm.storage import stored
 
 # Frames are far from independent, which is why penalties reach thousands. Posteriors are taken
 # from scores scaled down until the penalty is these few nats.
@@ -40,7 +40,7 @@ class Decoded:
     states: Integers | None  # (frames,), the Viterbi path
 
 
-@storable
+@stored("Decoder", "parts", "grammar", "penalty", "utility")
 @dataclass(frozen=True)
 class Decoder:
     """Takes the Viterbi path or, given a `utility`, the events of highest expected utility."""

@@ -9,12 +9,12 @@ from scipy.linalg import block_diag
 from scipy.sparse.csgraph import connected_components
 
 from adahmm._support.types import Floats, Integers
-from adahmm.storage import storable
+from adahmm.storage import stored
 
 _ENDS_UNFINISHED = 0.02  # a recording may stop in the middle of an event
 
 
-@storable
+@stored("EventStates", "entry", "within", "exit", "columns")
 @dataclass(frozen=True)
 class EventStates:
     """One event's states. Values are probabilities."""
@@ -51,7 +51,7 @@ class EventStates:
         return cls(stages[0], within, advance * stages[-1], np.full(n_stages, column))
 
 
-@storable
+@stored("Grammar", "start", "successions", "end", "min_duration")
 @dataclass(frozen=True)
 class Grammar:
     """Which event may come when. A weight of 0 forbids."""

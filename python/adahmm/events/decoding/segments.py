@@ -8,7 +8,7 @@ import numpy as np
 from adahmm import core
 from adahmm._support.types import Floats, Integers
 from adahmm.events.decoding.network import Grammar
-from adahmm.storage import storable
+from adahmm.storage import stored
 
 
 class Ongoing(NamedTuple):
@@ -18,7 +18,7 @@ class Ongoing(NamedTuple):
     age: int
 
 
-@storable
+@stored("Utility", "frame", "switch")
 @dataclass(frozen=True)
 class Utility:
     """What a right frame of each event is worth, and what each switch costs."""

@@ -222,6 +222,32 @@ def test_an_error_on_a_worker_names_the_sequence(bags, client, rng):
         GaussianHMM(2).fit(bags.from_sequence(X, npartitions=4))
 
 
+@pytest.mark.parametrize("fault", ["infinity", "unreadable"])
+def test_a_fit_after_a_failure_reads_the_files_again(fault, bags, client, tmp_path, rng):
+    paths = [tmp_path / f"{number}.npy" for number in range(4)]
+    for path in paths:
+        np.save(path, [0.0, 1.0, np.inf])
+    if fault == "unreadable":
+        paths[2].write_text("not an array")
+    bag = bags.from_sequence(paths, npartitions=4).map(np.load)
+    with pytest.raises(ValueError) as kept:  # As a notebook keeps its last traceback.
+        GaussianHMM(1).fit(bag)
+    X = rng.normal(100, 1, (4, 30))
+    for path, values in zip(paths, X, strict=True):
+        np.save(path, values)
+    assert_allclose(GaussianHMM(1).fit(bag).means_, X.mean())
+    assert kept.tb is not None
+
+
+def test_a_bag_that_the_user_persisted_is_not_read_again(bags, client, tmp_path):
+    np.save(tmp_path / "a.npy", [1.0, 2.0, 6.0])
+    bag = bags.from_sequence([tmp_path / "a.npy"]).map(np.load).persist()
+    bag.compute()
+    (tmp_path / "a.npy").unlink()
+    assert_allclose(GaussianHMM(1).fit(bag).means_, 3)
+    assert_allclose(GaussianHMM(1).fit(bag.map(np.negative)).means_, -3)
+
+
 @pytest.mark.parametrize("is_weighted", [False, True])
 def test_the_bytes_of_an_iteration_do_not_grow_with_the_frames(is_weighted, bags, client):
     def traffic(frames):

@@ -161,6 +161,11 @@ class LazyCorpus(PartedCorpus):
         return part
 
 
+def _task(function: Callable[..., Any]) -> Any:
+    """Each call gets a new key. Dask would reuse a result, though the files had changed since."""
+    return require("dask", "dask").delayed(function, pure=False)
+
+
 def _read_partition(items: Iterable[Any], integers: bool) -> Sequences | None:
     items = list(items)
     return from_items(items, "X (within one partition)", integers) if items else None
@@ -184,9 +189,16 @@ class DaskCorpus(PartedCorpus):
 
     def __init__(self, bag: Any, integers: bool) -> None:
         dask = require("dask", "dask")
-        read = dask.delayed(_read_partition, pure=True)
+        read = _task(_read_partition)
         parts = dask.persist(*[read(partition, integers) for partition in bag.to_delayed()])
-        summaries = dask.compute(*[dask.delayed(_summarise)(part) for part in parts])
+        try:
+            summaries = dask.compute(*map(_task(_summarise), parts))
+        except BaseException:
+            # While a kept traceback held these, Dask would remember the bag's own failed tasks.
+            for held in (value for part in parts for value in part.dask.values()):
+                if hasattr(held, "release"):  # A future, if there is a client.
+                    held.release()
+            raise
         self._parts = [part for part, summary in zip(parts, summaries, strict=True) if summary]
         self._describe(summary for summary in summaries if summary)
         self._sent: dict[int, tuple[np.ndarray, Any]] = {}
@@ -200,7 +212,7 @@ class DaskCorpus(PartedCorpus):
             self._sent[index] = argument.copy(), None
             return argument
         if stored is None:
-            stored = require("dask", "dask").delayed(_beside)(self._parts[index], last).persist()
+            stored = _task(_beside)(self._parts[index], last).persist()
             self._sent[index] = last, stored
         return stored
 
@@ -209,10 +221,9 @@ class DaskCorpus(PartedCorpus):
         function: Callable[[Sequences, Any], Result],
         argument: Callable[[slice, slice], Any] = lambda sequences, frames: None,
     ) -> Iterator[Result]:
-        dask = require("dask", "dask")
-        run = dask.delayed(_run_part)
+        run = _task(_run_part)
         tasks = [
             run(function, self._parts[at], own.start, self._place(at, argument(own, frames)))
             for at, (own, frames) in enumerate(self._ranges)
         ]
-        return iter(dask.compute(*tasks))
+        return iter(require("dask", "dask").compute(*tasks))

@@ -1,7 +1,10 @@
 cmake_minimum_required(VERSION 3.20...4.0)
 project(adahmm LANGUAGES CXX)
 
-option(ADAHMM_OPENMP "Use OpenMP where the compiler has it" ON)
+# Elsewhere, the kernels start plain threads. scikit-learn's wheels bring an OpenMP runtime, and on
+# macOS a second copy of it crashes the process. GNU's copies, on Linux, live side by side.
+string(COMPARE EQUAL "${CMAKE_SYSTEM_NAME}" Linux on_linux)
+option(ADAHMM_OPENMP "Use OpenMP where the compiler has it" ${on_linux})
 option(ADAHMM_WERROR "Treat warnings in our own C++ as errors" OFF)
 option(ADAHMM_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 set(ADAHMM_LEVELS "" CACHE STRING "Instruction sets to build; empty means all for this processor")

@@ -1,18 +1,20 @@
-// The only file that uses OpenMP. It keeps to version 2.0, which is what MSVC has.
+// The only file that starts threads. Its OpenMP keeps to version 2.0, which is what MSVC has.
 #include "base/parallel.hpp"
 
 #include <atomic>
 #include <chrono>
 #include <exception>
+#include <fstream>
 #include <mutex>
+#include <sstream>
+#include <string>
+#include <system_error>
 #include <thread>
 #include <utility>
+#include <vector>
 
 #ifdef _OPENMP
 #include <omp.h>
-#endif
-#ifndef _WIN32
-#include <pthread.h>
 #endif
 
 namespace adahmm {
@@ -81,13 +83,6 @@ thread_local Clock::time_point next_poll;
 void (*interrupt_poll)() = nullptr;
 std::atomic<int> busy_threads{0};
 
-// GNU OpenMP waits for ever on the threads that a forked child no longer has.
-std::atomic<bool> is_forked_child{false};
-#ifndef _WIN32
-[[maybe_unused]] const int fork_handler =
-    pthread_atfork(nullptr, nullptr, [] { is_forked_child = true; });
-#endif
-
 void poll_if_due(Job& job) {
   if (interrupt_poll == nullptr || Clock::now() < next_poll) return;
   try {
@@ -120,6 +115,43 @@ void work(Job& job, Index tasks, int thread, const std::function<void(Index, int
   assignment = outer;
 }
 
+#ifdef _OPENMP
+// Whether Linux marks this process as forked and not yet exec'd (PF_FORKNOEXEC: see proc(5)).
+bool began_as_fork() {
+  constexpr unsigned kForkedWithoutExec = 0x40;
+  std::string line, skipped;
+  std::getline(std::ifstream("/proc/self/stat"), line);
+  // The flags are the seventh field after the program's name, which may hold any character.
+  std::istringstream fields(line.substr(line.rfind(')') + 1));
+  for (int field = 0; field < 6; ++field) fields >> skipped;
+  unsigned flags = 0;
+  fields >> flags;
+  return (flags & kForkedWithoutExec) != 0;
+}
+#endif
+
+// Runs member(thread) on up to `size` threads, of which the caller is number 0.
+void run_team(int size, const std::function<void(int)>& member) {
+#ifdef _OPENMP
+  // If a parent used this runtime, GNU OpenMP would wait for ever on threads that are gone.
+  static const bool is_openmp_safe = !began_as_fork();
+  if (is_openmp_safe) {
+#pragma omp parallel num_threads(size)
+    member(omp_get_thread_num());
+    return;
+  }
+#endif
+  std::vector<std::thread> helpers;
+  helpers.reserve(size - 1);
+  try {
+    for (int thread = 1; thread < size; ++thread) helpers.emplace_back(std::cref(member), thread);
+  } catch (const std::system_error&) {
+    // The threads that did start take all the tasks.
+  }
+  member(0);
+  for (std::thread& helper : helpers) helper.join();
+}
+
 }  // namespace
 
 bool has_openmp() {
@@ -131,13 +163,11 @@ bool has_openmp() {
 }
 
 int usable_threads(Threads threads) {
-  if (is_forked_child || !has_openmp()) return 1;
+  if (!threads.is_default) return threads.count;
 #ifdef _OPENMP
-  if (threads.is_default) {
-    return std::max(1, std::min(threads.count, omp_get_max_threads()) - busy_threads);
-  }
+  threads.count = std::min(threads.count, omp_get_max_threads());
 #endif
-  return threads.count;
+  return std::max(1, threads.count - busy_threads);
 }
 
 void set_interrupt_poll(void (*poll)()) { interrupt_poll = poll; }
@@ -159,10 +189,7 @@ void parallel_for(Index tasks, double cycles, Threads threads,
   if (team == 1) {
     work(job, tasks, 0, body);
   } else {
-#ifdef _OPENMP
-#pragma omp parallel num_threads(team)
-    work(job, tasks, omp_get_thread_num(), body);
-#endif
+    run_team(team, [&](int thread) { work(job, tasks, thread, body); });
   }
   busy_threads -= team;
   if (job.failure) std::rethrow_exception(job.failure);

@@ -4,6 +4,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from adahmm._data.event import Event
+from adahmm._support import forks as _forks  # noqa: F401  (It notes this process.)
 
 if TYPE_CHECKING:
     from adahmm._support.config import show_config

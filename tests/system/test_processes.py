@@ -18,7 +18,7 @@ from sklearn.base import clone
 from threadpoolctl import threadpool_limits
 
 import reference
-from adahmm import CategoricalHMM, GaussianHMM, GaussianMixture
+from adahmm import CategoricalHMM, GaussianHMM, GaussianMixture, core
 from adahmm._support import resources
 from adahmm._support.resources import thread_count
 
@@ -73,6 +73,14 @@ def test_threadpoolctl_limits_the_default_but_not_a_given_count():
     with threadpool_limits(1):
         assert (thread_count(None), thread_count(-1), thread_count(2)) == (1, 1, 2)
     assert thread_count(None) == before
+
+
+@needs_threads
+def test_kernels_without_openmp_follow_the_limit_on_scikit_learn(monkeypatch):
+    monkeypatch.setattr(core.native, "has_openmp", lambda: False)
+    assert resources.kernel_threads(None)[0] > 1
+    with threadpool_limits(1):
+        assert resources.kernel_threads(None)[0] == 1
 
 
 @linux_only

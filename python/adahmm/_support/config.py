@@ -13,4 +13,4 @@ def show_config() -> None:
     print(f"Python {platform.python_version()} on {platform.system()} {platform.machine()}")
     print(f"numpy {version('numpy')}, scikit-learn {version('scikit-learn')}")
     print(f"instruction set: {core.instruction_set} (available: {', '.join(core.available())})")
-    print(f"threads: {thread_count(None)} ({'' if core.native.has_openmp() else 'no '}OpenMP)")
+    print(f"threads: {thread_count(None)} ({'OpenMP' if core.native.has_openmp() else 'plain'})")

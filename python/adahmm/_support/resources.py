@@ -10,6 +10,8 @@ from numbers import Integral
 from pathlib import Path
 
 from adahmm import core
+from adahmm._support.forks import is_forked_child
+from adahmm.core import openmp
 
 OWN_GROUPS = Path("/proc/self/cgroup")
 GROUP_ROOT = Path("/sys/fs/cgroup")
@@ -55,18 +57,21 @@ def _granted_cores(affinity: int) -> int:
 def _cores() -> int:
     # Affinity is read at each call, since a worker may be pinned after it has started.
     has_affinity = hasattr(os, "sched_getaffinity")
-    return _granted_cores(len(os.sched_getaffinity(0)) if has_affinity else sys.maxsize)
+    with openmp.unbound():
+        return _granted_cores(len(os.sched_getaffinity(0)) if has_affinity else sys.maxsize)
 
 
 def kernel_threads(n_jobs: int | None) -> tuple[int, bool]:
     """The kernels' thread argument: a count, and whether OpenMP's own limit may lower it."""
-    if n_jobs is None:
-        return _cores(), True
-    if not isinstance(n_jobs, Integral) or n_jobs == 0:
+    n_jobs = -1 if n_jobs is None else n_jobs
+    if not isinstance(n_jobs, int | Integral) or n_jobs == 0:
         raise ValueError(f"n_jobs must be None or a non-zero integer, not {n_jobs!r}")
+    if is_forked_child():  # GNU OpenMP waits for ever on the threads that a child no longer has.
+        return 1, False
     if n_jobs > 0:
         return min(int(n_jobs), 1024), False
-    return max(1, _cores() + 1 + int(n_jobs)), True
+    limits = [] if core.native.has_openmp() else openmp.other_limits()
+    return min([max(1, _cores() + 1 + int(n_jobs)), *limits]), True
 
 
 def thread_count(n_jobs: int | None) -> int:

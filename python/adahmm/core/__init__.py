@@ -8,6 +8,8 @@ import importlib.util
 import os
 from typing import TYPE_CHECKING
 
+from adahmm.core.openmp import loading_a_runtime
+
 
 def available() -> list[str]:
     """The builds that are installed and that this processor can run, slowest first."""
@@ -27,7 +29,9 @@ def use(level: str) -> None:
     """Send all later calls to the build `level`."""
     if level not in available():
         raise ValueError(f"ADAHMM_ISA must be one of {available()}, not {level!r}")
-    globals().update(native=importlib.import_module(f"._{level}", __name__), instruction_set=level)
+    with loading_a_runtime():
+        kernels = importlib.import_module(f"._{level}", __name__)
+    globals().update(native=kernels, instruction_set=level)
 
 
 if TYPE_CHECKING:

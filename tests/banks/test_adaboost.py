@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator
 
 from adahmm import BoostedHMMClassifier, GaussianHMM
 from adahmm.banks.adaboost import combine
-from adahmm.banks.rival_scores import Ledger
+from adahmm.banks.rival_scores import RivalScores
 from adahmm.datasets import make_visemes
 
 # Samples 0-3 are class a, and 4-7 class b. A member is looked up by its class and its weights.
@@ -83,23 +83,23 @@ def test_combiners_follow_their_formulas():
 
 
 def two_class_ledger(scores):
-    return Ledger(
+    return RivalScores(
         np.repeat([0, 1], len(scores) // 2), np.array(scores, float), np.ones(len(scores))
     )
 
 
 def test_no_error_gives_a_finite_weight_and_ends_the_class():
-    ledger = two_class_ledger([[1, 0]] * 4 + [[0, 1]] * 4)
-    assert_allclose(ledger.weights(0), [np.log(7) / 2])
-    assert ledger.next_distribution(0) is None
+    rivals = two_class_ledger([[1, 0]] * 4 + [[0, 1]] * 4)
+    assert_allclose(rivals.weights(0), [np.log(7) / 2])
+    assert rivals.next_distribution(0) is None
 
 
 def test_first_member_past_one_half_stays_alone_and_vetoes_nothing():
-    ledger = two_class_ledger([[0, 1]] * 3 + [[1, 0]] + [[0, 1]] * 3 + [[1, 0]])
-    assert ledger.errors(0) == [0.75]
-    assert ledger.next_distribution(0) is None
-    assert ledger.admit(1, np.full(8, 2.0), ledger.next_distribution(1))
-    assert ledger.errors(0) == [1.0]
+    rivals = two_class_ledger([[0, 1]] * 3 + [[1, 0]] + [[0, 1]] * 3 + [[1, 0]])
+    assert rivals.errors(0) == [0.75]
+    assert rivals.next_distribution(0) is None
+    assert rivals.admit(1, np.full(8, 2.0), rivals.next_distribution(1))
+    assert rivals.errors(0) == [1.0]
 
 
 def test_class_with_one_sample_keeps_one_member_of_full_weight():
@@ -118,7 +118,7 @@ def test_bookkeeping_equals_a_full_recomputation(seed):
         return np.round(rng.normal(2.5 * (labels == k)), 1)  # rounded, so that ties occur
 
     banks = [[(member(k), np.full(30, 1 / 30))] for k in range(3)]
-    ledger = Ledger(labels, np.column_stack([bank[0][0] for bank in banks]), np.ones(90))
+    rivals = RivalScores(labels, np.column_stack([bank[0][0] for bank in banks]), np.ones(90))
 
     def errors(banks, k):
         rivals = [scores for j in range(3) if j != k for scores, _ in banks[j]]
@@ -130,11 +130,11 @@ def test_bookkeeping_equals_a_full_recomputation(seed):
         candidate = (member(k), rng.dirichlet(np.ones(30)))
         grown = [bank + [candidate] * int(j == k) for j, bank in enumerate(banks)]
         allowed = all(max(errors(grown, j)) <= 0.5 + 1e-12 for j in range(3))
-        assert ledger.admit(k, *candidate) == allowed
+        assert rivals.admit(k, *candidate) == allowed
         verdicts.add(allowed)
         banks = grown if allowed else banks
         for j in range(3):
-            assert_allclose(ledger.errors(j), errors(banks, j))
+            assert_allclose(rivals.errors(j), errors(banks, j))
     assert verdicts == {True, False}
 
 

@@ -13,7 +13,7 @@ from adahmm import BoostedHMMClassifier, CategoricalHMM, GaussianHMM, HMMClassif
 from adahmm._data.sequences import as_sequences
 from adahmm.banks.discriminative.context import learn_context_view
 from adahmm.banks.discriminative.lbfgs import minimise
-from adahmm.banks.discriminative.mmi_parameters import Coordinates
+from adahmm.banks.discriminative.mmi_parameters import MmiParameters
 from adahmm.banks.discriminative.windows import fill_gaps, window_blocks
 from adahmm.banks.members import TrainingSet
 from adahmm.datasets import make_visemes
@@ -30,7 +30,7 @@ def test_gradients_match_finite_differences(kind, gaps):
     else:
         X = [np.where(rng.random(x.shape) < 0.2 * gaps, np.nan, x) for x in ramps()[0]]
         model = GaussianHMM(2, 2, covariance_type=kind, **options)
-    coordinates = Coordinates(model.fit(X), model.statistics(X))
+    coordinates = MmiParameters(model.fit(X), model.statistics(X))
     weights = rng.normal(size=len(X))
     point, direction = rng.normal(0, 0.2, (2, len(coordinates.counts)))
 

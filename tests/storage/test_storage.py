@@ -103,8 +103,8 @@ def test_files_of_format_1_still_give_their_predictions(name, each_build):
 @pytest.mark.parametrize(
     "labels",
     [
-        ["", "é\n\udc80"],
-        [np.str_(""), np.str_("1")],
+        ["0", "é\n\udc80"],
+        [np.str_("0"), np.str_("1")],
         [1, "1"],
         [False, True],
         [-(2**70), 2**70],

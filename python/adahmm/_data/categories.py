@@ -1,6 +1,7 @@
-"""One label or group for each sequence, of any hashable type."""
+"""Labels and groups of any hashable type: which are missing or misspelt, and their order."""
 
-from collections.abc import Hashable, Mapping
+import unicodedata
+from collections.abc import Collection, Hashable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -8,20 +9,48 @@ from numpy.typing import NDArray
 
 
 def encode(values: Any, n_sequences: int, name: str) -> tuple[NDArray[Any], NDArray[np.intp]]:
-    """The distinct values, sorted if they can be, and each sequence's index among them."""
+    """The distinct values in order, and each sequence's index among them."""
     items = _one_per_sequence(values, n_sequences, name)
     for index, item in enumerate(items):
-        if not isinstance(item, Hashable) or _is_missing(item):
+        if not isinstance(item, Hashable) or is_missing(item):
             raise ValueError(
                 f"{name}[{index}] is {item!r}: each sequence needs one hashable value, not NaN"
             )
-    distinct = list(dict.fromkeys(items))
-    try:
-        distinct = sorted(distinct)
-    except TypeError:
-        distinct = sorted(distinct, key=lambda item: (type(item).__name__, repr(item)))
+    distinct = in_order(dict.fromkeys(items))
     codes = {item: code for code, item in enumerate(distinct)}
-    return _label_array(distinct), np.array([codes[item] for item in items], np.intp)
+    return label_array(distinct), np.array([codes[item] for item in items], np.intp)
+
+
+def in_order(labels: Collection[Any]) -> list[Any]:
+    """Sorted labels. Those that cannot be compared go by the name of their type, or as printed."""
+    try:
+        return sorted(labels)
+    except TypeError:
+        kinds = sorted({type(label) for label in labels}, key=lambda kind: kind.__name__)
+        if len(kinds) == 1:
+            return sorted(labels, key=repr)
+        return [each for kind in kinds for each in in_order([x for x in labels if type(x) is kind])]
+
+
+class Spellings:
+    """Refuses a blank label, and two that look the same: either would be a class by mistake."""
+
+    def __init__(self, accepted: Iterable[Any] = ()) -> None:
+        self._seen = {_looks(label): label for label in accepted if isinstance(label, str)}
+
+    def check(self, labels: Iterable[Any], name: str) -> None:
+        for label in (label for label in labels if isinstance(label, str)):
+            if not _looks(label):
+                raise ValueError(f"{name} has the blank label {label!r}: name it, or leave it out")
+            if (other := self._seen.setdefault(_looks(label), label)) != label:
+                raise ValueError(
+                    f"{name} has the labels {other!a} and {label!a}, which look the same: "
+                    "spell them alike, or name them apart"
+                )
+
+
+def _looks(label: str) -> str:
+    return unicodedata.normalize("NFC", " ".join(label.split()))
 
 
 def _one_per_sequence(values: Any, n_sequences: int, name: str) -> list[Any]:
@@ -39,27 +68,29 @@ def _one_per_sequence(values: Any, n_sequences: int, name: str) -> list[Any]:
 
 def as_list(values: Any) -> list[Any]:
     """The values as Python's own, where Python has them."""
-    return [_plain(item) for item in values]
+    return [plain(item) for item in values]
 
 
-def _plain(item: Any) -> Any:
+def plain(item: Any) -> Any:
+    """Python's own value for one of numpy's."""
     if not isinstance(item, np.generic):
         return item
     # Python has no nanoseconds, and would be given a bare integer.
     return item if item.dtype.kind in "mM" and isinstance(item.item(), int) else item.item()
 
 
-def _is_missing(item: Any) -> bool:
+def is_missing(item: Any) -> bool:
+    """Whether `item` is NaN, or pandas' missing value."""
     return type(item).__name__ == "NAType" or item != item
 
 
-def _label_array(labels: list[Any]) -> NDArray[Any]:
+def label_array(labels: list[Any]) -> NDArray[Any]:
     """A plain array where numpy keeps the labels as they are, else an array of objects."""
     types = {type(label) for label in labels}
     if types in ({np.datetime64}, {np.timedelta64}):
         return np.array(labels)
     if types in ({bool}, {int}, {float}, {str}, {bytes}):
-        plain = np.array(labels)
-        if plain.tolist() == labels:
-            return plain
+        array = np.array(labels)
+        if array.tolist() == labels:
+            return array
     return np.fromiter(labels, object, len(labels))

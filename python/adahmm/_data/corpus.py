@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from adahmm._data.columns import check_features
 from adahmm._data.sequences import (
     Corpus,
     Layout,
@@ -15,7 +16,6 @@ from adahmm._data.sequences import (
     Result,
     Sequences,
     as_sequences,
-    check_features,
     check_lengths,
     from_items,
     refuse_groupby,

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from adahmm._data.categories import Spellings, is_missing, plain
 from adahmm._data.event import Event
 from adahmm._support.types import Spans
 from adahmm.storage import stored
@@ -27,6 +28,7 @@ class LabelCodes:
 
     def __init__(self, labels: Sequence[Hashable] = ()) -> None:
         self._codes = {label: code for code, label in enumerate(labels)}
+        self._spellings = Spellings(labels)
 
     @property
     def labels(self) -> list[Hashable]:
@@ -34,14 +36,18 @@ class LabelCodes:
 
     def code(self, label: Any, name: str) -> int:
         """The label's number, or `UNKNOWN` for -1, `None` and NaN."""
-        label = label.item() if isinstance(label, np.generic) else label
+        label = plain(label)
         # numpy turns -1 into "-1" when it shares an array with strings.
-        if _is_missing(label) or (isinstance(label, Real | str) and label in (-1, "-1")):
+        if label is None or (isinstance(label, Real | str) and label in (-1, "-1")):
+            return UNKNOWN
+        if isinstance(label, Hashable) and is_missing(label):
             return UNKNOWN
         if isinstance(label, float) and label.is_integer():
             label = int(label)
         if not isinstance(label, int | str):
             raise ValueError(f"{name} has the label {label!r}: labels are integers or strings")
+        if label not in self._codes:
+            self._spellings.check([label], name)
         return self._codes.setdefault(label, len(self._codes))
 
 
@@ -109,11 +115,6 @@ def run_bounds(values: NDArray[Any]) -> NDArray[np.intp]:
     if len(values) == 0:
         return np.zeros(1, np.intp)
     return np.concatenate([[0], np.flatnonzero(values[1:] != values[:-1]) + 1, [len(values)]])
-
-
-def _is_missing(label: Any) -> bool:
-    is_nan = isinstance(label, float) and np.isnan(label)
-    return label is None or is_nan or type(label).__name__ == "NAType"
 
 
 def _frame_spans(labels: Any, codes: LabelCodes, name: str, n_frames: int | None) -> Spans:

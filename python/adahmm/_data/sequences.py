@@ -1,5 +1,6 @@
 """Users' arrays, in the one form that the kernels read."""
 
+import contextlib
 import copy
 import functools
 import itertools
@@ -10,10 +11,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from adahmm import core
+from adahmm._data.columns import Names, check_features, column_names, refuse_other_than_numbers
 
 Result = TypeVar("Result")
 Layout = Literal["list", "flat", "stacked"]
-Names = tuple[str, ...] | None
 
 
 class Corpus:
@@ -213,30 +214,12 @@ def from_items(items: list[Any], name: str, integers: bool, first: int = 0) -> S
         arrays.append(array.reshape(len(array), -1))
         width = arrays[-1].shape[1]
         if number > first:
-            check_features(where, width, _column_names(item), arrays[0].shape[1], names)
-        names = names or _column_names(item)
+            check_features(where, width, column_names(item), arrays[0].shape[1], names)
+        names = names or column_names(item)
     if len({array.dtype for array in arrays}) > 1:
         arrays = [array.astype(np.float64, copy=False) for array in arrays]
     lengths = np.array([len(array) for array in arrays], dtype=np.int64)
     return Sequences(arrays, lengths, names, "list", name, numbers)
-
-
-def check_features(where: str, width: int, names: Any, known_width: int, known_names: Any) -> None:
-    """Refuse features that differ from those already seen. Unnamed columns match any names."""
-    if names is not None and known_names is not None and tuple(names) != tuple(known_names):
-        raise ValueError(f"{where} has the columns {list(names)}, not {list(known_names)}")
-    if names is not None and known_names is None:
-        numbers = tuple(map(str, range(width)))
-        if sorted(names) == sorted(numbers) and tuple(names) != numbers:
-            raise ValueError(f"{where} has its numbered columns in another order: {list(names)}")
-    if width != known_width:
-        raise ValueError(f"{where} has {width} features, but {known_width} are expected")
-
-
-def _column_names(table: Any) -> Names:
-    columns = list(getattr(table, "columns", ()))
-    # pandas numbers unnamed columns from 0.
-    return None if columns == list(range(len(columns))) else tuple(map(str, columns))
 
 
 def _from_array(X: Any, lengths: ArrayLike | None, name: str, integers: bool) -> Sequences:
@@ -247,7 +230,7 @@ def _from_array(X: Any, lengths: ArrayLike | None, name: str, integers: bool) ->
         count, frames, width = array.shape
         return Sequences([array.reshape(-1, width)], np.full(count, frames), None, "stacked", name)
     counts = np.array([len(array)]) if lengths is None else check_lengths(lengths, len(array))
-    return Sequences([array], counts, _column_names(X), "flat", name)
+    return Sequences([array], counts, column_names(X), "flat", name)
 
 
 def check_lengths(lengths: ArrayLike, total: int) -> np.ndarray:
@@ -266,24 +249,33 @@ def check_lengths(lengths: ArrayLike, total: int) -> np.ndarray:
     return given.astype(np.int64)
 
 
-def _as_array(values: Any, where: str, integers: bool, max_ndim: int) -> np.ndarray:
-    if hasattr(values, "toarray"):
-        raise ValueError(f"{where} is sparse: pass its .toarray()")
+def _as_numbers(values: Any, where: str) -> np.ndarray:
+    if isinstance(values, np.ma.MaskedArray) and values.dtype.kind in "biuf":
+        return np.where(np.ma.getmaskarray(values), np.nan, values.data)
     try:
-        if isinstance(values, np.ma.MaskedArray) and values.dtype.kind in "biuf":
-            values = np.where(np.ma.getmaskarray(values), np.nan, values.data)
         array = np.asarray(values)
-        if array.dtype == object:
-            if hasattr(values, "isna"):  # pandas' own missing value is not a float.
-                array = np.where(np.asarray(values.isna()), np.nan, array)
-            array = array.astype(np.float64)
+        if array.dtype == object and hasattr(values, "isna"):
+            # pandas' own missing value is not a float.
+            array = np.where(np.asarray(values.isna()), np.nan, array)
     except (TypeError, ValueError) as error:
         raise ValueError(
             f"{where} must hold numbers in rows of one length (pass sequences of different "
             f"lengths as a list of arrays): {error}"
         ) from None
-    if array.dtype.kind not in "biuf":
-        raise ValueError(f"{where} must hold real numbers, not {array.dtype}")
+    if array.dtype == object:
+        with contextlib.suppress(TypeError, ValueError):
+            return array.astype(np.float64)
+    if array.dtype.kind in "biuf":
+        return array
+    if array.ndim == 2 and array.dtype.kind in "OmM":
+        refuse_other_than_numbers(array, column_names(values), where)
+    raise ValueError(f"{where} must hold real numbers, not {array.dtype}")
+
+
+def _as_array(values: Any, where: str, integers: bool, max_ndim: int) -> np.ndarray:
+    if hasattr(values, "toarray"):
+        raise ValueError(f"{where} is sparse: pass its .toarray()")
+    array = _as_numbers(values, where)
     if not 1 <= array.ndim <= max_ndim:
         raise ValueError(f"{where} must be (frames, features), but its shape is {array.shape}")
     if array.size == 0:

@@ -13,7 +13,7 @@ from adahmm._data.sequences import Sequences
 from adahmm._support.types import Floats, Integers
 from adahmm.banks.calibration import as_vote, typical_margin
 from adahmm.banks.members import Trainer, TrainingSet, score_members
-from adahmm.banks.rival_scores import Ledger
+from adahmm.banks.rival_scores import RivalScores
 from adahmm.storage import stored
 
 COMBINERS = ("log-likelihood", "likelihood")
@@ -71,21 +71,21 @@ def train_adaboost(
     classes = data.by_class()
     banks = [[trainer.fit(template, own.sequences, own.weights)] for own in classes]  # step 1
     first_scores = score_members([bank[0] for bank in banks], data.sequences, trainer.n_jobs)
-    ledger = Ledger(data.labels, first_scores, data.weights)
+    rivals = RivalScores(data.labels, first_scores, data.weights)
     for k, (bank, own) in enumerate(zip(banks, classes, strict=True)):
         while len(bank) < n_rounds:
-            distribution = ledger.next_distribution(k)  # steps 4 and 5
+            distribution = rivals.next_distribution(k)  # steps 4 and 5
             if distribution is None:
                 break
             member = trainer.fit(template, own.sequences, distribution * own.weights.sum())  # 2
             scores = score_members([member], data.sequences, trainer.n_jobs)[:, 0]
-            if not ledger.admit(k, scores, distribution):  # step 3
+            if not rivals.admit(k, scores, distribution):  # step 3
                 break
             bank.append(member)
     return WeightedBanks(
         banks,
-        [ledger.errors(k) for k in range(len(banks))],
-        [ledger.weights(k) for k in range(len(banks))],
+        [rivals.errors(k) for k in range(len(banks))],
+        [rivals.weights(k) for k in range(len(banks))],
         combiner,
         typical_margin(first_scores, data.labels, data.sequences.lengths),
     )

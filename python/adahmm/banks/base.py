@@ -8,7 +8,8 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from adahmm._data.categories import encode
+from adahmm._data.categories import Spellings, encode
+from adahmm._data.inputs import read_finite, remember_features, require_same_features
 from adahmm._data.sequences import Sequences
 from adahmm._support.checks import check_weights
 from adahmm._support.estimator import Estimator, atomic_fit, make_rng
@@ -17,7 +18,6 @@ from adahmm._support.types import Floats, Integers
 from adahmm.banks.calibration import IMPOSSIBLE, HeldOut, calibrate
 from adahmm.banks.class_prior import read_class_prior
 from adahmm.banks.folds import inner_splits
-from adahmm.banks.inputs import read_like_training, read_training
 from adahmm.banks.members import Trainer, TrainingSet, check_template
 from adahmm.models import CategoricalHMM
 from adahmm.storage import stored_fields
@@ -77,7 +77,8 @@ class BankClassifier(ClassifierMixin, Estimator, ABC):
         `groups`, such as a speaker or a sentence, always fall in the same fold.
         """
         self._check_settings()
-        sequences = read_training(self, X, lengths, integers=isinstance(self.hmm, CategoricalHMM))
+        sequences = read_finite(X, lengths, integers=isinstance(self.hmm, CategoricalHMM))
+        remember_features(self, sequences)
         classes, labels = encode(y, len(sequences), "y")
         weights = check_weights(sample_weight, len(labels))
         if weights is None:
@@ -144,7 +145,8 @@ class BankClassifier(ClassifierMixin, Estimator, ABC):
         """(R, n, K) log-likelihoods, and (n,) lengths."""
         check_is_fitted(self)
         is_discrete = isinstance(self.banks_[0][0], CategoricalHMM)
-        sequences = read_like_training(self, X, lengths, integers=is_discrete)
+        sequences = read_finite(X, lengths, integers=is_discrete)
+        require_same_features(self, sequences)
         return self.committee_.scores(sequences, self.n_jobs), sequences.lengths
 
     def _staged_votes(self, X: Any, lengths: ArrayLike | None) -> tuple[list[Floats], Integers]:
@@ -179,6 +181,7 @@ class BankClassifier(ClassifierMixin, Estimator, ABC):
 
 
 def _check_classes(classes: NDArray[Any], class_weights: Floats) -> None:
+    Spellings().check(classes.tolist(), "y")
     if len(classes) < 2:
         raise ValueError(f"y must hold at least two classes, got only {classes.tolist()}")
     if not class_weights.all():

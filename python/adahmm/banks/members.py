@@ -7,16 +7,17 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
+from adahmm._data.scaling import Standardiser
 from adahmm._data.sequences import Sequences
 from adahmm._support.checks import check_number
 from adahmm._support.types import Floats, Integers
-from adahmm.banks.discriminative.standard import Standardiser
 from adahmm.models import CategoricalHMM, GaussianHMM, GaussianMixture, score_bank
 from adahmm.models.covariances import covariance_type
 
 # A class model meets other classes' data, and needs wider floors than a model on its own.
 VARIANCE_FLOOR = 1e-2
 EMISSION_FLOOR = 5e-2
+FURTHEST = 12.0  # deviations, within which outliers are held for clustering and projecting
 
 
 @dataclass
@@ -75,7 +76,7 @@ class Trainer:
         report: Callable[[int], Any],
     ) -> None:
         self.rng, self.n_jobs, self.report = rng, n_jobs, report
-        self.pooled = Standardiser.of(sequences)
+        self.pooled = Standardiser.of(sequences, FURTHEST)
         self.template = template = clone(hmm, safe=False)
         if isinstance(hmm, GaussianHMM) and np.ndim(hmm.variance_floor) == 0:
             fraction = check_number("variance_floor", hmm.variance_floor)

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from adahmm._data.scaling import Standardiser
 from adahmm._data.sequences import Sequences
 from adahmm._support.types import Floats
-from adahmm.banks.discriminative.standard import Standardiser
 from adahmm.banks.members import TrainingSet
 from adahmm.storage import stored
 

@@ -6,15 +6,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
+from adahmm._data.inputs import read_finite, remember_features, require_same_features
+from adahmm._data.scaling import Standardiser
 from adahmm._data.spread import even_positions
 from adahmm._support.blas import serial_blas
 from adahmm._support.checks import check_integer
 from adahmm._support.estimator import Estimator, atomic_fit
 from adahmm._support.progress import progress
 from adahmm._support.types import Floats, Integers
-from adahmm.banks.discriminative.standard import Standardiser
 from adahmm.banks.discriminative.windows import BLOCK_VALUES
-from adahmm.banks.inputs import read_like_training, read_training
+from adahmm.banks.members import FURTHEST
 from adahmm.models import kmeans
 from adahmm.storage import stored
 
@@ -55,9 +56,10 @@ class VectorQuantizer(Estimator):
     def fit(self, X: Any, y: Any = None, *, lengths: ArrayLike | None = None) -> Self:
         """Learn the codebook. `y` is ignored."""
         size = check_integer("n_symbols", self.n_symbols)
-        sequences = read_training(self, X, lengths)
-        self.standardise_ = Standardiser.of(sequences)
-        frames = self.standardise_(sequences)
+        sequences = read_finite(X, lengths)
+        remember_features(self, sequences)
+        self.standardise_ = Standardiser.of(sequences, FURTHEST)
+        frames = self.standardise_(sequences.concatenate())
         sample = frames[even_positions(len(frames), FRAMES_PER_SYMBOL * size)]
         centres, _ = kmeans(
             np.nan_to_num(sample),
@@ -75,8 +77,9 @@ class VectorQuantizer(Estimator):
     def transform(self, X: Any, *, lengths: ArrayLike | None = None) -> Any:
         """(frames, 1) symbols for each sequence. A frame that is all NaN gets the commonest, 0."""
         check_is_fitted(self)
-        sequences = read_like_training(self, X, lengths)
-        symbols = self._nearest(self.standardise_(sequences), self.standard_codebook_)
+        sequences = read_finite(X, lengths)
+        require_same_features(self, sequences)
+        symbols = self._nearest(self.standardise_(sequences.concatenate()), self.standard_codebook_)
         return sequences.like_input(symbols[:, None])
 
     def fit_transform(self, X: Any, y: Any = None, *, lengths: ArrayLike | None = None) -> Any:

@@ -28,7 +28,7 @@ class Entry:
         return 0.0 if error >= 0.5 - ROUNDING else float(np.log((1 - error) / error) / 2)
 
 
-class Ledger:
+class RivalScores:
     """Follows the banks as members join, from each member's scores on the training set alone.
 
     `first_scores` is (n, K): the score of every sample under each class's first member.

@@ -10,11 +10,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
+from adahmm._data.categories import label_array
 from adahmm._data.clocks import Narrowed, find_clocks, without
 from adahmm._data.corpus import as_corpus, is_bag
 from adahmm._data.event import Event
+from adahmm._data.inputs import read_finite, remember_features, require_same_features
 from adahmm._data.labels import UNKNOWN, LabelCodes
-from adahmm._data.sequences import Corpus, Sequences, as_sequences, check_features
+from adahmm._data.sequences import Corpus, Sequences, as_sequences
 from adahmm._data.spread import feature_spread
 from adahmm._support.checks import check_integer
 from adahmm._support.estimator import Estimator, atomic_fit, make_rng
@@ -29,7 +31,7 @@ from adahmm.events.live import EventCollector, LiveDecoder
 from adahmm.events.paper import fit_paper
 from adahmm.events.suggestions import most_doubtful
 from adahmm.events.task import Stretch, Task, Validation
-from adahmm.events.training import Labelled, read_labels, read_recordings, read_training, read_truth
+from adahmm.events.training import Labelled, read_labels, read_training, read_truth
 from adahmm.metrics import action_error_rate
 from adahmm.models import GaussianHMM
 from adahmm.storage import stored
@@ -135,17 +137,13 @@ class EventRecognizer(Estimator):
         check_arguments(self.get_params(deep=False))
         if is_bag(X):
             raise ValueError("X must be in memory to go with y: pass the bag as unlabelled=")
-        recordings = read_recordings(X, lengths)
+        recordings = read_finite(X, lengths)
         self.ignored_columns_ = self._find_clocks(recordings)
         features = without(self.ignored_columns_, recordings)
         training, classes = read_training(y, features, self.background)
-        is_mixed = len({isinstance(label, str) for label in classes}) > 1
-        self.classes_ = np.array(classes, dtype=object if is_mixed else None)
+        self.classes_ = label_array(classes)
         self.background_ = None if self.background is None else classes.index(self.background)
-        self.n_features_in_ = recordings.n_features
-        self.__dict__.pop("feature_names_in_", None)
-        if recordings.feature_names is not None:
-            self.feature_names_in_ = np.array(recordings.feature_names, dtype=object)
+        remember_features(self, recordings)
 
         training, pool = self._add_unlabelled(training, unlabelled)
         local = as_sequences(training.recordings)
@@ -271,14 +269,10 @@ class EventRecognizer(Estimator):
             )
         return columns
 
-    def _check_features(self, corpus: Corpus, name: str) -> None:
-        known = getattr(self, "feature_names_in_", None)
-        check_features(name, corpus.n_features, corpus.feature_names, self.n_features_in_, known)
-
     def _read(self, X: Any, lengths: ArrayLike | None = None, name: str = "X") -> Sequences:
         check_is_fitted(self)
-        recordings = read_recordings(X, lengths, name)
-        self._check_features(recordings, name)
+        recordings = read_finite(X, lengths, name)
+        require_same_features(self, recordings, name)
         return without(self.ignored_columns_, recordings)
 
     def _read_one(self, frames: Any, name: str) -> Recording:
@@ -307,7 +301,7 @@ class EventRecognizer(Estimator):
             return training, None
         pool = as_corpus(more)
         if not isinstance(pool, Sequences):
-            self._check_features(pool, "unlabelled")
+            require_same_features(self, pool, "unlabelled")
             return training, Narrowed(self.ignored_columns_, pool)
         recordings = list(self._read(more, name="unlabelled"))
         no_spans = [np.empty((0, 3), np.intp)] * len(recordings)

@@ -9,12 +9,13 @@ from numpy.typing import NDArray
 from sklearn.base import clone
 
 from adahmm._data.event import Event
+from adahmm._data.inputs import read_finite
 from adahmm._data.labels import LabelCodes, as_recordings, read_spans
 from adahmm._support.checks import check_integer
 from adahmm._support.estimator import make_rng
 from adahmm.events.general_model import GeneralModels
 from adahmm.events.recognizer import EventRecognizer
-from adahmm.events.training import read_labels, read_recordings, read_truth
+from adahmm.events.training import read_labels, read_truth
 from adahmm.metrics import action_error_rate, frame_accuracy
 
 
@@ -70,7 +71,7 @@ def learning_curve(
     dict of `LearningCurve`s on the same labels. Each general model is trained only once.
     """
     recognizers = recognizer if isinstance(recognizer, Mapping) else {None: recognizer}
-    recordings, test_recordings = read_recordings(X), read_recordings(test[0], name="test's X")
+    recordings, test_recordings = read_finite(X), read_finite(test[0], name="test's X")
     codes = LabelCodes()
     read_labels(y, recordings, codes, "y")
     seed = int(make_rng(random_state).integers(2**31))

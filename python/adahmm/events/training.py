@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from adahmm._data.categories import Spellings, in_order
 from adahmm._data.labels import UNKNOWN, LabelCodes, as_recordings, read_spans, spans_to_frames
-from adahmm._data.sequences import Sequences, as_sequences
+from adahmm._data.sequences import Sequences
 from adahmm._support.types import Recording, Spans
 
 
@@ -58,19 +59,6 @@ class Labelled:
         return first, second
 
 
-def read_recordings(X: Any, lengths: Any = None, name: str = "X") -> Sequences:
-    """Recordings in memory. Infinity is refused here, before averaging can hide it."""
-    recordings = as_sequences(X, lengths, name=name)
-    for index, recording in enumerate(recordings):
-        if np.isinf(recording).any():
-            frame, feature = np.argwhere(np.isinf(recording))[0]
-            raise ValueError(
-                f"sequence {recordings.number(index)} of {name} has {recording[frame, feature]} "
-                f"at frame {frame}, feature {feature}: mark a missing value with NaN"
-            )
-    return recordings
-
-
 def read_labels(y: Any, X: Sequences, codes: LabelCodes, name: str) -> list[Spans]:
     """Each recording's spans. A single recording's labels need no list around them."""
     if y is None:
@@ -103,9 +91,8 @@ def read_training(y: Any, X: Sequences, background: Hashable) -> tuple[Labelled,
             f"y has the single class {found[0]!r}: label a second one, or name everything else "
             'with background="other"'
         )
-    classes = sorted(
-        {*found, background} - {None}, key=lambda label: (isinstance(label, str), label)
-    )
+    classes = in_order({*found, background} - {None})
+    Spellings().check(classes, "y" if background is None else "y, with background,")
     positions = np.array([classes.index(label) for label in found])
     for table in spans:
         table[:, 2] = positions[table[:, 2]]

@@ -9,7 +9,8 @@ from sklearn.exceptions import NotFittedError
 
 from adahmm import core
 from adahmm._data.corpus import as_corpus
-from adahmm._data.sequences import Corpus, Sequences, check_features, join
+from adahmm._data.inputs import remember_features, require_same_features
+from adahmm._data.sequences import Corpus, Sequences, join
 from adahmm._support.checks import as_floats
 from adahmm._support.estimator import Estimator
 from adahmm._support.resources import kernel_threads, require_memory
@@ -108,20 +109,14 @@ class ParametricModel(Estimator):
     def _read_new(self, X: Any, lengths: ArrayLike | None) -> Corpus:
         """Training data, whose features the model takes on."""
         corpus = self._as_corpus(X, lengths)
-        self.n_features_in_ = corpus.n_features
-        self.__dict__.pop("feature_names_in_", None)
-        if corpus.feature_names is not None:
-            self.feature_names_in_ = np.array(corpus.feature_names, dtype=object)
+        remember_features(self, corpus)
         return corpus
 
     def _read(self, X: Any, lengths: ArrayLike | None) -> Corpus:
         """Data for a fitted model."""
         self._require_fitted()
         corpus = self._as_corpus(X, lengths)
-        # Parameters assigned by hand have no recorded width. The kernels check theirs.
-        width = getattr(self, "n_features_in_", corpus.n_features)
-        names = getattr(self, "feature_names_in_", None)
-        check_features("X", corpus.n_features, corpus.feature_names, width, names)
+        require_same_features(self, corpus)
         return corpus
 
     def _per_frame(

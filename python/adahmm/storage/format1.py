@@ -12,7 +12,9 @@ from adahmm.storage.kinds import Record
 Fields = dict[str, Any]
 
 # By kind, the fields that format 1 lacked. Only a fitted estimator gets those that end in `_`.
-_ADDED: dict[str, Fields] = {}
+_ADDED: dict[str, Fields] = {
+    "Standardiser": {"limit": 12.0},
+}
 
 # By kind, a function from the old fields to the new record. Inner objects are already upgraded.
 _REBUILT: dict[str, Callable[[Fields], Record]] = {}

@@ -9,12 +9,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
+from adahmm._data.scaling import Standardiser
 from adahmm._data.sequences import Sequences, as_sequences
 from adahmm._support.blas import serial_blas
 from adahmm._support.types import Floats, Integers
-from adahmm.banks.discriminative.standard import Standardiser
 from adahmm.banks.discriminative.windows import fill_gaps, window_blocks
-from adahmm.banks.members import TrainingSet, unseen_features
+from adahmm.banks.members import FURTHEST, TrainingSet, unseen_features
 from adahmm.storage import stored
 
 WIDEST_INPUT = 256  # The work grows with the cube of the width.
@@ -35,7 +35,7 @@ class ContextView:
     projection: Floats
 
     def __call__(self, sequences: Sequences) -> Sequences:
-        frames = self.standardise(sequences)
+        frames = self.standardise(sequences.concatenate())
         projected = np.empty((len(frames), self.projection.shape[1]), sequences.dtype)
         for block, windows in window_blocks(frames, sequences.lengths, self.reach):
             with serial_blas():
@@ -48,11 +48,11 @@ class ContextView:
 def learn_context_view(data: TrainingSet, states: Integers, reach: int) -> ContextView | None:
     """The view that separates each frame's `states`, or None if the frames hardly vary."""
     sequences, weights = data.sequences, data.weights
-    standardise = Standardiser.of(sequences)
+    standardise = Standardiser.of(sequences, FURTHEST)
     # Filled in for one whole class, a feature would tell that class apart by being too regular.
     for own in data.by_class():
         standardise.centre[unseen_features(own.sequences)] = np.nan
-    frames = standardise(sequences)
+    frames = standardise(sequences.concatenate())
     frame_weights = np.repeat(weights / np.sum(weights * sequences.lengths), sequences.lengths)
     masses = np.bincount(states, frame_weights)
     width = 3 * sequences.n_features

@@ -77,7 +77,7 @@ class Probabilities:
         return PROBABILITY_PACE * (counts - expected)
 
 
-class Coordinates:
+class MmiParameters:
     """All of a model's free parameters as one vector. Those left out of `update` keep their bits.
 
     `statistics` are the model's own class's: they tell how much data holds each coordinate.

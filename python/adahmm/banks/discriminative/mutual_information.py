@@ -12,7 +12,7 @@ from scipy.special import softmax
 from adahmm._support.types import Floats
 from adahmm.banks.calibration import behind_best, typical_margin
 from adahmm.banks.discriminative.lbfgs import minimise
-from adahmm.banks.discriminative.mmi_parameters import Coordinates
+from adahmm.banks.discriminative.mmi_parameters import MmiParameters
 from adahmm.banks.members import TrainingSet
 from adahmm.models import score_bank
 
@@ -24,7 +24,7 @@ HOPELESS = 0.01  # Below this chance of being right, a sequence fades out: it ma
 NEGLIGIBLE = 3e-3  # Sequences that pull less than this are skipped.
 
 
-def sharpen(members: list[Any], data: TrainingSet, n_jobs: int | None) -> None:
+def train_mmi(members: list[Any], data: TrainingSet, n_jobs: int | None) -> None:
     """Move the parameters of `members`, one for each class of `data`, in place."""
     sequences, labels, lengths = data.sequences, data.labels, data.sequences.lengths
     is_own = labels[:, None] == np.arange(len(members))
@@ -34,7 +34,7 @@ def sharpen(members: list[Any], data: TrainingSet, n_jobs: int | None) -> None:
 
     shares = weights / lengths
     models = [
-        Coordinates(member, member.statistics(sequences.take(own), sample_weight=shares[own]))
+        MmiParameters(member, member.statistics(sequences.take(own), sample_weight=shares[own]))
         for member, own in zip(members, is_own.T, strict=True)
     ]
     counts = np.concatenate([model.counts for model in models])

@@ -16,7 +16,7 @@ from adahmm._data.sequences import Sequences
 from adahmm._support.types import Floats, Integers
 from adahmm.banks.calibration import USUAL_SHARPNESS, as_vote, typical_margin
 from adahmm.banks.discriminative.context import WIDEST_INPUT, ContextView, learn_context_view
-from adahmm.banks.discriminative.mutual_information import sharpen
+from adahmm.banks.discriminative.mutual_information import train_mmi
 from adahmm.banks.discriminative.variants import (
     adapted_members,
     briefly_trained,
@@ -132,7 +132,7 @@ def _finish(
 ) -> tuple[Round, Floats]:
     """The round once its members have met their rivals, and its (n, K) training scores."""
     if is_native(members[0]):
-        sharpen(members, seen, n_jobs)
+        train_mmi(members, seen, n_jobs)
     scores = score_members(members, seen.sequences, n_jobs)
     return Round(members, view, typical_margin(scores, seen.labels, seen.sequences.lengths)), scores
 

@@ -95,7 +95,7 @@ def _start(
 ) -> dict[str, Floats]:
     """Starting values: k-means within each state, and the variance that it leaves."""
     standardise = trainer.pooled
-    frames = np.nan_to_num(standardise(own.sequences))
+    frames = np.nan_to_num(standardise(own.sequences.concatenate()))
     weights = np.repeat(own.weights, own.sequences.lengths)
     centres, residuals = [], []
     for state in range(variant.n_states):
@@ -110,7 +110,7 @@ def _start(
         )
         centres.append(found)
         residuals.append(frames[rows] - found[nearest])
-    means = np.array(centres) * standardise.scale + np.nan_to_num(standardise.centre)
+    means = standardise.restore(np.array(centres))
     variances = (np.mean(np.concatenate(residuals) ** 2, axis=0) + 1e-3) * standardise.scale**2
     covariances = covariance_type(variant.covariance_type).from_variances(variances, means.shape)
     return {"means": means, "covariances": covariances}

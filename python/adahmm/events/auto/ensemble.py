@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.special import softmax
 
+from adahmm._data.inputs import read_finite
 from adahmm._data.labels import UNKNOWN
 from adahmm._data.sequences import Sequences
 from adahmm._data.spread import even_positions
@@ -17,7 +18,7 @@ from adahmm.events.auto.offsets import observed_mean, shifted_copies
 from adahmm.events.auto.windows import Views, grid
 from adahmm.events.general_model import adapt_to, stack
 from adahmm.events.task import Task
-from adahmm.events.training import Labelled, read_recordings
+from adahmm.events.training import Labelled
 from adahmm.models import GaussianHMM
 from adahmm.storage import stored
 
@@ -167,7 +168,7 @@ def thin(pieces: list[Rows], limit: int) -> list[Rows]:
 
 
 def _rows_of_part(views: Views, stride: int, part: Sequences, _: None) -> list[Rows]:
-    checked = read_recordings(part, name="unlabelled")  # a pool's frames are first seen here
+    checked = read_finite(part, name="unlabelled")  # a pool's frames are first seen here
     return [views.rows(x, grid(0, len(x), stride)) for x in checked]
 
 

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from adahmm._data.scaling import Standardiser
+
 # Deviations from the centre, beyond which a frame is an outlier.
 FAR = 20
 # Where outliers are put together, far beyond any other point of any view.
@@ -28,9 +30,8 @@ def views(
     `followed` indexes the frames whose successor in time is the next row.
     """
     unit = np.sqrt(spread)
-    standard = (frames - centre) / unit
+    standard = Standardiser(centre, unit, 1e50)(frames)
     standard[np.isnan(standard)] = 0
-    np.clip(standard, -1e50, 1e50, out=standard)
     scaled = [View(standard, centre, unit)]
     seen = [np.ones(len(unit))]
     for width in _cluster_widths(standard, followed):

@@ -82,18 +82,9 @@ def holds_events(labels: Any) -> bool:
     return labels is None or len(labels) == 0 or isinstance(next(iter(labels)), Event)
 
 
-def frame_codes(recording: Mapping[str, Any], codes: LabelCodes) -> list[NDArray[np.intp]]:
-    """Several named labellings of one recording, each as one code per frame."""
-    lengths = [
-        len(labels)
-        for labels in recording.values()
-        if hasattr(labels, "__len__") and not holds_events(labels)
-    ]
-    n_frames = lengths[0] if lengths else None
-    tables = [read_spans(labels, codes, name, n_frames) for name, labels in recording.items()]
-    if n_frames is None:
-        n_frames = max(int(spans[:, 1].max(initial=0)) for spans in tables)
-    return [spans_to_frames(spans, n_frames) for spans in tables]
+def label_order(labels: Sequence[Any]) -> list[int]:
+    """The positions of `labels` once sorted, with numbers before text."""
+    return sorted(range(len(labels)), key=lambda i: (isinstance(labels[i], str), labels[i]))
 
 
 def spans_to_frames(spans: Spans, n_frames: int) -> NDArray[np.intp]:

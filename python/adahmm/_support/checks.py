@@ -22,6 +22,15 @@ def check_number(name: str, value: Any, least: float = 0, most: float = math.inf
     return float(value)
 
 
+def check_frame_rate(frame_rate: Any) -> float:
+    """Frames in a unit of time: 1 where there is no rate, so that times stay in frames."""
+    if frame_rate is None:
+        return 1
+    if not (isinstance(frame_rate, Real) and 0 < float(frame_rate) < math.inf):
+        raise ValueError(f"frame_rate must be positive, got {frame_rate!r}")
+    return float(frame_rate)
+
+
 def check_choice(name: str, value: Any, choices: Collection[str]) -> str:
     if not isinstance(value, str) or value not in choices:
         raise ValueError(f"{name} must be one of {list(choices)}, not {value!r}")

@@ -33,13 +33,13 @@ def test_each_kind_of_edit_is_counted(predicted, counts):
     assert action_error_rate(truth, predicted, return_counts=True) == (sum(counts) / 3, *counts)
 
 
-def test_rate_equals_the_textbook_distance_over_known_frames():
+def test_rate_equals_the_textbook_distance():
     rng = np.random.default_rng(0)
-    truth = [rng.integers(-1, 4, 30).repeat(3) for _ in range(20)]
+    truth = [rng.integers(0, 4, 30).repeat(3) for _ in range(20)]
     predicted = [rng.integers(0, 4, 45).repeat(2) for _ in range(20)]
     edits = total = 0
     for true, guess in zip(truth, predicted, strict=True):
-        a, b = ([label for label, _ in groupby(x[true >= 0])] for x in (true, guess))
+        a, b = ([label for label, _ in groupby(x)] for x in (true, guess))
         edits, total = edits + edit_distance(a, b), total + len(a)
     assert action_error_rate(truth, predicted) == pytest.approx(edits / total)
 

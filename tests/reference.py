@@ -17,29 +17,34 @@ def log(values):
         return np.log(values)
 
 
+def each_move(transmat, scores):
+    """(frames, states, states) log weights of the move into each frame."""
+    return np.broadcast_to(log(transmat), (*scores.shape, scores.shape[1]))
+
+
 def enumerate_paths(startprob, transmat, scores):
     """Every path with its log-probability."""
     frames, states = scores.shape
     paths = np.array(list(itertools.product(range(states), repeat=frames)))
-    steps = log(transmat)[paths[:, :-1], paths[:, 1:]].sum(axis=1)
+    steps = each_move(transmat, scores)[range(1, frames), paths[:, :-1], paths[:, 1:]].sum(axis=1)
     return paths, log(startprob)[paths[:, 0]] + steps + scores[np.arange(frames), paths].sum(axis=1)
 
 
 def forward_backward(startprob, transmat, scores):
     add = np.logaddexp.reduce
-    steps = log(transmat)
+    steps = each_move(transmat, scores)
     ahead, behind = np.empty_like(scores), np.zeros_like(scores)
     total = 0.0
     for t in range(len(scores)):
-        ahead[t] = scores[t] + (add(ahead[t - 1][:, None] + steps) if t else log(startprob))
+        ahead[t] = scores[t] + (add(ahead[t - 1][:, None] + steps[t]) if t else log(startprob))
         total += add(ahead[t])
         ahead[t] -= add(ahead[t])
-    counts = np.zeros_like(steps)
+    counts = np.zeros(np.shape(transmat))
     for t in reversed(range(len(scores) - 1)):
-        onward = steps + scores[t + 1] + behind[t + 1]
+        onward = steps[t + 1] + scores[t + 1] + behind[t + 1]
         behind[t] = add(onward, axis=1) - onward.max()
         pairs = ahead[t][:, None] + onward
-        counts += np.exp(pairs - add(pairs.ravel()))
+        counts[t + 1 if counts.ndim == 3 else ...] += np.exp(pairs - add(pairs.ravel()))
     both = ahead + behind
     posteriors = np.exp(both - add(both, axis=1, keepdims=True))
     return SimpleNamespace(
@@ -48,14 +53,14 @@ def forward_backward(startprob, transmat, scores):
 
 
 def best_score(startprob, transmat, scores):
-    best, steps = log(startprob) + scores[0], log(transmat)
-    for row in scores[1:]:
-        best = (best[:, None] + steps).max(axis=0) + row
+    best, steps = log(startprob) + scores[0], each_move(transmat, scores)
+    for step, row in zip(steps[1:], scores[1:], strict=True):
+        best = (best[:, None] + step).max(axis=0) + row
     return best.max()
 
 
 def path_score(startprob, transmat, scores, path):
-    steps = log(transmat)[path[:-1], path[1:]].sum()
+    steps = each_move(transmat, scores)[range(1, len(path)), path[:-1], path[1:]].sum()
     return log(startprob)[path[0]] + steps + scores[np.arange(len(path)), path].sum()
 
 

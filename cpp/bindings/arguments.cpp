@@ -2,6 +2,8 @@
 
 #include <optional>
 
+#include "recursions/chain.hpp"
+
 namespace adahmm {
 namespace {
 
@@ -21,31 +23,18 @@ std::optional<Element> element_of(const py::array& array) {
 
 Index width_of(const py::array& array) { return array.ndim() == 2 ? array.shape(1) : 1; }
 
+}  // namespace
+
 void require_distribution(const double* row, Index size, const char* name, Index number) {
   double total = 0;
   for (Index n = 0; n < size; ++n) {
     if (!(row[n] >= 0)) refuse(name, " must hold probabilities, but row ", number, " has ", row[n]);
     total += row[n];
   }
-  // Wide enough for values that have been through float32.
-  if (!(std::abs(total - 1) < 1e-5)) {
+  if (!(std::abs(total - 1) < kSumTolerance)) {
     refuse(name, " must add up to 1, but row ", number, " adds up to ", total);
   }
 }
-
-void take_logs(const double* from, Index size, bool logs, const char* name, double* to) {
-  const Eigen::Map<const Eigen::ArrayXd> values(from, size);
-  if (!(values < 1e200).all())
-    refuse(name, " must hold logarithms that are finite or minus infinity");
-  if (logs) {
-    std::copy_n(from, size, to);
-  } else {
-    std::transform(from, from + size, to,
-                   [](double p) { return p > 0 ? std::log(p) : -kInfinity; });
-  }
-}
-
-}  // namespace
 
 void require_shape(const py::array& array, const Shape& shape, const char* name) {
   if (shape_of(array) != shape) {
@@ -137,28 +126,6 @@ MixtureArguments::MixtureArguments(const py::tuple& emission)
   require_distributions(weights, "weights");
   view = {states,         parts,        features,          std::get<Form>(*form),
           weights.data(), means.data(), covariances.data()};
-}
-
-Chain make_chain(const Array& start, const std::vector<Array>& transitions, bool logs) {
-  Chain chain;
-  for (const Array& block : transitions) {
-    const py::ssize_t size = block.ndim() > 0 ? std::max<py::ssize_t>(block.shape(0), 1) : 1;
-    require_shape(block, {size, size}, "transmat");
-    if (!logs) require_distributions(block, "transmat");
-    take_logs(block.data(), block.size(), logs, "transmat",
-              chain.blocks.emplace_back(size, size).data());
-    chain.states += size;
-  }
-  if (chain.states == 0) refuse("there must be at least one model");
-  require_shape(start, {chain.states}, "startprob");
-  const double* first = start.data();
-  for (const Matrix& block : chain.blocks) {
-    if (!logs) require_distribution(first, block.rows(), "startprob", 0);
-    first += block.rows();
-  }
-  chain.start.assign(chain.stride(), -kInfinity);
-  take_logs(start.data(), chain.states, logs, "startprob", chain.start.data());
-  return chain;
 }
 
 }  // namespace adahmm

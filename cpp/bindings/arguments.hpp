@@ -8,7 +8,6 @@
 #include "base/sequences.hpp"
 #include "bindings/interpreter.hpp"
 #include "emissions/gaussians.hpp"
-#include "recursions/transitions.hpp"
 
 namespace adahmm {
 
@@ -23,6 +22,9 @@ inline Shape shape_of(const py::array& array) {
 }
 
 void require_shape(const py::array& array, const Shape& shape, const char* name);
+
+// Refuses row `number` of an array unless it holds probabilities that add up to 1.
+void require_distribution(const double* row, Index size, const char* name, Index number);
 
 // Refuses an array whose last axis does not hold probabilities that add up to 1.
 void require_distributions(const Array& array, const char* name);
@@ -45,9 +47,6 @@ struct MixtureArguments {
   Array weights, means, covariances;
   MixtureParameters view;
 };
-
-// `transitions` is a list of blocks. Unless `logs`, it and `start` hold probabilities.
-Chain make_chain(const Array& start, const std::vector<Array>& transitions, bool logs);
 
 void bind_inference(py::module_& module);
 void bind_estimation(py::module_& module);

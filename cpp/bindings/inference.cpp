@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "bindings/arguments.hpp"
+#include "bindings/chain.hpp"
 #include "drivers/frames.hpp"
 #include "emissions/lookup.hpp"
 #include "emissions/mixtures.hpp"
@@ -82,24 +83,18 @@ struct Optional {
 };
 
 // The arguments and outputs that every job over a chain shares.
-struct ChainJob : Observations {
+struct ChainJob : Observations, ChainArguments {
   ChainJob(const py::tuple& sequences, const py::tuple& emission, const py::tuple& markov,
-           ThreadArgument thread_count)
+           ThreadArgument thread_count, bool will_count = false)
       : Observations(sequences, emission, thread_count),
-        chain(make_chain(Array(markov[0]), markov[1].cast<std::vector<Array>>(),
-                         markov[2].cast<bool>())),
+        ChainArguments(markov, data, states, will_count),
         scores(Shape{data.size(), std::ssize(chain.blocks)}),
         impossible_at(data.size()),
-        results{scores.mutable_data(), impossible_at.mutable_data()} {
-    if (chain.states != states) {
-      refuse("transmat has ", chain.states, " states, but the emissions have ", states);
-    }
-  }
+        results{scores.mutable_data(), impossible_at.mutable_data()} {}
   void require_one_model() const {
     if (chain.blocks.size() != 1) refuse("only scoring takes a bank of models");
   }
 
-  const Chain chain;
   Array scores;
   Indices impossible_at;
   Results results;
@@ -125,20 +120,20 @@ py::tuple forward(const py::tuple& data, const py::tuple& emission, const py::tu
 py::tuple forward_backward(const py::tuple& data, const py::tuple& emission, const py::tuple& chain,
                            ThreadArgument threads, const std::optional<Array>& weights, bool smooth,
                            bool count) {
-  ChainJob job(data, emission, chain, threads);
+  ChainJob job(data, emission, chain, threads, count);
   job.require_one_model();
   const double* weight = view_weights(weights, job.data.size());
   const Optional posteriors(smooth, {job.data.frames(), job.states});
-  const Optional starts(count, {job.states}), transitions(count, {job.states, job.states});
+  const Optional starts(count, {job.chain.states});
   job.results.probabilities = posteriors.data;
   job.results.starts = starts.data;
-  job.results.transitions = transitions.data;
+  job.results.transitions = count ? job.counts.mutable_data() : nullptr;
   const py::object statistics = job.run([&](const Emissions& emissions) {
     Sums sums = run_forward_backward(emissions, job.chain, weight, job.threads, job.results);
     return count ? std::optional(std::move(sums)) : std::nullopt;
   });
-  return py::make_tuple(job.scores, job.impossible_at, posteriors.object, starts.object,
-                        transitions.object, statistics);
+  return py::make_tuple(job.scores, job.impossible_at, posteriors.object, starts.object, job.counts,
+                        statistics);
 }
 
 py::tuple viterbi(const py::tuple& data, const py::tuple& emission, const py::tuple& chain,

@@ -8,6 +8,7 @@
 #include <optional>
 
 #include "drivers/pieces.hpp"
+#include "drivers/workspace.hpp"
 
 namespace adahmm {
 
@@ -58,6 +59,7 @@ class Boundaries {
 
   double* score(Span span, Workspace& work) const {
     double* rows = work.score({&span, 1}, false);
+    work.load_moves(span, reversed_);
     const Index stride = work.stride;
     for (Index a = 0, b = span.frames() - 1; reversed_ && a < b; ++a, --b) {
       std::swap_ranges(rows + a * stride, rows + (a + 1) * stride, rows + b * stride);

@@ -21,9 +21,10 @@ class Pass {
   Pass(const Emissions& emissions, const Chain& chain, const Recursion& recursion, bool keep,
        Threads threads, Results results)
       : plan(emissions, recursion, keep, ScaledSmoother::suits(chain)),
-        workspaces(threads, [&] { return std::make_unique<Workspace>(emissions, chain.stride()); }),
+        workspaces(threads, [&] { return std::make_unique<Workspace>(emissions, chain); }),
         entries(plan, recursion, false, chain.start),
         chain_(chain),
+        emission_count_(emissions.states),
         recursion_(recursion),
         keep_(keep),
         threads_(threads),
@@ -52,6 +53,7 @@ class Pass {
   }
 
   Outcome run_piece(Index piece, double* rows, Workspace& work) const {
+    work.load_moves(plan.pieces[piece], false);
     return work.run(recursion_, rows, plan.pieces[piece].frames(), entries.entry(piece),
                     !plan.is_last(piece));
   }
@@ -60,8 +62,8 @@ class Pass {
   void sum_exit(Index piece, const double* exit) const {
     if (!plan.is_last(piece)) return;
     double* score = results_.scores + plan.pieces[piece].sequence * std::ssize(chain_.blocks);
-    for (const Matrix& block : chain_.blocks) {
-      const double* end = exit + block.rows();
+    for (const Index size : chain_.blocks) {
+      const double* end = exit + size;
       const double top = *std::max_element(exit, end);
       double total = 0;
       for (; exit < end; ++exit) total += *exit - top > -40 ? std::exp(*exit - top) : 0;
@@ -69,10 +71,11 @@ class Pass {
     }
   }
 
-  void copy_probabilities(Index piece, const double* rows) const {
-    const Index states = chain_.states, stride = chain_.stride();
+  void copy_probabilities(Index piece, const double* rows, Workspace& work) const {
+    const Index states = emission_count_, stride = work.emission_stride;
     double* to = results_.probabilities + plan.position(piece) * states;
     const Index frames = plan.own_frames(piece);
+    rows = work.by_emission(rows, frames);
     // Whole vectors spill into the next row, which is written afterwards.
     const Index spilling = std::max<Index>(0, frames - divide_up(stride, states));
     for (Index t = 0; t < spilling; ++t) scale_row(rows + t * stride, to + t * states, stride, 1);
@@ -98,6 +101,7 @@ class Pass {
   }
 
   const Chain& chain_;
+  Index emission_count_;
   const Recursion& recursion_;
   bool keep_;
   Threads threads_;
@@ -122,7 +126,7 @@ void run_forward(const Emissions& emissions, const Chain& chain, Threads threads
     } else {
       std::fill_n(rows, frames * work.stride, 0.0);
     }
-    pass.copy_probabilities(piece, rows);
+    pass.copy_probabilities(piece, rows, work);
   };
   pass.run(results.probabilities == nullptr, finish, kNothing);
 }
@@ -151,24 +155,33 @@ Sums run_forward_backward(const Emissions& emissions, const Chain& chain, const 
       softmax_row(last, stride, top, weights ? weights[span.sequence] : 1);
       smoother->backward(rows, span.frames(), work.trellis,
                          counts ? &work.sums.transitions : nullptr);
+      if (counts && chain.moves) {
+        chain.moves->accumulate(span, work.trellis.moves, work.trellis.move_counts,
+                                work.sums.transitions);
+      }
     } else {
       std::fill_n(rows, span.frames() * stride, 0.0);
     }
-    if (results.probabilities) pass.copy_probabilities(piece, rows);
+    if (results.probabilities) pass.copy_probabilities(piece, rows, work);
     if (!plan.is_last(piece)) std::fill_n(last, stride, 0.0);
     if (counts && plan.is_first(piece)) add_row(work.sums.starts.reach(stride), rows, stride);
   };
   OrderedTotal total;
   pass.run(false, smooth, [&](Index batch, Workspace& work) {
     if (!counts) return;
-    work.scorer->accumulate(plan.batch(batch), work.rows.data(), stride, work.sums);
+    work.accumulate(plan.batch(batch));
     total.add(batch, work.sums);
   });
 
   Sums sums = total.take();
   if (counts) {
     for (Index s = 0; s < chain.states; ++s) results.starts[s] = sums.starts[s];
-    smoother->count_transitions(sums.transitions, results.transitions);
+    if (chain.moves) {
+      for (Index n = 0; n < sums.transitions.size(); ++n)
+        results.transitions[n] = sums.transitions[n];
+    } else {
+      smoother->count_transitions(sums.transitions, results.transitions);
+    }
   }
   return sums;
 }
@@ -193,7 +206,7 @@ void run_viterbi(const Emissions& emissions, const Chain& chain, Threads threads
     } else {
       guesses[piece] = state;
     }
-    if (is_possible) viterbi.trace_back(rows, span.frames(), state, path);
+    if (is_possible) viterbi.trace_back(rows, span.frames(), work.trellis, state, path);
   };
   pass.run(false, trace, kNothing);
 
@@ -208,7 +221,7 @@ void run_viterbi(const Emissions& emissions, const Chain& chain, Threads threads
       Workspace& work = pass.workspaces[thread];
       double* rows = work.score(plan.batch(piece), false);
       pass.run_piece(piece, rows, work);
-      viterbi.trace_back(rows, plan.pieces[piece].frames(), state,
+      viterbi.trace_back(rows, plan.pieces[piece].frames(), work.trellis, state,
                          results.path + plan.position(piece));
     }
   });

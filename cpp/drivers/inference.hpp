@@ -3,7 +3,7 @@
 
 #include "base/parallel.hpp"
 #include "emissions/emissions.hpp"
-#include "recursions/transitions.hpp"
+#include "recursions/chain.hpp"
 
 namespace adahmm {
 
@@ -11,10 +11,11 @@ namespace adahmm {
 struct Results {
   double* scores;                   // sequences x blocks of the chain
   Index* impossible_at;             // per sequence, the first frame that no path reaches, or -1
-  double* probabilities = nullptr;  // frames x states, if wanted
+  double* probabilities = nullptr;  // frames x emissions, if wanted
   Index* path = nullptr;            // frames; decoding only
   double* starts = nullptr;         // states, if statistics are wanted
-  double* transitions = nullptr;    // states x states, likewise
+  double* transitions =
+      nullptr;  // likewise; zeros, one for each slot or each sum of the chain's moves
 };
 
 // Log-likelihoods, and the probabilities of states given the frames so far.

@@ -15,12 +15,16 @@ class Plan {
   // `forgets` says that cuts are likely to be cheap: see boundaries.hpp.
   Plan(const Emissions& emissions, const Recursion& recursion, bool keep, bool forgets)
       : data(emissions.data), frame_cycles(emissions.cycles() + recursion.cycles()) {
-    const Index frame_bytes = 5 * 8 * recursion.stride + (keep ? emissions.kept_bytes() : 0);
-    Index longest = std::max<Index>(kPieceBytes / frame_bytes, 256);
+    const Index frame_bytes = 5 * 8 * recursion.stride +
+                              (recursion.chain.moves ? 3 * 8 * recursion.chain.slots : 0) +
+                              (keep ? emissions.kept_bytes() : 0);
+    Index longest = std::max<Index>(kPieceBytes / frame_bytes, 64);
     if (forgets) longest = std::min(longest, std::max<Index>(4096, 256 * recursion.states));
 
     for (Index n = 0; n < data.size(); ++n) {
-      const Index length = data.length(n), count = divide_up(length, longest);
+      // Each cut keeps a row too, so pieces shorter than the root of the length save no memory.
+      const Index length = data.length(n), root = static_cast<Index>(std::sqrt(length));
+      const Index count = length > longest ? divide_up(length, std::max(longest, root)) : 1;
       for (Index k = 0; count > 1 && k < count; ++k) {
         pieces.push_back({n, length * k / count, std::min(length * (k + 1) / count + 1, length)});
         batch_ends.push_back(std::ssize(pieces));
@@ -68,38 +72,6 @@ class Plan {
 
  private:
   static constexpr Index kPieceBytes = 16 << 20, kBatchBytes = 256 << 10;
-};
-
-// One thread's scratch space.
-struct Workspace {
-  Workspace(const Emissions& emissions, Index row_stride)
-      : scorer(emissions.scorer()), stride(row_stride), exit(stride, 0.0), shared(stride, 0.0) {}
-
-  double* score(Spans spans, bool keep) {
-    scorer->score(spans, rows.reserve(count_frames(spans) * stride), stride, keep);
-    return rows.data();
-  }
-
-  // Runs over one piece from the log weights `entry`. If another piece follows, the last row's
-  // emission is moved to `shared`, so that `exit` becomes that piece's entry.
-  Outcome run(const Recursion& recursion, double* piece_rows, Index frames, const double* entry,
-              bool continues) {
-    if (continues) {
-      double* last = piece_rows + (frames - 1) * stride;
-      std::copy_n(last, stride, shared.data());
-      std::fill_n(last, recursion.states, 0.0);
-    }
-    add_row(piece_rows, entry, stride);
-    const Outcome outcome = recursion.forward(piece_rows, frames, trellis, exit.data());
-    if (outcome.impossible_at >= 0) std::fill_n(exit.data(), stride, -kInfinity);
-    return outcome;
-  }
-
-  std::unique_ptr<Scorer> scorer;
-  Index stride;
-  Buffer<double> rows, exit, shared;
-  Trellis trellis;
-  Sums sums;
 };
 
 }  // namespace adahmm

@@ -20,7 +20,7 @@ class WideSmoother : public Smoother {
   }
 
   double cycles() const override {
-    return static_cast<double>(20 + 4 * (stride + ahead_.entries()));
+    return static_cast<double>(20 + 4 * stride + (chain.moves ? 40 : 4) * ahead_.entries());
   }
 
   Outcome forward(double* rows, Index frames, Trellis& trellis, double* exit) const override {
@@ -40,6 +40,7 @@ class WideSmoother : public Smoother {
     double shift = 0;
     for (Index t = 0, at = 0; t < frames; ++t, at += width) {
       if ((t & mask) == mask) check_interrupt();
+      if (chain.moves && t > 0) weights = ahead_.weights_at(trellis, t);
       for (Index j = 0, begin = 0; t > 0 && j < width; j += kLanes) {
         const double *before = mantissas + at - width, *before_exponents = exponents + at - width;
         const Index end = ends[j / kLanes];
@@ -94,9 +95,18 @@ class WideSmoother : public Smoother {
     const Index width = stride, mask = interrupt_mask();
     const Index *ends = back_->ends.data(), *targets = back_->sources.data();
     const double* weights = back_->weights.data();
-    double* counts = transitions ? transitions->reach(back_->entries() * kLanes) : nullptr;
+    const Index size = back_->entries() * kLanes;
+    const bool counts_each_move = transitions && chain.moves;
+    double* counts = nullptr;
+    if (counts_each_move) {
+      trellis.move_counts.setZero(chain.slots, frames);
+      std::fill_n(counts = trellis.step_counts.reserve(size), size, 0.0);
+    } else if (transitions) {
+      counts = transitions->reach(size);
+    }
     for (Index t = frames - 2, at = t * width; t >= 0; --t, at -= width) {
       if ((t & mask) == mask) check_interrupt();
+      if (chain.moves) weights = back_->weights_at(trellis, t + 1);
       double* ratios = &trellis.predicted[at + width];
       const double* next_exponents = &trellis.predicted_exponents[at + width];
       for (Index j = 0; j < width; j += kLanes) {
@@ -117,17 +127,15 @@ class WideSmoother : public Smoother {
         }
         posterior.store(rows + at + i);
       }
+      if (!counts_each_move) continue;
+      back_->each_slot([&](Index place, Index slot) {
+        trellis.move_counts(slot, t + 1) = std::exchange(counts[place], 0.0);
+      });
     }
   }
 
   void count_transitions(const Tally& tally, double* counts) const override {
-    std::fill_n(counts, states * states, 0.0);
-    for (Index i = 0; i < states; ++i) {
-      const Index panel = i / kLanes;
-      for (Index n = panel ? back_->ends[panel - 1] : 0; n < back_->ends[panel]; ++n) {
-        counts[i * states + back_->sources[n]] = tally[n * kLanes + i % kLanes];
-      }
-    }
+    back_->each_slot([&](Index place, Index slot) { counts[slot] = tally[place]; });
   }
 
  private:
@@ -140,9 +148,18 @@ class WideSmoother : public Smoother {
     Buffer<double> weights;  // per entry, a vector of mantissas and one of exponents
 
     WidePanels(const Chain& chain, bool reversed) : Panels(chain, reversed) {
-      double* to = weights.reserve(2 * entries() * kLanes);
+      widen(logs.data(), weights);
+    }
+
+    const double* weights_at(Trellis& trellis, Index t) const {
+      widen(logs_at(trellis.moves, t, trellis.step_logs), trellis.step_weights);
+      return trellis.step_weights.data();
+    }
+
+    void widen(const double* from, Buffer<double>& wide) const {
+      double* to = wide.reserve(2 * entries() * kLanes);
       for (Index n = 0; n < entries(); ++n, to += 2 * kLanes) {
-        const Wide weight = wide_exp(Doubles::load(&logs[n * kLanes]));
+        const Wide weight = wide_exp(Doubles::load(from + n * kLanes));
         weight.mantissa.store(to);
         weight.exponent.store(to + kLanes);
       }

@@ -11,6 +11,10 @@ namespace adahmm {
 struct Trellis {
   Buffer<double> filtered, filtered_exponents;    // with the frame's own emission
   Buffer<double> predicted, predicted_exponents;  // without it
+
+  // Only for a chain that varies: see `Moves`. The caller sets `moves`, in the order of the rows.
+  Matrix moves, move_counts;
+  Buffer<double> step_logs, step_weights, step_counts;
 };
 
 struct Outcome {
@@ -27,7 +31,8 @@ inline Outcome conclude(double* exit, Index stride, double gain) {
 
 class Recursion {
  public:
-  explicit Recursion(const Chain& chain) : states(chain.states), stride(chain.stride()) {}
+  explicit Recursion(const Chain& chain)
+      : chain(chain), states(chain.states), stride(chain.stride()) {}
   virtual ~Recursion() = default;
 
   // `rows` holds log-likelihoods, the first with the log start weights added, and is overwritten.
@@ -36,6 +41,7 @@ class Recursion {
 
   virtual double cycles() const = 0;  // per frame, roughly
 
+  const Chain& chain;
   const Index states, stride;
 
  protected:
@@ -56,10 +62,10 @@ class Smoother : public Recursion {
   virtual void filter(double* rows, Index frames, const Trellis& trellis) const = 0;
 
   // After forward: given the last row's posteriors, times any weight, fills the earlier rows.
-  // Adds to `transitions` unless that is null.
+  // Unless `transitions` is null, adds to it; or, if the chain varies, sets trellis.move_counts.
   virtual void backward(double* rows, Index frames, Trellis& trellis, Tally* transitions) const = 0;
 
-  // Turns such a tally into states x states expected counts.
+  // Turns such a tally into the expected count of each edge, at its slot.
   virtual void count_transitions(const Tally& tally, double* counts) const = 0;
 };
 

@@ -15,8 +15,10 @@ namespace adahmm {
 class ScaledSmoother : public Smoother {
  public:
   static bool suits(const Chain& chain) {
-    return chain.blocks.size() == 1 && chain.blocks[0].minCoeff() >= std::log(kWeakest) &&
-           chain.blocks[0].maxCoeff() <= 0;
+    const auto is_moderate = [least = std::log(kWeakest)](const Edge& edge) {
+      return edge.log >= least && edge.log <= 0;
+    };
+    return !chain.moves && chain.is_full() && std::ranges::all_of(chain.edges, is_moderate);
   }
 
   // The padding holds ones, so that a predicted row can always be divided by.
@@ -54,10 +56,9 @@ class ScaledSmoother : public Smoother {
   }
 
   void count_transitions(const Tally& tally, double* counts) const override {
-    for (Index i = 0; i < states; ++i) {
-      for (Index j = 0; j < states; ++j) {
-        counts[i * states + j] = tally[i * stride + j] * ahead_[i * stride + j];
-      }
+    for (const Edge& edge : chain.edges) {
+      const Index at = edge.source * stride + edge.target;
+      counts[edge.slot] = tally[at] * ahead_[at];
     }
   }
 

@@ -1,60 +1,56 @@
-// A Markov chain, and the two layouts that the recursions read it in.
+// The two layouts that the recursions read a chain in.
 #pragma once
 
-#include "base/simd.hpp"
+#include "recursions/chain.hpp"
 
 namespace adahmm {
-
-// Logarithms of start and transition weights. The matrix is block diagonal: one block for one
-// model, and one for each model of a bank.
-struct Chain {
-  std::vector<Matrix> blocks;
-  std::vector<double> start;  // padded to the stride with minus infinity
-  Index states = 0;
-
-  Index stride() const { return round_up(states, kLanes); }
-
-  // Calls use(i, j, log weight) for each possible transition. In a reversed chain, time runs back.
-  template <class Use>
-  void each_edge(bool reversed, Use use) const {
-    Index first = 0;
-    for (const Matrix& block : blocks) {
-      for (Index i = 0; i < block.rows(); ++i) {
-        for (Index j = 0; j < block.rows(); ++j) {
-          const double weight = reversed ? block(j, i) : block(i, j);
-          if (weight > -kInfinity) use(first + i, first + j, weight);
-        }
-      }
-      first += block.rows();
-    }
-  }
-};
 
 // Sparse layout. Each vector of target states has a panel of the sources that lead into it.
 struct Panels {
   std::vector<Index> ends;     // of each panel's entries
   std::vector<Index> sources;  // one per entry
   Buffer<double> logs;         // one vector per entry
+  Buffer<Index> slots;         // of each of those weights, or -1
 
   Panels(const Chain& chain, bool reversed) : ends(chain.stride() / kLanes) {
     // Edges come in order of source, so a panel needs a new entry whenever its source changes.
     std::vector<Index> latest;
     const auto place = [&](auto store) {
       latest.assign(ends.size(), -1);
-      chain.each_edge(reversed, [&](Index i, Index j, double weight) {
-        ends[j / kLanes] += std::exchange(latest[j / kLanes], i) != i;
-        store(ends[j / kLanes] - 1, i, j % kLanes, weight);
+      chain.each_edge(reversed, [&](const Edge& edge) {
+        const Index panel = edge.target / kLanes;
+        ends[panel] += std::exchange(latest[panel], edge.source) != edge.source;
+        store(ends[panel] - 1, edge);
       });
     };
-    place([](Index, Index, Index, double) {});
+    place([](Index, const Edge&) {});
     Index entries = 0;
     for (Index& end : ends) entries += std::exchange(end, entries);
     sources.resize(entries);
     logs = Buffer<double>(entries * kLanes, -kInfinity);
-    place([&](Index entry, Index i, Index lane, double weight) {
-      sources[entry] = i;
-      logs[entry * kLanes + lane] = weight;
+    slots = Buffer<Index>(entries * kLanes, -1);
+    place([&](Index entry, const Edge& edge) {
+      sources[entry] = edge.source;
+      logs[entry * kLanes + edge.target % kLanes] = edge.log;
+      slots[entry * kLanes + edge.target % kLanes] = edge.slot;
     });
+  }
+
+  // Calls use(place among the weights, slot) for each edge.
+  template <class Use>
+  void each_slot(Use use) const {
+    for (Index at = 0; at < entries() * kLanes; ++at) {
+      if (slots[at] >= 0) use(at, slots[at]);
+    }
+  }
+
+  // What `logs` would be with the weights in column t of `moves`.
+  const double* logs_at(const Matrix& moves, Index t, Buffer<double>& spare) const {
+    double* to = spare.reserve(entries() * kLanes);
+    for (Index at = 0; at < entries() * kLanes; ++at) {
+      to[at] = slots[at] < 0 ? -kInfinity : moves(slots[at], t);
+    }
+    return to;
   }
 
   Index entries() const { return std::ssize(sources); }
@@ -65,7 +61,8 @@ template <class Convert>
 Buffer<double> dense_matrix(const Chain& chain, bool reversed, double absent, Convert convert) {
   const Index stride = chain.stride();
   Buffer<double> matrix(chain.states * stride, absent);
-  chain.each_edge(reversed, [&](Index i, Index j, double log) { matrix[i * stride + j] = log; });
+  chain.each_edge(reversed,
+                  [&](const Edge& edge) { matrix[edge.source * stride + edge.target] = edge.log; });
   for (Index at = 0; at < chain.states * stride; at += kLanes) {
     convert(Doubles::load(&matrix[at])).store(&matrix[at]);
   }

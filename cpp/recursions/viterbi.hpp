@@ -13,28 +13,33 @@ namespace adahmm {
 class Viterbi : public Recursion {
  public:
   explicit Viterbi(const Chain& chain)
-      : Recursion(chain), panels_(chain, false), edge_ends_(states + 1) {
-    if (2 * panels_.entries() * kLanes >= states * stride) {
-      dense_ = dense_matrix(chain, false, -kInfinity, [](Doubles logs) { return logs; });
-    }
-    chain.each_edge(true, [&](Index j, Index i, double weight) {
-      edges_.push_back({i, weight});
-      ++edge_ends_[j + 1];
+      : Recursion(chain), panels_(chain, false), arrival_ends_(states + 1) {
+    chain.each_edge(true, [&](const Edge& edge) {
+      arrivals_.push_back({edge.target, edge.slot, edge.log});
+      ++arrival_ends_[edge.source + 1];
     });
-    for (Index j = 0; j < states; ++j) edge_ends_[j + 1] += edge_ends_[j];
-    if (states >= 24 && chain.blocks[0].minCoeff() > -kInfinity) {
-      strongest_ = chain.blocks[0].rowwise().maxCoeff();
-      weakest_ = chain.blocks[0].rowwise().minCoeff();
+    std::partial_sum(arrival_ends_.begin(), arrival_ends_.end(), arrival_ends_.begin());
+    if (chain.moves || 2 * panels_.entries() * kLanes < states * stride) return;
+    dense_ = dense_matrix(chain, false, -kInfinity, [](Doubles logs) { return logs; });
+    if (states >= 24 && chain.is_full()) {
+      const auto matrix = Eigen::Map<const Matrix>(dense_.data(), states, stride).leftCols(states);
+      strongest_ = matrix.rowwise().maxCoeff();
+      weakest_ = matrix.rowwise().minCoeff();
     }
   }
 
   double cycles() const override { return static_cast<double>(40 + panels_.entries()); }
 
   // Leaves in `rows` the score of the best path into each state.
-  Outcome forward(double* rows, Index frames, Trellis&, double* exit) const override {
+  Outcome forward(double* rows, Index frames, Trellis& trellis, double* exit) const override {
     if (dense_.data() == nullptr) {
-      return run<0>(rows, frames, exit,
-                    [&](const double* from, auto&, auto sink) { sparse_step(from, sink); });
+      Index t = 0;
+      return run<0>(rows, frames, exit, [&](const double* from, auto&, auto sink) {
+        sparse_step(from,
+                    chain.moves ? panels_.logs_at(trellis.moves, ++t, trellis.step_logs)
+                                : panels_.logs.data(),
+                    sink);
+      });
     }
     if (strongest_.size() > 0) {
       std::vector<Index> rivals(states);
@@ -54,17 +59,20 @@ class Viterbi : public Recursion {
 
   // After forward: writes the states before the last frame, given the state there. Ties go to the
   // lowest state.
-  void trace_back(const double* rows, Index frames, Index state, Index* path) const {
+  void trace_back(const double* rows, Index frames, const Trellis& trellis, Index state,
+                  Index* path) const {
+    const Matrix* moves = chain.moves ? &trellis.moves : nullptr;
     // While the path stays in one state, a frame need not wait for the one after it.
     for (Index t = frames - 2; t >= 0; state = path[t + 1]) {
-      const std::span edges(edges_.data() + edge_ends_[state],
-                            edges_.data() + edge_ends_[state + 1]);
+      const std::span arrivals(arrivals_.data() + arrival_ends_[state],
+                               arrivals_.data() + arrival_ends_[state + 1]);
       Index source;
       do {
         source = state;
         double best = -kInfinity;
-        for (const Edge& edge : edges) {
-          const double score = rows[t * stride + edge.source] + edge.weight;
+        for (const Arrival& edge : arrivals) {
+          const double weight = moves ? (*moves)(edge.slot, t + 1) : edge.log;
+          const double score = rows[t * stride + edge.source] + weight;
           if (score > best) best = score, source = edge.source;
         }
         path[t--] = source;
@@ -76,15 +84,14 @@ class Viterbi : public Recursion {
   // An outlier frame can make scores so large that later frames would be lost in their rounding.
   static constexpr double kLargestScore = 1e4;
 
-  struct Edge {
-    Index source;
-    double weight;
+  struct Arrival {
+    Index source, slot;
+    double log;
   };
 
   template <class Sink>
-  ADAHMM_INLINE void sparse_step(const double* from, Sink sink) const {
+  ADAHMM_INLINE void sparse_step(const double* from, const double* logs, Sink sink) const {
     const Index* sources = panels_.sources.data();
-    const double* logs = panels_.logs.data();
     for (Index j = 0, n = 0; j < stride; j += kLanes) {
       Doubles best = -kInfinity;
       for (const Index end = panels_.ends[j / kLanes]; n < end; ++n) {
@@ -147,8 +154,8 @@ class Viterbi : public Recursion {
   Panels panels_;
   Eigen::VectorXd strongest_, weakest_;  // of each source; empty unless pruning can pay
   Buffer<double> dense_;                 // empty where the panels are faster
-  std::vector<Edge> edges_;              // grouped by target
-  std::vector<Index> edge_ends_;         // of each target's group
+  std::vector<Arrival> arrivals_;        // grouped by target
+  std::vector<Index> arrival_ends_;      // of each target's group
 };
 
 }  // namespace adahmm

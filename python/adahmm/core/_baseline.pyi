@@ -2,11 +2,10 @@
 from typing import Any, TypeAlias
 
 from numpy import ndarray
-from numpy.typing import ArrayLike
 
 Data: TypeAlias = tuple[list[ndarray], ndarray, ndarray | None, str, bool]
 Emission: TypeAlias = tuple[Any, ...]
-Chain: TypeAlias = tuple[ArrayLike, list[Any], bool]
+Chain: TypeAlias = tuple[Any, ...]
 Threads: TypeAlias = tuple[int, bool]
 Prior: TypeAlias = tuple[float, float, float]
 

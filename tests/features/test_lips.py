@@ -1,3 +1,5 @@
+from fractions import Fraction
+
 import cv2
 import numpy as np
 import pytest
@@ -62,6 +64,15 @@ def test_the_patch_follows_a_known_shift_tilt_and_zoom(tmp_path, portrait):
     assert_allclose(mouths[0].corners.mean(axis=0), PORTRAIT_MOUTH, atol=6)
     for move, found in zip(moves, mouths, strict=True):
         assert_allclose(found.corners, mouths[0].corners @ move[:, :2].T + move[:, 2], atol=2)
+
+
+@pytest.mark.parametrize("pixel", [Fraction(4, 3), Fraction(3, 4)])
+def test_pixels_that_are_not_square_give_the_same_lips(tmp_path, portrait, pixel):
+    squeezed = cv2.resize(portrait, (2 * round(128 / pixel), 300), interpolation=cv2.INTER_CUBIC)
+    (plain,) = track_mouth(write_video(tmp_path / "a.mp4", [portrait], qp="1"))
+    (found,) = track_mouth(write_video(tmp_path / "b.mp4", [squeezed], pixel=pixel, qp="1"))
+    assert found.shape[0] / found.shape[1] == pytest.approx(plain.shape[0] / plain.shape[1], 0.05)
+    assert_allclose(found.corners * [float(pixel), 1], plain.corners, atol=3)
 
 
 def test_a_face_that_leaves_is_nan_until_it_returns(tmp_path, portrait):

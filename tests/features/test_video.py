@@ -58,6 +58,16 @@ def test_large_pictures_are_reported_in_their_own_pixels(tmp_path):
     assert bodies[0].head.area == pytest.approx(np.pi * 34 * 25 * 16, rel=0.05)
 
 
+def test_wide_pixels_give_true_shapes_at_the_files_own_positions(tmp_path):
+    pictures = [np.ascontiguousarray(person(second)[:, ::2]) for second in SECONDS[:8]]
+    path = write_video(tmp_path / "a.mp4", pictures, rate=5, pixel=2)
+    empty = write_video(tmp_path / "empty.mp4", [room(160)])
+    features = camera_features(Camera(path, {"ann": (10, 10, 160, 240)}, background=empty))
+    assert_allclose(features["ann_hand_x"], HANDS[:8, 0] / 2, atol=1)
+    assert_allclose(features["ann_hand_angle"], HANDS[:8, 4], atol=5)
+    assert_allclose(features["ann_head_eccentricity"], eccentricity(HEADS[:8]), atol=0.06)
+
+
 def test_what_is_not_seen_is_nan_and_the_table_is_nobody(tmp_path):
     pictures = [person(second) for second in SECONDS]
     pictures[10] = room()

@@ -42,6 +42,18 @@ def test_a_dropped_stretch_does_not_shift_later_pictures(tmp_path):
     assert numbers(Video(tmp_path / "gap.mkv").pictures(10)) == [0, 1, 2, 2, 2, 2, 6, 7, 8, 9]
 
 
+@pytest.mark.parametrize("name", ["a.mkv", "a.mp4", "a.ts"])
+def test_a_clock_may_start_after_zero(tmp_path, name):
+    with av.open(str(tmp_path / name), "w") as container:
+        stream = container.add_stream("libx264", rate=10, width=64, height=48, options={"qp": "2"})
+        for index, picture in enumerate(ramp(10)):
+            frame = av.VideoFrame.from_ndarray(picture, format="rgb24")
+            frame.pts, frame.time_base = 50 + index, Fraction(1, 10)
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+    assert numbers(Video(tmp_path / name).pictures(10)) == list(range(10))
+
+
 @pytest.mark.parametrize("key_interval", ["2", "250"])
 def test_samples_cover_the_whole_recording(tmp_path, key_interval):
     found = numbers(Video(write_video(tmp_path / "a.mp4", ramp(60), g=key_interval)).samples())
@@ -49,12 +61,54 @@ def test_samples_cover_the_whole_recording(tmp_path, key_interval):
     assert np.diff([0, *found, 60]).max() <= 4
 
 
-def test_a_phone_video_is_turned_upright(tmp_path):
+@pytest.mark.parametrize("is_mirrored", [False, True])
+@pytest.mark.parametrize("turns", range(4))
+def test_a_phone_video_is_shown_as_a_player_shows_it(tmp_path, turns, is_mirrored):
     upright = person(0)
-    stored = np.ascontiguousarray(np.rot90(upright))
-    video = Video(write_video(tmp_path / "a.mp4", [stored], rotation=-90))
+    stored = np.ascontiguousarray(np.rot90(upright[:, :: -1 if is_mirrored else 1], -turns))
+    video = Video(write_video(tmp_path / "a.mp4", [stored], display=(90 * turns, is_mirrored)))
     assert video.size == (320, 240)
     assert_allclose(np.abs(next(video.pictures(25)) - upright.astype(int)).mean(), 0, atol=3)
+
+
+@pytest.mark.parametrize(("name", "codec"), [("a.webm", "libvpx"), ("a.mp4", "libx264")])
+def test_irregular_times_give_about_a_frame_for_each_picture(tmp_path, name, codec, rng):
+    with av.open(str(tmp_path / name), "w") as container:
+        stream = container.add_stream(codec, rate=1000, width=64, height=48)
+        for picture, time in zip(ramp(50), np.cumsum(rng.integers(25, 55, 50)), strict=True):
+            frame = av.VideoFrame.from_ndarray(picture, format="rgb24")
+            frame.pts, frame.time_base = int(time), Fraction(1, 1000)
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+    video = Video(tmp_path / name)
+    assert len(list(video.pictures(video.frame_rate))) == pytest.approx(50, abs=1)
+
+
+@pytest.mark.parametrize("name", ["a.mkv", "a.mp4", "a.ts"])
+@pytest.mark.parametrize("rate", [Fraction(30_000, 1001), 120])
+def test_a_regular_rate_is_kept_exactly(tmp_path, name, rate):
+    assert Video(write_video(tmp_path / name, ramp(30), rate)).frame_rate == float(rate)
+
+
+@pytest.mark.parametrize("is_full_range", [False, True])
+@pytest.mark.parametrize(
+    ("matrix", "red", "blue"), [(1, 0.2126, 0.0722), (5, 0.299, 0.114), (9, 0.2627, 0.0593)]
+)
+def test_colours_follow_the_stated_matrix_and_range(tmp_path, matrix, red, blue, is_full_range):
+    """BT.709, BT.601 and BT.2020, by the standards' own formulas."""
+    r, g, b = colour = np.array([220, 60, 40])
+    luma = red * r + (1 - red - blue) * g + blue * b
+    chroma = np.array([(b - luma) / (2 - 2 * blue), (r - luma) / (2 - 2 * red)])
+    if not is_full_range:
+        luma, chroma = 16 + luma * 219 / 255, chroma * 224 / 255
+    planes = np.repeat(np.round([luma, *(128 + chroma)]), [64 * 48, 32 * 24, 32 * 24])
+    frame = av.VideoFrame.from_ndarray(np.uint8(planes).reshape(-1, 64), format="yuv420p")
+    with av.open(str(tmp_path / "a.mkv"), "w") as container:
+        stream = container.add_stream("ffv1", rate=25, width=64, height=48)
+        for tagged in (frame, stream.codec_context):
+            tagged.colorspace, tagged.color_range = matrix, 1 + is_full_range
+        container.mux([*stream.encode(frame), *stream.encode()])
+    assert_allclose(next(Video(tmp_path / "a.mkv").pictures(25))[9, 9], colour, atol=3)
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,7 @@
 """Drawn videos with known contents, for the tests and the benchmark."""
 
+from fractions import Fraction
+
 import av
 import numpy as np
 import pytest
@@ -11,15 +13,19 @@ WALL = (120, 140, 165)
 WOOD = (170, 125, 85)
 
 
-def write_video(path, pictures, rate=25, codec="libx264", rotation=0, muxer=None, **options):
+def write_video(
+    path, pictures, rate=25, codec="libx264", display=None, muxer=None, pixel=1, **options
+):
+    """`display` is (degrees anticlockwise, then mirrored?). `pixel` is its width over height."""
     with av.open(str(path), "w", options=muxer) as container:
         if codec == "libx264":
             options = {"preset": "veryfast", **options}
         stream = container.add_stream(codec, rate=rate, options=options)
-        if rotation:
+        stream.codec_context.sample_aspect_ratio = Fraction(pixel)
+        if display:
             if not hasattr(stream, "set_display_rotation"):
                 pytest.skip("this PyAV reads a rotation, but cannot write one")
-            stream.set_display_rotation(rotation)
+            stream.set_display_rotation(*display)
         for index, picture in enumerate(pictures):
             if index == 0:
                 stream.height, stream.width = picture.shape[:2]

@@ -1,6 +1,7 @@
 """Opening audio and video files."""
 
 import math
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,6 +12,9 @@ from tqdm.auto import tqdm
 from adahmm._support.extras import require
 from adahmm._support.progress import progress
 from adahmm._support.types import FilePath
+
+# A track that stands still for more seconds than this has a broken timestamp.
+LONGEST_GAP = 3600
 
 
 @contextmanager
@@ -31,6 +35,18 @@ def open_media(path: FilePath, extra: str = "audio") -> Iterator[Any]:
         raise ValueError(
             f"{path} is damaged, or is not an audio or video file: {error.strerror}"
         ) from error
+
+
+def file_start(container: Any) -> float:
+    """The timestamp, in seconds, at which a player starts the file. All times count from it."""
+    return (container.start_time or 0) / 1e6
+
+
+def tagged_seconds(stream: Any) -> float:
+    """When a Matroska track ends, according to its tag, or 0 if it has none."""
+    tag = re.fullmatch(r"(\d+):(\d+):(\d+\.?\d*)", stream.metadata.get("DURATION", ""))
+    hours, minutes, seconds = map(float, tag.groups()) if tag else (0, 0, 0)
+    return 3600 * hours + 60 * minutes + seconds
 
 
 def progress_bar(task: str, seconds: float, verbose: bool | None) -> tqdm:

@@ -11,22 +11,23 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from adahmm._support.extras import require
 from adahmm._support.types import FilePath
 from adahmm.features.audio.steps import SAMPLE_RATE, STEP, Samples, check_same_length
-from adahmm.features.media import open_media, progress_bar
+from adahmm.features.audio.timeline import SLACK_SECONDS, timed_samples
+from adahmm.features.media import file_start, open_media, progress_bar, tagged_seconds
 
 # A whole file, or one channel of a file, counted from 0.
 Microphone = FilePath | tuple[FilePath, int]
 
 _BLOCK = 15 * SAMPLE_RATE
 _LOWEST_RATE = 8000
-# Headers and timestamps of intact files disagree with their samples by less than this.
-_SLACK_SECONDS = 0.25
 
 
 class SoundFile:
-    """The first audio track of a file. `seconds` is the header's figure until it has been read."""
+    """The first audio track of a file.
+
+    Until it has been read, `seconds` is the header's figure, or 0 if that is absent or unclear.
+    """
 
     def __init__(self, path: FilePath) -> None:
         self.path = path
@@ -36,7 +37,10 @@ class SoundFile:
             stream = container.streams.audio[0]
             self.channels: int = stream.channels
             self.sample_rate: int = stream.rate
-            self.seconds = _stated_seconds(container, stream)
+            stated, start = _stated_seconds(container, stream), max(0, file_start(container))
+        # Some writers count a length from timestamp 0, and others from the file's start.
+        self._least_seconds = stated - start
+        self.seconds = stated if start < SLACK_SECONDS else 0.0
         if self.sample_rate < _LOWEST_RATE or not self.channels:
             raise ValueError(
                 f"{path} has {self.channels} channels at {self.sample_rate} Hz, "
@@ -57,38 +61,18 @@ class SoundFile:
                 yield self._checked(joined[:_BLOCK])
         if total == 0:
             raise ValueError(f"{self.path} holds no sound")
-        if total / SAMPLE_RATE < self.seconds - _SLACK_SECONDS:
+        if total / SAMPLE_RATE < self._least_seconds - SLACK_SECONDS:
             raise ValueError(
-                f"{self.path} is cut short: its header promises {self.seconds:.1f} s of sound, "
-                f"but it holds {total / SAMPLE_RATE:.1f} s"
+                f"{self.path} is cut short: its header promises {self._least_seconds:.1f} s "
+                f"of sound, but it holds {total / SAMPLE_RATE:.1f} s"
             )
         self.seconds = total / SAMPLE_RATE
         yield self._checked(np.concatenate(pieces))
 
     def _pieces(self) -> Iterator[Samples]:
         """Pieces of (samples, channels)."""
-        resampler = require("av", "audio").AudioResampler("flt", rate=SAMPLE_RATE)
         with open_media(self.path) as container:
-            stream = container.streams.audio[0]
-            # Counting from the file's start keeps the sound in step with its pictures.
-            late = (stream.start_time or 0) * stream.time_base - (container.start_time or 0) / 1e6
-            yield np.zeros((max(0, round(late * SAMPLE_RATE)), self.channels), np.float32)
-            for frame in chain(self._unbroken(container.decode(stream)), [None]):
-                for resampled in resampler.resample(frame):
-                    yield resampled.to_ndarray().reshape(-1, self.channels)
-
-    def _unbroken(self, frames: Iterator[Any]) -> Iterator[Any]:
-        """Decoders skip what they cannot read, which would move all the sound after it."""
-        origin, decoded = None, 0.0
-        for frame in frames:
-            if (frame.sample_rate, frame.layout.nb_channels) != (self.sample_rate, self.channels):
-                raise ValueError(f"{self.path} changes its rate or channels at {decoded:.1f} s")
-            if frame.time is not None:
-                origin = frame.time - decoded if origin is None else origin
-                if abs(frame.time - origin - decoded) > _SLACK_SECONDS:
-                    raise ValueError(f"{self.path} is damaged: its clock jumps at {decoded:.1f} s")
-            decoded += frame.samples / frame.sample_rate
-            yield frame
+            yield from timed_samples(self.path, container.streams.audio[0], SAMPLE_RATE)
 
     def _checked(self, block: Samples) -> Samples:
         if not np.isfinite(block).all():
@@ -188,7 +172,9 @@ def _stated_seconds(container: Any, stream: Any) -> float:
         return 0.0  # Without an encoder's header, FFmpeg only guesses from the bit rate.
     if stream.duration:
         return float(stream.duration * stream.time_base)
-    return (container.duration or 0) / 1e6 if len(container.streams) == 1 else 0.0
+    if len(container.streams) == 1:
+        return (container.duration or 0) / 1e6
+    return tagged_seconds(stream) if container.format.name.startswith("matroska") else 0.0
 
 
 def _read_ahead(blocks: Generator[Samples, None, None]) -> Iterator[Samples]:

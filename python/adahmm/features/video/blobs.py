@@ -30,13 +30,14 @@ class Blob:
     eccentricity: float
     angle: float
 
-    def placed(self, left: int, top: int, scale: float) -> "Blob":
-        """In the video's pixels, if found at (left, top) of a picture shrunk by `scale`."""
+    def placed(self, left: int, top: int, scale: tuple[float, float]) -> "Blob":
+        """In the video's pixels, if found at (left, top) of a picture resized by `scale`."""
+        across, down = scale
         return replace(
             self,
-            x=(self.x + left + 0.5) / scale - 0.5,
-            y=(self.y + top + 0.5) / scale - 0.5,
-            area=self.area / scale**2,
+            x=(self.x + left + 0.5) / across - 0.5,
+            y=(self.y + top + 0.5) / down - 0.5,
+            area=self.area / (across * down),
         )
 
 

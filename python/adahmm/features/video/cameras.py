@@ -141,15 +141,15 @@ class _Scene:
 
 
 def _window(video: Video, name: str, box: Box) -> tuple[slice, slice]:
-    """The rows and columns of `box` in the video's pictures, which may have been shrunk."""
+    """The rows and columns of `box` in the video's pictures, which may have been resized."""
     width, height = video.size
     if box[2] > width or box[3] > height:
         raise ValueError(
             f"the box of {name!r}, {tuple(box)}, does not fit in {video.path}, "
             f"whose pictures are {width} x {height}"
         )
-    left, top = (math.floor(edge * video.scale) for edge in box[:2])
-    right, bottom = (math.ceil(edge * video.scale) for edge in box[2:])
+    left, top = map(math.floor, np.multiply(box[:2], video.scale))
+    right, bottom = map(math.ceil, np.multiply(box[2:], video.scale))
     return np.s_[top:bottom, left:right]
 
 
@@ -160,7 +160,10 @@ def _read_background(path: FilePath, video: Video) -> Picture:
             f"the background {path} is {room.size[0]} x {room.size[1]}, "
             f"but {video.path} is {video.size[0]} x {video.size[1]}"
         )
-    return _median(room.samples())
+    # A still saved from the video may have lost the shape of its pixels.
+    cv2 = require("cv2", "video")
+    width, height = map(round, np.multiply(video.size, video.scale))
+    return cv2.resize(_median(room.samples()), (width, height), interpolation=cv2.INTER_AREA)
 
 
 def _median(pictures: list[Picture]) -> Picture:

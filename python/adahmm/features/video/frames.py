@@ -1,10 +1,9 @@
 """Reading a video file as a stream of upright RGB pictures."""
 
 import math
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import repeat
+from itertools import islice, repeat
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from adahmm._support.types import FilePath
-from adahmm.features.media import open_media, progress_bar
+from adahmm.features.media import LONGEST_GAP, file_start, open_media, progress_bar, tagged_seconds
 
 Picture = NDArray[np.uint8]
 # Pixels (left, top, right, bottom), half-open, from the picture's top left corner.
@@ -25,32 +24,36 @@ _LONGEST_SIDE = 960
 _TIME_SLACK = 0.5
 # Other formats' lengths are guesses, or are those of the longest track.
 _EXACT_HEADERS = ("mov", "avi", "matroska")
-# A picture that stays for more seconds than this has a broken timestamp.
-_LONGEST_STILL = 3600
 _LEAST_SAMPLES = 16
+_TIMED_PACKETS = 1000
 
 
 class Video:
     """A video file. `size` is the (width, height) that a player shows, in stored pixels.
 
-    Pictures come out `scale` times as large as that, which is at most 1.
+    Pictures come out with square pixels, and `scale` (across, down) times as large as that.
     """
 
     def __init__(self, path: FilePath, verbose: bool | None = None) -> None:
         self.path = path
         self._verbose = verbose
         with self._open() as stream:
-            self.frame_rate = float(stream.guessed_rate or stream.average_rate or 25)
+            self.frame_rate = _frame_rate(stream)
+        with self._open() as stream:
+            pixel_width = float(stream.sample_aspect_ratio or 1)
             self._seconds = _stated_seconds(stream)
             self._length_is_exact = stream.container.format.name.startswith(_EXACT_HEADERS)
             first = next(stream.container.decode(stream), None)
         if first is None:
             raise ValueError(f"{path} is damaged: its video track has no pictures")
-        self._quarter_turns = round(first.rotation / 90)
-        stored = (first.width, first.height)
-        self.size = stored[::-1] if self._quarter_turns % 2 else stored
-        self.scale = min(1.0, _LONGEST_SIDE / max(stored))
-        self._shrunk = [max(1, round(side * self.scale)) for side in stored]
+        self._is_transposed, self._across, self._down = _orientation(first)
+        square = first.width * pixel_width, first.height
+        shrink = min(1.0, _LONGEST_SIDE / max(square))
+        width, height = (max(1, round(side * shrink)) for side in square)
+        self._resized = {"width": width, "height": height}
+        order = -1 if self._is_transposed else 1
+        self.size = (first.width, first.height)[::order]
+        self.scale = (width / first.width, height / first.height)[::order]
 
     def pictures(self, frame_rate: float) -> Iterator[Picture]:
         """The picture on show in the middle of each frame of 1 / `frame_rate` seconds."""
@@ -110,7 +113,7 @@ class Video:
                     raise ValueError(
                         f"{self.path} is damaged: the picture at {time:.1f} s is broken"
                     )
-                if not -_TIME_SLACK <= time - start <= _LONGEST_STILL:
+                if not -_TIME_SLACK <= time - start <= LONGEST_GAP:
                     raise ValueError(
                         f"{self.path} is damaged: its clock jumps from {start:.1f} s "
                         f"to {time:.1f} s"
@@ -137,15 +140,52 @@ class Video:
             yield container.streams.video[0]
 
     def _picture(self, frame: Any) -> Picture:
-        width, height = self._shrunk
-        rgb = frame.to_ndarray(width=width, height=height, format="rgb24", interpolation="AREA")
-        return np.ascontiguousarray(np.rot90(rgb, self._quarter_turns))
+        rgb = frame.to_ndarray(
+            **self._resized,
+            format="rgb24",
+            interpolation="AREA",
+            # PyAV 15 heeds the frame's range only if told, and its matrix only if the two differ.
+            src_color_range=frame.color_range,
+            dst_colorspace="ITU601",
+        )
+        rgb = rgb.swapaxes(0, 1) if self._is_transposed else rgb
+        return np.ascontiguousarray(rgb[:: self._down, :: self._across])
+
+
+def _frame_rate(stream: Any) -> float:
+    """The header's rate if the timestamps bear it out, and otherwise their mean rate.
+
+    For irregular times, as a webcam's, FFmpeg's guess is only a grid on which they all fall.
+    """
+    stated = float(stream.guessed_rate or stream.average_rate or 25)
+    packets = islice(stream.container.demux(stream), _TIMED_PACKETS)
+    ticks = {packet.dts if packet.pts is None else packet.pts for packet in packets} - {None}
+    intervals = np.diff(sorted(ticks)) * float(stream.time_base)
+    if len(intervals) == 0 or 0.75 < np.median(intervals) * stated < 1.25:
+        return stated
+    without_pauses = intervals[intervals <= 5 * np.quantile(intervals, 0.9, method="lower")]
+    return min(MAX_FRAME_RATE, float(1 / without_pauses.mean()))
+
+
+def _orientation(frame: Any) -> tuple[bool, int, int]:
+    """Whether to swap a picture's axes for display, and then the direction of each: across, down.
+
+    The display matrix takes a stored (x, y) to (a x + c y, b x + d y). Its angle alone would
+    not tell a mirror from a half turn.
+    """
+    matrix = frame.side_data.get("DISPLAYMATRIX")
+    a, b, _, c, d = (
+        (1, 0, 0, 0, 1) if matrix is None else np.frombuffer(matrix, np.int32, 5).tolist()
+    )
+    is_transposed = abs(b) > abs(a)
+    across, down = (c, b) if is_transposed else (a, d)
+    return is_transposed, -1 if across < 0 else 1, -1 if down < 0 else 1
 
 
 def _stamped_frames(stream: Any, packets: Iterator[Any]) -> Iterator[tuple[Any, float | None]]:
     """Each frame with its time, if it has one, from the file's start: the origin of its sound."""
     container = stream.container
-    origin = (container.start_time or 0) / 1e6
+    origin = file_start(container)
     for index, frame in enumerate(frame for packet in packets for frame in packet.decode()):
         ticks = frame.pts
         if container.format.name == "avi":
@@ -163,8 +203,4 @@ def _stated_seconds(stream: Any) -> float:
         return float(stream.frames * stream.time_base)
     if stream.duration:
         return float(stream.duration * stream.time_base)
-    # Matroska keeps it in a tag, as the time at which the track ends.
-    tag = re.fullmatch(r"(\d+):(\d+):(\d+\.?\d*)", stream.metadata.get("DURATION", ""))
-    hours, minutes, seconds = map(float, tag.groups()) if tag else (0, 0, 0)
-    origin = (stream.container.start_time or 0) / 1e6
-    return max(0.0, 3600 * hours + 60 * minutes + seconds - origin)
+    return max(0.0, tagged_seconds(stream) - file_start(stream.container))

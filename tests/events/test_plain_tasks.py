@@ -24,6 +24,19 @@ def test_index_and_time_columns_are_ignored(method):
     assert live.feed(table(x)) + live.finish() == clean.segment(x)
 
 
+@pytest.mark.parametrize("drift", ["battery", "dropouts"])
+def test_drift_is_ignored_when_only_the_start_is_labelled(drift, rng):
+    (x,), (y,) = recordings(1, seed=3, n_events=30)
+    column = {
+        "battery": np.round(np.linspace(100, 60, len(x)) + rng.normal(0, 0.5, len(x))),
+        "dropouts": np.cumsum(1 + 300 * (rng.random(len(x)) < 0.005)),
+    }[drift]
+    labels = events_of(y)[:8]
+    with pytest.warns(UserWarning, match=r"ignoring the columns \[3\]"):
+        recognizer = fit("auto", np.c_[x, column], labels)
+    assert recognizer.segment(np.c_[x, column]) == fit("auto", x, labels).segment(x)
+
+
 def test_a_feature_that_only_rises_is_kept():
     distances = [np.cumsum(np.where(y == "a", 5, 1)) for y in Y]
     widened = [np.column_stack(pair) for pair in zip(X, distances, strict=True)]

@@ -2,7 +2,6 @@
 
 import copy
 import functools
-import warnings
 from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
 from typing import Any, Self
 
@@ -11,7 +10,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
 from adahmm._data.categories import label_array
-from adahmm._data.clocks import Narrowed, find_clocks, without
+from adahmm._data.clocks import Narrowed, announce, find_clocks, without
 from adahmm._data.corpus import as_corpus, is_bag
 from adahmm._data.event import Event
 from adahmm._data.inputs import read_finite, remember_features, require_same_features
@@ -138,9 +137,9 @@ class EventRecognizer(Estimator):
         if is_bag(X):
             raise ValueError("X must be in memory to go with y: pass the bag as unlabelled=")
         recordings = read_finite(X, lengths)
-        self.ignored_columns_ = self._find_clocks(recordings)
-        features = without(self.ignored_columns_, recordings)
-        training, classes = read_training(y, features, self.background)
+        training, classes = read_training(y, recordings, self.background)
+        self.ignored_columns_ = self._find_clocks(recordings, training)
+        training = Labelled(list(without(self.ignored_columns_, recordings)), training.spans)
         self.classes_ = label_array(classes)
         self.background_ = None if self.background is None else classes.index(self.background)
         remember_features(self, recordings)
@@ -256,17 +255,12 @@ class EventRecognizer(Estimator):
             self.n_jobs,
         )
 
-    def _find_clocks(self, recordings: Sequences) -> list[int]:
+    def _find_clocks(self, recordings: Sequences, training: Labelled) -> list[int]:
         # An HMM that has values for each feature shows that every column is meant as one.
         if self.hmm is not None and (self.hmm.init or np.ndim(self.hmm.variance_floor) > 0):
             return []
-        if columns := find_clocks(recordings):
-            names = recordings.feature_names or range(recordings.n_features)
-            warnings.warn(
-                f"ignoring the columns {[names[at] for at in columns]} of X: they rise steadily in "
-                "every recording, so they are an index or a time",
-                stacklevel=5,
-            )
+        columns = find_clocks(recordings, training.spans)
+        announce(columns, recordings, stacklevel=5)
         return columns
 
     def _read(self, X: Any, lengths: ArrayLike | None = None, name: str = "X") -> Sequences:

@@ -31,7 +31,7 @@ def test_a_list_is_the_same_as_recordings_without_labels():
 def test_a_bag_trains_the_same_general_model(client):
     def adapted(pool):
         recognizer = EventRecognizer(GaussianHMM(2, 2), method="adapted", random_state=0)
-        return recognizer.fit(X, FEW, unlabelled=pool).model_.scorer.models[0]
+        return recognizer.fit(X, FEW, unlabelled=pool).model_.scorer.step.models[0]
 
     remote, local = adapted(bag.from_sequence(POOL, npartitions=2)), adapted(POOL)
     np.testing.assert_allclose(remote.means_, local.means_, atol=1e-9)

@@ -1,8 +1,10 @@
-"""Writes the format-1 files in this folder, from simulated data: `python tests/saved/make.py`.
+"""Writes the files of the current format, from simulated data: `python -m saved.make` in tests/.
 
 Every later release must open them, so do not rewrite them once the format has been released.
+The files beside this one and in `format1/` were written by version 0.1.0.
 """
 
+import json
 import warnings
 from pathlib import Path
 
@@ -11,6 +13,9 @@ from sklearn.exceptions import ConvergenceWarning
 
 import adahmm
 from adahmm import BoostedHMMClassifier, EventRecognizer, GaussianHMM, HMMClassifier
+from adahmm.storage.archive import FORMAT_VERSION
+from adahmm.storage.kinds import declared
+from saved import recognizers
 
 FOLDER = Path(__file__).parent
 METHODS = ("predict", "predict_proba", "score_sequences", "score_samples", "transform")
@@ -60,8 +65,18 @@ def answers(estimator, X):
     return {method: np.asarray(getattr(estimator, method)(X)) for method in methods}
 
 
+def write(folder):
+    """Every recipe's file and its answers, and the list of all stored names."""
+    folder.mkdir(exist_ok=True)
+    cases = [(name, fit, answers) for name in recipes()]
+    cases += [(name, recognizers.fit, recognizers.answers) for name in recognizers.recipes()]
+    for name, fit_one, answer in cases:
+        estimator, new = fit_one(name)
+        estimator.save(folder / f"{name}.adahmm")
+        np.savez_compressed(folder / f"{name}.npz", X=new, **answer(estimator, new))
+    lines = [f'"{kind}": {json.dumps(sorted(names))}' for kind, names in sorted(declared().items())]
+    (FOLDER / "names.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")
+
+
 if __name__ == "__main__":
-    for name in recipes():
-        estimator, new = fit(name)
-        estimator.save(FOLDER / f"{name}.adahmm")
-        np.savez_compressed(FOLDER / f"{name}.npz", X=new, **answers(estimator, new))
+    write(FOLDER / f"format{FORMAT_VERSION}")

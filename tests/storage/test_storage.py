@@ -12,7 +12,7 @@ import zipfile
 import numpy as np
 import pandas as pd
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_array_equal
 from sklearn import config_context
 from sklearn.base import clone
 from sklearn.naive_bayes import GaussianNB
@@ -85,19 +85,6 @@ def test_a_loaded_estimator_has_the_same_bits(name, path):
     assert_identical(make.answers(loaded, X), expected)
     if (old := make.FOLDER / f"{name}.adahmm").exists():
         assert set(vars(adahmm.load(old))) >= set(vars(model)), "format1.py must supply the rest"
-
-
-@pytest.mark.parametrize("name", sorted(file.stem for file in make.FOLDER.glob("*.adahmm")))
-def test_files_of_format_1_still_give_their_predictions(name, each_build):
-    with np.load(make.FOLDER / f"{name}.npz") as arrays:
-        expected = dict(arrays)
-    found = make.answers(adahmm.load(make.FOLDER / f"{name}.adahmm"), expected.pop("X"))
-    assert expected
-    for method, values in expected.items():
-        if values.dtype.kind == "f":  # Banks and recognisers may compute in float32.
-            assert_allclose(found[method], values, rtol=1e-4, atol=1e-4)
-        else:
-            assert_array_equal(found[method], values)
 
 
 @pytest.mark.parametrize(

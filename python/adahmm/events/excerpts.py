@@ -5,8 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from adahmm._support.types import Floats, Recording
-from adahmm.events.auto.offsets import observed_mean
-from adahmm.events.decoding.decoder import Decoded
+from adahmm.events.decoding.decoder import Segmentation
 from adahmm.events.durations import Durations
 from adahmm.events.training import Labelled
 
@@ -19,7 +18,7 @@ def whole_durations(
     durations: Durations,
     training: Labelled,
     spread: Floats,
-    decode: Callable[[Durations], list[Decoded]],
+    decode: Callable[[Durations], list[Segmentation]],
     step: int,
 ) -> Durations:
     """`durations`, lengthened to those of the decoded events if the labels are excerpts of them.
@@ -45,6 +44,11 @@ def whole_durations(
             break
         whole = durations.times(factor)
     return whole
+
+
+def observed_mean(rows: np.ndarray) -> Floats:
+    """Each column's mean without NaN, and 0 if there is nothing else."""
+    return np.nansum(rows, axis=0, dtype=np.float64) / np.maximum((rows == rows).sum(axis=0), 1)
 
 
 def _contrast(recording: Recording, start: int, stop: int, spread: Floats) -> float:

@@ -50,12 +50,12 @@ class GeneralModels:
 
     _trained: dict[str, GaussianHMM] = field(default_factory=dict)
 
-    def get(self, template: GaussianHMM, frames: Any, view: Any = None) -> GaussianHMM:
-        """`template` trained on `frames`. `view` says how those were made from the recordings."""
+    def get(self, template: GaussianHMM, frames: Any, origin: Any = None) -> GaussianHMM:
+        """`template` trained on `frames`. `origin` says how they were made from the recordings."""
         if has_direction(template):
             # Recordings hold many events, so no one pass through ordered states describes them.
             template = clone(template).set_params(n_states=1, topology="ergodic", init=None)
-        key = joblib.hash([template.get_params() | {"random_state": None}, view])
+        key = joblib.hash([template.get_params() | {"random_state": None}, origin])
         if key not in self._trained:
             self._trained[key] = clone(template).fit(frames)
         return self._trained[key]

@@ -7,8 +7,9 @@ import numpy as np
 
 from adahmm._data.event import Event
 from adahmm._support.types import Floats, Recording
-from adahmm.events.decoding.decoder import NO_PAST, Decoded
-from adahmm.events.task import EventModel, Stretch
+from adahmm.events.decoding.decoder import NO_PAST, Segmentation
+from adahmm.events.model import EventModel
+from adahmm.events.scoring import Stretch
 
 
 class EventCollector:
@@ -28,7 +29,7 @@ class EventCollector:
         confidence = min(self._belief / length, 1.0)
         return Event(self._start, self._stop, self._labels[self._code], confidence)
 
-    def add(self, decoded: Decoded, n_frames: int) -> list[Event]:
+    def add(self, decoded: Segmentation, n_frames: int) -> list[Event]:
         """Take the first `n_frames` of `decoded`, and return the events that they complete."""
         codes = decoded.events[:n_frames]
         firsts = np.union1d(0, np.flatnonzero(decoded.begins[:n_frames]))

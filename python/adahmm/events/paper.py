@@ -1,22 +1,23 @@
 """The methods of Zhang, Gatica-Perez and Bengio (2005): adapted, supervised and hybrid."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone
 
 from adahmm._support.types import Floats, Recording
-from adahmm.events.decoding.decoder import Decoded, Decoder
+from adahmm.events.decoding.decoder import Decoder, Segmentation
 from adahmm.events.decoding.network import EventStates
 from adahmm.events.durations import Durations
 from adahmm.events.excerpts import whole_durations
 from adahmm.events.general_model import adapt_to, allowed_by, has_direction
+from adahmm.events.model import EventModel
+from adahmm.events.scoring import Scorer, StateScores, Stretch
 from adahmm.events.selection import classes_of, count_misfits, loss, missed_share
-from adahmm.events.task import EventModel, Stretch, Task
+from adahmm.events.task import Task
 from adahmm.events.training import Labelled
-from adahmm.models import GaussianHMM, score_bank, score_states
-from adahmm.storage import stored
+from adahmm.models import GaussianHMM, score_bank
 
 ALPHA = 0.25
 # (states, Gaussians in each), smallest first. The search ends when larger ones stop helping.
@@ -29,23 +30,6 @@ _FRAME_WEIGHT = 0.1  # the paper judges by events; frames only settle near ties
 _OUTLIER_NATS = 1000  # for each feature
 _SAMPLE_FRAMES = 100_000
 _STRAY_SHARE = 0.2  # of the frames that the average Gaussian gets
-
-
-@stored("StateScorer", "models", "least_score", "reach")
-@dataclass(frozen=True)
-class StateScorer:
-    """The emission log-likelihoods of every state of one HMM per class."""
-
-    models: list[GaussianHMM]
-    least_score: float  # a frame that no state gives this much is an outlier, and says nothing
-    reach: int = 0
-
-    def score(self, stretches: list[Stretch], n_jobs: int | None) -> list[Floats]:
-        frames = [part.recording[part.frames[0] : part.frames[-1] + 1] for part in stretches]
-        scores = score_states(self.models, frames, n_jobs)
-        for matrix in scores:
-            matrix[matrix.max(axis=1) < self.least_score] = 0
-        return scores
 
 
 def fit_paper(task: Task, methods: list[str], bar: Any) -> EventModel:
@@ -116,9 +100,8 @@ def _build(task: Task, method: str, template: GaussianHMM) -> EventModel:
     settings = {"method": method, "n_states": template.n_states, "n_mix": template.n_mix}
     converged = all(getattr(model, "converged_", True) for model in models)
     least_score = -float(np.sum(np.log(task.spread) / 2 + _OUTLIER_NATS))
-    return EventModel(
-        StateScorer(models, least_score), Decoder(parts, task.grammar), settings, converged
-    )
+    scorer = Scorer(None, StateScores(models, least_score))
+    return EventModel(scorer, Decoder(parts, task.grammar), settings, converged)
 
 
 def _with_penalty(model: EventModel, penalty: float) -> EventModel:
@@ -140,7 +123,9 @@ def _score(task: Task, model: EventModel, recordings: list[Recording]) -> list[F
     return model.scorer.score([Stretch.of(x) for x in recordings], task.n_jobs)
 
 
-def _decode(task: Task, model: EventModel, scores: list[Floats], penalty: float) -> list[Decoded]:
+def _decode(
+    task: Task, model: EventModel, scores: list[Floats], penalty: float
+) -> list[Segmentation]:
     return replace(model.decoder, penalty=penalty).decode(scores, task.n_jobs)
 
 

@@ -23,13 +23,14 @@ from adahmm._support.progress import progress
 from adahmm._support.types import Floats, Recording
 from adahmm.events.arguments import check_arguments, class_number, read_grammar, read_sizes
 from adahmm.events.auto.fit import fit_auto
-from adahmm.events.decoding.decoder import Decoded
+from adahmm.events.decoding.decoder import Segmentation
 from adahmm.events.durations import estimate_durations
 from adahmm.events.general_model import GeneralModels, Pooled
 from adahmm.events.live import EventCollector, LiveDecoder
 from adahmm.events.paper import fit_paper
+from adahmm.events.scoring import Stretch
 from adahmm.events.suggestions import most_doubtful
-from adahmm.events.task import Stretch, Task, Validation
+from adahmm.events.task import Task, Validation
 from adahmm.events.training import Labelled, read_labels, read_training, read_truth
 from adahmm.metrics import action_error_rate
 from adahmm.models import GaussianHMM
@@ -310,7 +311,9 @@ class EventRecognizer(Estimator):
                 yield self.model_.scorer.score(stretches, self.n_jobs)
                 bar.update(int(recordings.lengths[indices].sum()))
 
-    def _decode(self, recordings: Sequences, with_posteriors: bool = False) -> Iterator[Decoded]:
+    def _decode(
+        self, recordings: Sequences, with_posteriors: bool = False
+    ) -> Iterator[Segmentation]:
         for scores in self._score(recordings):
             yield from self.model_.decoder.decode(
                 scores, self.n_jobs, with_posteriors=with_posteriors
@@ -330,6 +333,6 @@ def _on_partition(recognizer: EventRecognizer, method: str, items: Iterable[Any]
     return [getattr(recognizer, method)(item) for item in items]
 
 
-def _as_events(result: Decoded, labels: list[Hashable]) -> list[Event]:
+def _as_events(result: Segmentation, labels: list[Hashable]) -> list[Event]:
     collector = EventCollector(labels)
     return collector.add(result, len(result.events)) + collector.close()

@@ -3,7 +3,7 @@
 import numpy as np
 
 from adahmm._support.types import Floats, Integers
-from adahmm.events.decoding.decoder import Decoded
+from adahmm.events.decoding.decoder import Segmentation
 from adahmm.events.durations import Durations
 from adahmm.events.training import Labelled
 from adahmm.metrics import action_error_rate, frame_accuracy
@@ -17,12 +17,12 @@ def loss(truth: list[Integers], predicted: list[Integers], frame_weight: float) 
     return action_error_rate(truth, predicted) + frame_weight * frame_error
 
 
-def count_events(decoded: list[Decoded], durations: Durations) -> int:
+def count_events(decoded: list[Segmentation], durations: Durations) -> int:
     """How many named events there are."""
     return sum(int(durations.named[result.events[result.begins]].sum()) for result in decoded)
 
 
-def count_misfits(paths: list[list[Decoded]], durations: Durations) -> Floats:
+def count_misfits(paths: list[list[Segmentation]], durations: Durations) -> Floats:
     """How badly the number of events fits the durations, in decodings with doubling penalties."""
     found = np.log1p([count_events(path, durations) for path in paths])
     # A count that ignores the penalty means clear events, whatever their length.
@@ -39,11 +39,11 @@ def count_misfits(paths: list[list[Decoded]], durations: Durations) -> Floats:
     return np.abs(found - expected) + 2 * unsteady
 
 
-def missed_share(training: Labelled, decoded: list[Decoded]) -> float:
+def missed_share(training: Labelled, decoded: list[Segmentation]) -> float:
     """How much of the average labelled event is decoded as something else."""
     shares = [np.mean(decoded[i].events[a:b] != code) for i, a, b, code in training.events()]
     return float(np.mean(shares))
 
 
-def classes_of(decoded: list[Decoded]) -> list[Integers]:
+def classes_of(decoded: list[Segmentation]) -> list[Integers]:
     return [result.events for result in decoded]

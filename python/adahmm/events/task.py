@@ -1,8 +1,8 @@
-"""What a method is given, and what it hands back."""
+"""What a method of training is given."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,49 +10,13 @@ from sklearn.base import clone
 
 from adahmm._data.sequences import Corpus
 from adahmm._support.types import Floats, Integers, Recording
-from adahmm.events.decoding.decoder import Decoder
 from adahmm.events.decoding.network import Grammar
 from adahmm.events.durations import Durations
 from adahmm.events.general_model import GeneralModels
 from adahmm.events.training import Labelled
 from adahmm.models import GaussianHMM
-from adahmm.storage import stored
 
 _PLAIN_FLOOR = GaussianHMM().variance_floor
-
-
-@dataclass(frozen=True)
-class Stretch:
-    """Some frames of a recording, or of the buffered end of a live one."""
-
-    recording: Recording
-    frames: Integers  # ascending rows of `recording`
-    positions: Floats | None  # of those frames in the whole recording, from 0 to 1, if known
-
-    @classmethod
-    def of(cls, recording: Recording, frames: Integers | None = None) -> "Stretch":
-        frames = np.arange(len(recording)) if frames is None else frames
-        return cls(recording, frames, (frames + 0.5) / len(recording))
-
-
-class Scorer(Protocol):
-    @property
-    def reach(self) -> int:
-        """How many frames on either side a frame's scores depend on."""
-
-    def score(self, stretches: list[Stretch], n_jobs: int | None) -> list[Floats]:
-        """(frames, columns) log scores for each stretch."""
-
-
-@stored("EventModel", "scorer", "decoder", "settings", "converged")
-@dataclass(frozen=True)
-class EventModel:
-    """A fitted recogniser's workings."""
-
-    scorer: Scorer
-    decoder: Decoder
-    settings: dict[str, Any]  # what was chosen, for people to read
-    converged: bool
 
 
 @dataclass(frozen=True)

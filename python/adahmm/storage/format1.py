@@ -7,6 +7,7 @@ are written out here, so that its files give the same answers whatever the sourc
 from collections.abc import Callable
 from typing import Any
 
+from adahmm.storage import format1_events
 from adahmm.storage.kinds import Record
 
 Fields = dict[str, Any]
@@ -41,7 +42,8 @@ def upgrade(kind: str, fields: Fields) -> Record:
     is_fitted = "n_features_in_" in fields
     added = {k: v for k, v in _ADDED.get(kind, {}).items() if is_fitted or not k.endswith("_")}
     fields = added | fields
-    return _REBUILT[kind](fields) if kind in _REBUILT else Record(kind, fields)
+    rebuild = _REBUILT.get(kind) or format1_events.REBUILT.get(kind)
+    return rebuild(fields) if rebuild else Record(kind, fields)
 
 
 def _with_additions_apart(fields: Fields) -> Fields:

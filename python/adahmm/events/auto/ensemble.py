@@ -1,26 +1,33 @@
 """The default method's judgement of single frames: several kinds of model, pooled."""
 
 import functools
-from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from scipy.special import softmax
 
 from adahmm._data.inputs import read_finite
 from adahmm._data.labels import UNKNOWN
 from adahmm._data.sequences import Sequences
 from adahmm._data.spread import even_positions
 from adahmm._support.types import Floats, Rows
-from adahmm.events.auto.forest import Forest
-from adahmm.events.auto.frame_classifiers import AdaptedBanks, Discriminant, UserClassifier
-from adahmm.events.auto.offsets import observed_mean, shifted_copies
-from adahmm.events.auto.windows import Views, grid
+from adahmm.events.auto.frame_classifiers import bank_votes, fit_discriminant, grow_forest
+from adahmm.events.auto.grid import grid
+from adahmm.events.auto.offsets import shifted_copies
+from adahmm.events.excerpts import observed_mean
 from adahmm.events.general_model import adapt_to, stack
+from adahmm.events.scoring import (
+    Average,
+    Classifier,
+    FillMissing,
+    Linear,
+    Log,
+    Softmax,
+    Step,
+    Steps,
+    Windows,
+)
 from adahmm.events.task import Task
 from adahmm.events.training import Labelled
 from adahmm.models import GaussianHMM
-from adahmm.storage import stored
 
 # For each class, the rows of each of its examples.
 Examples = list[list[Rows]]
@@ -36,51 +43,22 @@ _BACKGROUND_ROWS = 1_500
 _CLASS_ROWS = 2_000
 _LEAST_EXAMPLES = 8  # of each class, made up with shifted copies
 _WIDEST_FULL_COVARIANCE = 256
-_BLOCK_ROWS = 8_192
-
-
-@stored("Ensemble", "banks", "others", "class_means")
-@dataclass(frozen=True)
-class Ensemble:
-    """A weighted geometric mean of its members' probabilities."""
-
-    banks: list[AdaptedBanks]  # these marginalise missing values, and weigh 1 each
-    others: list[tuple[Any, float]]  # (member, weight); these need missing values filled in
-    class_means: Rows  # (classes, columns)
-
-    def score(self, rows: Rows, n_jobs: int | None) -> Floats:
-        """(rows, classes) log scores."""
-        starts = range(0, len(rows), _BLOCK_ROWS)
-        return np.concatenate([self._score(rows[at : at + _BLOCK_ROWS], n_jobs) for at in starts])
-
-    def _score(self, rows: Rows, n_jobs: int | None) -> Floats:
-        def opinion(member: Any) -> Floats:
-            return np.log(member.probabilities(rows, n_jobs) + _LEAST_PROBABILITY, dtype=np.float64)
-
-        total = sum(opinion(member) for member in self.banks)
-        missing = np.isnan(rows)
-        if missing.any():
-            expected = np.einsum("nc,cd->nd", softmax(total, axis=1), self.class_means)
-            rows = np.where(missing, expected, rows).astype(np.float32)
-        observed = 1 - missing.mean(axis=1, keepdims=True)
-        total += observed * sum(weight * opinion(member) for member, weight in self.others)
-        return total / (len(self.banks) + observed * sum(weight for _, weight in self.others))
 
 
 class EnsembleTrainer:
     """Holds the general models, from which an ensemble for any examples is quickly made."""
 
-    def __init__(self, task: Task, views: Views, step: int) -> None:
-        self._task, self._views, self._step = task, views, step
+    def __init__(self, task: Task, windows: Windows, step: int) -> None:
+        self._task, self._windows, self._step = task, windows, step
         stride = max(step, task.everything.n_frames // _GENERAL_ROWS)
-        parts = task.everything.map(functools.partial(_rows_of_part, views, stride))
+        parts = task.everything.map(functools.partial(_rows_of_part, windows, stride))
         self._stride = stride
         self._sample = [rows for part in parts for rows in part]
         width = len(task.spread)
-        self._columns = [(at * width, (at + 1) * width) for at in range(len(views.windows))]
+        self._columns = [(at * width, (at + 1) * width) for at in range(len(windows.summaries))]
         self._templates = task.templates(SIZES, np.ones(width), _VARIANCE_FLOOR, _TOLERANCE)
         if task.hmm is not None:
-            self._templates = [_in_view_units(t, task, views) for t in self._templates]
+            self._templates = [_standardised(t, task) for t in self._templates]
         self._generals = [
             [
                 task.general_models.get(
@@ -88,7 +66,7 @@ class EnsembleTrainer:
                 )
                 for template in self._templates
             ]
-            for columns, window in zip(self._columns, views.windows, strict=True)
+            for columns, window in zip(self._columns, windows.summaries, strict=True)
         ]
 
     @property
@@ -103,7 +81,8 @@ class EnsembleTrainer:
         )
         examples: Examples = [[] for _ in range(self._task.n_classes)]
         for index, start, stop, code in training.events():
-            rows = self._views.rows(training.recordings[index], grid(start, stop, self._step))
+            frames = grid(start, stop, self._step)
+            rows = self._windows.rows(training.recordings[index], frames, self._task.n_jobs)
             if offsets is None:
                 examples[code].append(rows)
             else:
@@ -122,25 +101,33 @@ class EnsembleTrainer:
         ]
         return [rows for rows in pieces + self._sample[len(pieces) :] if len(rows)]
 
-    def train(self, examples: Examples) -> Ensemble:
+    def train(self, examples: Examples) -> Step:
+        """The logarithm of a weighted geometric mean of the members' probabilities."""
         task = self._task
         examples = [thin(pieces, _CLASS_ROWS) for pieces in examples]
         banks = [
-            AdaptedBanks(self._adapt(generals, columns, examples), columns, task.n_classes)
+            bank_votes(self._adapt(generals, columns, examples), columns, task.n_classes)
             for generals, columns in zip(self._generals, self._columns, strict=True)
         ]
         groups = [_filled(np.concatenate(pieces)) for pieces in examples]
         rows = np.concatenate(groups)
         labels = np.repeat(np.arange(task.n_classes), [len(group) for group in groups])
-        others: list[tuple[Any, float]] = [(Forest.grow(rows, labels, task.seed, task.n_jobs), 2)]
-        # Full covariances take as many of the views as they can afford.
+        others: list[tuple[Step, float]] = [(grow_forest(rows, labels, task.seed, task.n_jobs), 2)]
+        # Full covariances take as many of the summaries as they can afford.
         if stops := [stop for _, stop in self._columns if stop <= _WIDEST_FULL_COVARIANCE]:
             leading = _columns_of(groups, (0, stops[-1]))
-            others.append((Discriminant.fit(leading, own_share=0, degrees_of_freedom=None), 1))
-            others.append((Discriminant.fit(leading, own_share=0.5, degrees_of_freedom=10), 1))
+            others.append((fit_discriminant(leading, own_share=0, freedom=None), 1))
+            others.append((fit_discriminant(leading, own_share=0.5, freedom=10), 1))
         if task.classifier is not None:
-            others.append((UserClassifier.fit(task.classifier, rows, labels, task.seed), 3))
-        return Ensemble(banks, others, np.array([group.mean(axis=0) for group in groups]))
+            others.append((Classifier.fit(task.classifier, rows, labels, task.seed), 3))
+        log, weights = Log(_LEAST_PROBABILITY), [weight for _, weight in others]
+        class_means = np.array([group.mean(axis=0) for group in groups])
+        return FillMissing(
+            tolerant=Average([Steps([member, log]) for member in banks]),
+            guess=Steps([Softmax(1 / len(banks)), Linear(class_means)]),
+            strict=Average([Steps([member, log]) for member, _ in others], weights),
+            strict_weight=sum(weights) / len(banks),
+        )
 
     def _adapt(
         self, generals: list[GaussianHMM], columns: tuple[int, int], examples: Examples
@@ -167,20 +154,20 @@ def thin(pieces: list[Rows], limit: int) -> list[Rows]:
     ]
 
 
-def _rows_of_part(views: Views, stride: int, part: Sequences, _: None) -> list[Rows]:
+def _rows_of_part(windows: Windows, stride: int, part: Sequences, _: None) -> list[Rows]:
     checked = read_finite(part, name="unlabelled")  # a pool's frames are first seen here
-    return [views.rows(x, grid(0, len(x), stride)) for x in checked]
+    return [windows.rows(x, grid(0, len(x), stride), 1) for x in checked]
 
 
 def _columns_of(pieces: list[Rows], columns: tuple[int, int]) -> list[Rows]:
     return [np.ascontiguousarray(piece[:, slice(*columns)]) for piece in pieces]
 
 
-def _in_view_units(template: GaussianHMM, task: Task, views: Views) -> GaussianHMM:
+def _standardised(template: GaussianHMM, task: Task) -> GaussianHMM:
     """A user's HMM, with what it says in the features' own units converted or dropped."""
     assert task.hmm is not None
     if np.ndim(task.hmm.variance_floor) > 0:
-        template.set_params(variance_floor=np.asarray(task.hmm.variance_floor) / views.scale**2)
+        template.set_params(variance_floor=np.asarray(task.hmm.variance_floor) / task.spread)
     init = {k: v for k, v in (template.init or {}).items() if k not in ("means", "covariances")}
     return template.set_params(init=init or None)
 

@@ -3,72 +3,24 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import softmax
 
 from adahmm._support.types import Floats
-from adahmm.events.auto.ensemble import Ensemble
-from adahmm.events.auto.order_prior import place_of
-from adahmm.events.auto.windows import Views
 from adahmm.events.decoding.decoder import Decoder
 from adahmm.events.decoding.network import EventStates, Grammar
 from adahmm.events.decoding.segments import Utility
 from adahmm.events.durations import Durations
-from adahmm.events.task import Stretch
-from adahmm.storage import stored
+from adahmm.events.scoring import Gate, Linear, PlacePrior, Softmax, Standardise, Step, Steps
 
 SENSITIVITY = 8.0
 _MOST_STAGES = 4
 _EVENT_COST = 0.1  # of what a typical event is worth
 
 
-@stored("Weighing", "bias", "frame_weights", "place_scores")
-@dataclass(frozen=True)
-class Weighing:
-    """Turns the ensemble's opinion of each frame into evidence that adds up over time.
-
-    Neighbouring frames mostly repeat each other, so a whole event counts as only a few
-    observations, whether it is short or long.
-    """
-
-    bias: Floats  # (classes,)
-    frame_weights: Floats  # (classes,), for a frame that looks like each class
-    place_scores: Floats  # (places, classes)
-
-    def __call__(self, opinions: Floats, positions: Floats | None) -> Floats:
-        opinions = opinions + self.bias
-        weights = np.einsum("nc,c->n", softmax(opinions, axis=1), self.frame_weights)
-        evidence = opinions * weights[:, None]
-        return evidence if positions is None else evidence + self.place_scores[place_of(positions)]
-
-
-@stored("EnsembleScorer", "views", "ensembles", "weighing")
-@dataclass(frozen=True)
-class EnsembleScorer:
-    views: Views
-    ensembles: list[Ensemble]
-    weighing: Weighing
-
-    @property
-    def reach(self) -> int:
-        return self.views.reach
-
-    def score(self, stretches: list[Stretch], n_jobs: int | None) -> list[Floats]:
-        rows = np.concatenate([self.views.rows(part.recording, part.frames) for part in stretches])
-        opinions = sum(member.score(rows, n_jobs) for member in self.ensembles) / len(
-            self.ensembles
-        )
-        cuts = np.cumsum([len(part.frames) for part in stretches])[:-1]
-        return [
-            self.weighing(matrix, part.positions)
-            for matrix, part in zip(np.split(opinions, cuts), stretches, strict=True)
-        ]
-
-
 @dataclass(frozen=True)
 class Setting:
     """Everything that decoding depends on."""
 
-    ensembles: tuple[Ensemble, ...]
+    ensembles: tuple[Step, ...]
     durations: Durations
     grammar: Grammar
     place_scores: Floats  # (places, classes)
@@ -77,13 +29,24 @@ class Setting:
     place_weight: float = 0.0
     bias_shift: float = 0.0
 
-    def weighing(self, step: int) -> Weighing:
+    def weighing(self, step: int) -> Step:
+        """Turns the ensembles' opinion of each frame into evidence that adds up over time.
+
+        Neighbouring frames mostly repeat each other, so a whole event counts as only a few
+        observations, whether it is short or long.
+        """
         durations = self.durations
+        bias = (self.bias + self.bias_shift) * durations.named
+        weights = (
+            self.sensitivity * step / event_lengths(durations) ** 0.75 / durations.typical**0.25
+        )
         place_weight = self.place_weight * step / durations.typical
-        return Weighing(
-            (self.bias + self.bias_shift) * durations.named,
-            self.sensitivity * step / event_lengths(durations) ** 0.75 / durations.typical**0.25,
-            place_weight * self.place_scores * durations.named,
+        return Steps(
+            [
+                Standardise(-bias),
+                Gate(Steps([Softmax(), Linear(weights[:, None])])),
+                PlacePrior(place_weight * self.place_scores * durations.named),
+            ]
         )
 
 

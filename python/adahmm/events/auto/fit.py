@@ -10,17 +10,19 @@ import numpy as np
 from adahmm._data.labels import UNKNOWN, frames_to_spans
 from adahmm._data.sequences import Sequences
 from adahmm._support.types import Floats
-from adahmm.events.auto.ensemble import Ensemble, EnsembleTrainer, thin
-from adahmm.events.auto.evidence import SENSITIVITY, EnsembleScorer, Setting, make_decoder
+from adahmm.events.auto.ensemble import EnsembleTrainer, thin
+from adahmm.events.auto.evidence import SENSITIVITY, Setting, make_decoder
+from adahmm.events.auto.grid import grid
 from adahmm.events.auto.offsets import recording_offsets
 from adahmm.events.auto.order_prior import LabelledPlaces, Tally, normalised
-from adahmm.events.auto.subsampled import Sketch, choose_views
-from adahmm.events.auto.windows import grid
-from adahmm.events.decoding.decoder import Decoded, Decoder
+from adahmm.events.auto.subsampled import Sketch, choose_windows
+from adahmm.events.decoding.decoder import Decoder, Segmentation
 from adahmm.events.durations import Durations
 from adahmm.events.excerpts import whole_durations
+from adahmm.events.model import EventModel
+from adahmm.events.scoring import Average, Scorer, Step, Steps, Stretch
 from adahmm.events.selection import classes_of, count_events, loss
-from adahmm.events.task import EventModel, Stretch, Task
+from adahmm.events.task import Task
 from adahmm.events.training import Labelled
 
 _SENSITIVITIES = (1.0, 2.0, 3.0, 4.5, 6.0, 8.0, 12.0, 18.0, 32.0, 64.0, 128.0)
@@ -44,10 +46,10 @@ class _Fit:
     def __init__(self, task: Task, bar: Any) -> None:
         bar.reset(5)
         self.task, self.bar = task, bar
-        self.views, self.step = choose_views(task)
-        self.trainer = EnsembleTrainer(task, self.views, self.step)
+        self.windows, self.step = choose_windows(task)
+        self.trainer = EnsembleTrainer(task, self.windows, self.step)
         self.offsets: Floats | None = None
-        sketch = functools.partial(Sketch, views=self.views, step=self.step, n_jobs=task.n_jobs)
+        sketch = functools.partial(Sketch, windows=self.windows, step=self.step, n_jobs=task.n_jobs)
         self.training = sketch(task.training.recordings, task.training.frame_labels())
         self.validation = None
         if task.validation is not None:
@@ -103,7 +105,7 @@ class _Fit:
         return replace(setting, ensembles=(ensemble,), bias=bias)
 
     def _with_whole_durations(self, setting: Setting) -> Setting:
-        def decode(durations: Durations) -> list[Decoded]:
+        def decode(durations: Durations) -> list[Segmentation]:
             return self._decode(replace(setting, durations=durations), self.training)
 
         task = self.task
@@ -120,18 +122,19 @@ class _Fit:
             return ordered if task.use_order else setting
         return self._choose(setting, ordered, has_agenda or self.training.is_well_labelled)
 
-    def _train(self, labels: Labelled) -> Ensemble:
+    def _train(self, labels: Labelled) -> Step:
         return self.trainer.train(self.trainer.examples(labels, self.offsets))
 
-    def _scorer(self, setting: Setting, step: int) -> EnsembleScorer:
-        return EnsembleScorer(self.views, list(setting.ensembles), setting.weighing(step))
+    def _scorer(self, setting: Setting, step: int) -> Scorer:
+        opinions = Average(list(setting.ensembles))
+        return Scorer(self.windows, Steps([opinions, setting.weighing(step)]))
 
     def _decoder(self, setting: Setting, step: int) -> Decoder:
         return make_decoder(
             setting.durations, setting.grammar, setting.sensitivity, step, self.step
         )
 
-    def _decode(self, setting: Setting, sketch: Sketch) -> list[Decoded]:
+    def _decode(self, setting: Setting, sketch: Sketch) -> list[Segmentation]:
         scores = sketch.evidence(setting.ensembles, setting.weighing(self.step))
         return self._decoder(setting, self.step).decode(scores, self.task.n_jobs)
 
@@ -149,14 +152,14 @@ class _Fit:
             self._clamped(setting), self.task.n_jobs
         )
 
-    def _hold_out_labels(self, ensemble: Ensemble) -> None:
+    def _hold_out_labels(self, ensemble: Step) -> None:
         """Score the labelled frames with ensembles that never saw them."""
         first, second = self.task.training.halves()
         for seen, held_out in ((first, second), (second, first)):
             stranger = self._train(seen)
             self.training.substitute(ensemble, stranger, held_out.frame_labels())
 
-    def _background_bias(self, ensemble: Ensemble) -> Floats:
+    def _background_bias(self, ensemble: Step) -> Floats:
         """Put each class's threshold between its held-out frames and the usual frame."""
         opinions = self.training.opinions(ensemble)
         margins = opinions - opinions[:, ~self.task.durations.named]
@@ -234,7 +237,7 @@ class _Fit:
             setting = replace(setting, grammar=tally.grammar(task.grammar))
         return tally
 
-    def _self_train(self, setting: Setting) -> Ensemble:
+    def _self_train(self, setting: Setting) -> Step:
         """An ensemble that also learns from the surer half of each class's decoded frames."""
         posteriors = np.concatenate(self._posteriors(setting))
         guesses, sureness = posteriors.argmax(axis=1), posteriors.max(axis=1)
@@ -251,7 +254,7 @@ class _Fit:
 
 
 def _tally_part(
-    scorer: EnsembleScorer,
+    scorer: Scorer,
     decoder: Decoder,
     step: int,
     n_jobs: int | None,

@@ -7,6 +7,7 @@ learn that shift as if it were the event. The unlabelled recordings show how lar
 import numpy as np
 
 from adahmm._support.types import Floats, Integers, Rows
+from adahmm.events.excerpts import observed_mean
 
 
 def recording_offsets(rows: list[Rows], decoded: list[Integers], n_classes: int) -> Floats:
@@ -25,8 +26,3 @@ def shifted_copies(
     drawn = rng.integers(len(offsets), size=(n_copies, len(rows)))
     signs = rng.choice([-1, 1], size=(n_copies, len(rows), 1))
     return list((rows - offsets[recording] + signs * offsets[drawn]).astype(np.float32))
-
-
-def observed_mean(rows: np.ndarray) -> Floats:
-    """Each column's mean without NaN, and 0 if there is nothing else."""
-    return np.nansum(rows, axis=0, dtype=np.float64) / np.maximum((rows == rows).sum(axis=0), 1)

@@ -6,8 +6,9 @@ from typing import Self
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-from adahmm._support.types import Floats, Integers
+from adahmm._support.types import Floats
 from adahmm.events.decoding.network import Grammar
+from adahmm.events.scoring.frame_models import place_of
 from adahmm.events.training import Labelled
 
 N_PLACES = 50
@@ -15,11 +16,6 @@ _PSEUDO_COUNT = 0.5
 _LABELLED_BLUR = 0.08  # of a recording's length
 _DECODED_BLUR = 0.04
 _LEAST_AGREEMENT = 1.15
-
-
-def place_of(positions: Floats) -> Integers:
-    """Which of the equal parts of a recording each position, from 0 to 1, lies in."""
-    return np.minimum((positions * N_PLACES).astype(np.intp), N_PLACES - 1)
 
 
 @dataclass(frozen=True)
@@ -65,7 +61,8 @@ def normalised(grammar: Grammar) -> Grammar:
 def occupancy(posteriors: Floats) -> Floats:
     """(places, classes) shares of one recording, from its (frames, classes) posteriors."""
     places = np.zeros((N_PLACES, posteriors.shape[1]))
-    np.add.at(places, place_of((np.arange(len(posteriors)) + 0.5) / len(posteriors)), posteriors)
+    positions = (np.arange(len(posteriors)) + 0.5) / len(posteriors)
+    np.add.at(places, place_of(positions, N_PLACES), posteriors)
     return places / len(posteriors)
 
 

@@ -1,34 +1,49 @@
 """Recordings thinned to a few dozen rows per event, which is all that fitting needs."""
 
+from typing import Any
+
 import numpy as np
 
 from adahmm._data.labels import UNKNOWN, run_bounds
 from adahmm._data.spread import SAMPLE_FRAMES, even_positions
 from adahmm._support.types import Floats, Integers, Recording
-from adahmm.events.auto.ensemble import Ensemble
-from adahmm.events.auto.evidence import Weighing
-from adahmm.events.auto.windows import Views, grid
-from adahmm.events.task import Stretch, Task
+from adahmm.events.auto.grid import grid
+from adahmm.events.scoring import (
+    Compress,
+    Context,
+    Standardise,
+    Step,
+    Steps,
+    Stretch,
+    Windows,
+    in_blocks,
+)
+from adahmm.events.task import Task
 
 _ROWS_PER_EVENT = 20
 _LEAST_LIMIT = 6.0
+_LINEAR_RANGE = 4.0  # deviations; values beyond it are compressed
+_SLOPE_GAIN = 2.0  # a slope is small beside the differences between means
+_LEAST_VARIANCE = 1e-3
 # Shares of an event.
 _MEAN_WINDOWS = (1 / 32, 1 / 4)
 _OTHER_WINDOWS = {"slope": 1 / 4, "spread": 1 / 6}
 
 
-def choose_views(task: Task) -> tuple[Views, int]:
+def choose_windows(task: Task) -> tuple[Windows, int]:
     """The windows and the step, both relative to the length of the labelled events."""
     durations, everything = task.durations, task.everything
     length = min(durations.typical, 4 * durations.median.min())
     halves = sorted({int(share * length / 2) for share in _MEAN_WINDOWS})
-    windows = [("mean", half) for half in halves]
-    windows += [(kind, max(2, int(share * length / 2))) for kind, share in _OTHER_WINDOWS.items()]
+    summaries = [("mean", half) for half in halves]
+    summaries += [(kind, max(2, int(share * length / 2))) for kind, share in _OTHER_WINDOWS.items()]
     frames = everything.frames_at(even_positions(everything.n_frames, SAMPLE_FRAMES))
     centre = np.ma.median(np.ma.masked_invalid(frames), axis=0).filled(0)
     scale = np.sqrt(task.spread)
     step = max(1, round(length / _ROWS_PER_EVENT))
-    return Views(centre, scale, _limits(task, centre, scale), tuple(windows)), step
+    compress = Compress(_limits(task, centre, scale), _LINEAR_RANGE)
+    prepare = Steps([Standardise(centre, scale), compress])
+    return Windows(prepare, tuple(summaries), _SLOPE_GAIN, _LEAST_VARIANCE), step
 
 
 def _limits(task: Task, centre: Floats, scale: Floats) -> Floats:
@@ -48,15 +63,17 @@ class Sketch:
         self,
         recordings: list[Recording],
         labels: list[Integers],
-        views: Views,
+        windows: Windows,
         step: int,
         n_jobs: int | None,
     ) -> None:
         self._stretches = [Stretch.of(x, grid(0, len(x), step)) for x in recordings]
         self._cuts = np.cumsum([len(part.frames) for part in self._stretches])[:-1]
-        self._opinions: dict[int, tuple[Ensemble, Floats]] = {}
-        self._n_jobs = n_jobs
-        self.rows = np.concatenate([views.rows(s.recording, s.frames) for s in self._stretches])
+        self._opinions: dict[int, tuple[Step, Floats]] = {}
+        self._context = Context(n_jobs)
+        self.rows = np.concatenate(
+            [windows.rows(s.recording, s.frames, n_jobs) for s in self._stretches]
+        )
         self.labels = self._thinned(labels)
         self._known = [codes[codes != UNKNOWN] for codes in self.labels]
         self.unlabelled_share = 1 - sum(map(len, self._known)) / len(self.rows)
@@ -68,23 +85,23 @@ class Sketch:
         n_switches = self.n_events - sum(len(codes) > 0 for codes in self._known)
         return n_switches >= 20 and self.unlabelled_share < 0.5
 
-    def opinions(self, ensemble: Ensemble) -> Floats:
+    def opinions(self, ensemble: Step) -> Floats:
         """(rows, classes), computed once."""
         if id(ensemble) not in self._opinions:
-            self._opinions[id(ensemble)] = ensemble, ensemble.score(self.rows, self._n_jobs)
+            self._opinions[id(ensemble)] = ensemble, in_blocks(ensemble, self.rows, self._context)
         return self._opinions[id(ensemble)][1]
 
-    def substitute(self, ensemble: Ensemble, other: Ensemble, labels: list[Integers]) -> None:
+    def substitute(self, ensemble: Step, other: Step, labels: list[Integers]) -> None:
         """Use the opinion of `other` for that of `ensemble` in the frames that have `labels`."""
         chosen = np.concatenate(self._thinned(labels)) != UNKNOWN
         if chosen.any():
-            self.opinions(ensemble)[chosen] = other.score(self.rows[chosen], self._n_jobs)
+            self.opinions(ensemble)[chosen] = in_blocks(other, self.rows[chosen], self._context)
 
-    def evidence(self, ensembles: tuple[Ensemble, ...], weighing: Weighing) -> list[Floats]:
-        """What an `EnsembleScorer` would give for each recording's rows."""
+    def evidence(self, ensembles: tuple[Step, ...], weighing: Step) -> list[Any]:
+        """What the `Scorer` would give for each recording's rows."""
         mean = np.mean([self.opinions(ensemble) for ensemble in ensembles], axis=0)
         pairs = zip(self.split(mean), self._stretches, strict=True)
-        return [weighing(matrix, part.positions) for matrix, part in pairs]
+        return [weighing(matrix, Context(positions=part.positions)) for matrix, part in pairs]
 
     def split(self, values: np.ndarray) -> list[np.ndarray]:
         """One value for each row, as a list by recording."""

@@ -13,10 +13,6 @@ from adahmm.events.decoding.network import EventStates, Grammar, Network, join, 
 from adahmm.events.decoding.segments import Ongoing, Utility, best_segments
 from adahmm.storage import stored
 
-# Frames are far from independent, which is why penalties reach thousands. Posteriors are taken
-# from scores scaled down until the penalty is these few nats.
-_POSTERIOR_PENALTY_CAP = 4.0
-
 
 @dataclass(frozen=True)
 class Past:
@@ -31,7 +27,7 @@ NO_PAST = Past()
 
 
 @dataclass(frozen=True)
-class Decoded:
+class Segmentation:
     """One recording's result."""
 
     events: Integers  # (frames,)
@@ -40,7 +36,16 @@ class Decoded:
     states: Integers | None  # (frames,), the Viterbi path
 
 
-@stored("Decoder", "parts", "grammar", "penalty", "utility")
+@stored(
+    "Decoder",
+    "parts",
+    "grammar",
+    "penalty",
+    "utility",
+    "posterior_penalty_cap",
+    "unfinished_weight",
+    "repair_cost",
+)
 @dataclass(frozen=True)
 class Decoder:
     """Takes the Viterbi path or, given a `utility`, the events of highest expected utility."""
@@ -49,6 +54,11 @@ class Decoder:
     grammar: Grammar
     penalty: float = 0.0
     utility: Utility | None = None
+    # Frames are far from independent, which is why penalties reach thousands. Posteriors are taken
+    # from scores scaled down until the penalty is these few nats.
+    posterior_penalty_cap: float = 4.0
+    unfinished_weight: float = 0.02  # of a recording that stops in the middle of an event
+    repair_cost: float = 1e-3  # of a switch, in frames, when a path must meet minimum durations
 
     def decode(
         self,
@@ -58,7 +68,7 @@ class Decoder:
         with_posteriors: bool = False,
         past: Past = NO_PAST,
         is_final: bool = True,
-    ) -> list[Decoded]:
+    ) -> list[Segmentation]:
         """Decode each (frames, columns) matrix of scores."""
         posteriors: list[Any] = [None] * len(scores)
         if with_posteriors or self.utility is not None:
@@ -95,7 +105,7 @@ class Decoder:
         )
         return network.by_event(result.posteriors[0]), successions
 
-    def after(self, past: Past, scores: Floats, decoded: Decoded, n_jobs: int | None) -> Past:
+    def after(self, past: Past, scores: Floats, decoded: Segmentation, n_jobs: int | None) -> Past:
         """The past once the frames of `scores`, the first of those in `decoded`, are decided."""
         n_frames = len(scores)
         result = kernels.forward(*self._soft([scores], past, False), log=True, n_jobs=n_jobs)
@@ -121,18 +131,19 @@ class Decoder:
 
     @property
     def _network(self) -> Network:
-        return join(self.parts, self.grammar, self.penalty)
+        return join(self.parts, self.grammar, self.penalty, self.unfinished_weight)
 
     @property
     def _soft_network(self) -> Network:
-        return join(self.parts, self.grammar, min(self.penalty, _POSTERIOR_PENALTY_CAP))
+        penalty = min(self.penalty, self.posterior_penalty_cap)
+        return join(self.parts, self.grammar, penalty, self.unfinished_weight)
 
     def _soft(
         self, scores: list[Floats], past: Past, is_final: bool
     ) -> tuple[Floats, Floats, list[Floats]]:
         """The arguments of forward-backward."""
         network = self._soft_network
-        weight = _POSTERIOR_PENALTY_CAP / max(self.penalty, _POSTERIOR_PENALTY_CAP)
+        weight = self.posterior_penalty_cap / max(self.penalty, self.posterior_penalty_cap)
         emissions = [network.emissions(weight * matrix, is_final) for matrix in scores]
         return network.start if past.belief is None else past.belief, network.transitions, emissions
 
@@ -146,18 +157,18 @@ class Decoder:
 
     def _cut(
         self, network: Network, posteriors: Floats, states: Integers, past: Past, is_final: bool
-    ) -> Decoded:
+    ) -> Segmentation:
         """Choose the events. A Viterbi path is changed only to meet minimum durations."""
         n_events = len(self.parts)
         if self.utility is not None:
             events = best_segments(posteriors, self.utility, self.grammar, past.ongoing, is_final)
         elif self.grammar.min_duration.max() > 1:
             agreement = np.eye(n_events)[network.owner[states]]
-            utility = Utility(np.ones(n_events), np.full((n_events, n_events), 1e-3))
+            utility = Utility(np.ones(n_events), np.full((n_events, n_events), self.repair_cost))
             events = best_segments(agreement, utility, self.grammar, past.ongoing, is_final)
         else:
             first = past.state is None or network.crossing[past.state, states[0]]
             begins = np.append(first, network.crossing[states[:-1], states[1:]])
-            return Decoded(network.owner[states], begins, posteriors, states)
+            return Segmentation(network.owner[states], begins, posteriors, states)
         before = -1 if past.ongoing is None else past.ongoing.event
-        return Decoded(events, np.diff(events, prepend=before) != 0, posteriors, states)
+        return Segmentation(events, np.diff(events, prepend=before) != 0, posteriors, states)

@@ -11,8 +11,6 @@ from scipy.sparse.csgraph import connected_components
 from adahmm._support.types import Floats, Integers
 from adahmm.storage import stored
 
-_ENDS_UNFINISHED = 0.02  # a recording may stop in the middle of an event
-
 
 @stored("EventStates", "entry", "within", "exit", "columns")
 @dataclass(frozen=True)
@@ -96,7 +94,9 @@ class Network:
         return np.add.reduceat(values, firsts, axis=axis)
 
 
-def join(parts: list[EventStates], grammar: Grammar, penalty: float = 0.0) -> Network:
+def join(
+    parts: list[EventStates], grammar: Grammar, penalty: float, unfinished_weight: float
+) -> Network:
     """Link every exit to every entry that the grammar allows, at a cost of `penalty` nats."""
     owner = np.repeat(np.arange(len(parts)), [len(part.entry) for part in parts])
     entry = np.concatenate([part.entry for part in parts])
@@ -110,7 +110,7 @@ def join(parts: list[EventStates], grammar: Grammar, penalty: float = 0.0) -> Ne
     return Network(
         start=log(grammar.start[owner] * entry),
         transitions=np.where(crossing, log(between) - penalty, log(within)),
-        end=log(grammar.end[owner] * np.where(exit > 0, 1, _ENDS_UNFINISHED)),
+        end=log(grammar.end[owner] * np.where(exit > 0, 1, unfinished_weight)),
         crossing=crossing,
         columns=np.concatenate([part.columns for part in parts]),
         owner=owner,

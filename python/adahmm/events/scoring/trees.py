@@ -1,33 +1,31 @@
-"""Extremely randomised trees, grown by scikit-learn and kept as plain arrays."""
+"""Decision trees, kept as plain arrays."""
 
 from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.ensemble import ExtraTreesClassifier
 
 from adahmm import core
-from adahmm._support.resources import kernel_threads, thread_count
-from adahmm._support.types import Floats, Integers, Rows
+from adahmm._support.resources import kernel_threads
+from adahmm._support.types import Integers
+from adahmm.events.scoring.step import Context, Matrix
 from adahmm.storage import stored
 
-_N_TREES = 40
 
-
-@stored("Forest", "nodes", "thresholds", "roots", "n_classes")
+@stored("scoring.Trees", "nodes", "thresholds", "roots", "n_classes")
 @dataclass(frozen=True)
-class Forest:
+class Trees:
+    """The share of the trees that vote for each class. Rows must hold no NaN."""
+
     nodes: NDArray[np.int32]  # (nodes, 3): feature, left, right; a leaf is -1, its class, unused
     thresholds: NDArray[np.float32]  # (nodes,)
     roots: Integers  # (trees,)
     n_classes: int
 
     @classmethod
-    def grow(cls, rows: Rows, labels: Integers, seed: int, n_jobs: int | None) -> "Forest":
-        """Every class from 0 up must be among `labels`. They all weigh the same."""
-        forest = ExtraTreesClassifier(
-            _N_TREES, class_weight="balanced", random_state=seed, n_jobs=thread_count(n_jobs)
-        ).fit(rows, labels)
+    def of(cls, forest: Any) -> Self:
+        """From a fitted scikit-learn forest whose classes are numbered from 0."""
         trees = [estimator.tree_ for estimator in forest.estimators_]
         roots = np.cumsum([0] + [tree.node_count for tree in trees[:-1]])
         tables = []
@@ -42,8 +40,8 @@ class Forest:
         thresholds = np.where(rounded > exact, np.nextafter(rounded, np.float32(-np.inf)), rounded)
         return cls(np.concatenate(tables).astype(np.int32), thresholds, roots, forest.n_classes_)
 
-    def probabilities(self, rows: Rows, n_jobs: int | None) -> Floats:
-        """The share of the trees that vote for each class, (rows, classes)."""
+    def __call__(self, rows: Matrix, context: Context) -> Matrix:
+        threads = kernel_threads(context.n_jobs)
         return core.native.forest_votes(
-            rows, self.nodes, self.thresholds, self.roots, self.n_classes, kernel_threads(n_jobs)
+            rows, self.nodes, self.thresholds, self.roots, self.n_classes, threads
         )

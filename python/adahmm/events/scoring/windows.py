@@ -1,4 +1,4 @@
-"""What the default method sees of a frame: summaries of the features in windows around it."""
+"""Summaries of the features in windows around each frame."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -6,44 +6,40 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from adahmm._support.types import Rows
+from adahmm._support.types import Integers, Recording, Rows
+from adahmm.events.scoring.step import Context, Step
 from adahmm.storage import stored
 
 _BLOCK_FRAMES = 2**15  # bounds the float64 temporaries
-_LINEAR_RANGE = 4.0  # deviations; values beyond it are compressed
-_SLOPE_GAIN = 2.0  # a slope is small beside the differences between means
-_LEAST_VARIANCE = 1e-3
 
 
-@stored("Views", "centre", "scale", "limits", "windows")
+@stored("scoring.Windows", "prepare", "summaries", "slope_gain", "least_variance")
 @dataclass(frozen=True)
-class Views:
-    """Standardises frames and summarises them over centred windows."""
+class Windows:
+    """Summarises every feature over centred windows."""
 
-    centre: NDArray[np.float64]  # (features,)
-    scale: NDArray[np.float64]  # (features,)
-    limits: NDArray[np.float64]  # (features,), in deviations; what lies beyond is an outlier
-    windows: tuple[tuple[str, int], ...]  # "mean", "slope" or "spread", and a half width
+    prepare: Step  # applied to the frames first
+    summaries: tuple[tuple[str, int], ...]  # "mean", "slope" or "spread", and a half width
+    slope_gain: float  # times the difference between the means of a window's two halves
+    least_variance: float  # a spread is the logarithm of a deviation, which must not be 0
 
     @property
     def reach(self) -> int:
         """How many frames on either side a row depends on."""
-        return max(half for _, half in self.windows)
+        return max(half for _, half in self.summaries)
 
-    def rows(self, recording: NDArray[Any], frames: NDArray[np.intp]) -> Rows:
-        """(len(frames), windows x features) for ascending `frames`.
+    def rows(self, recording: Recording, frames: Integers, n_jobs: int | None) -> Rows:
+        """(len(frames), summaries x features) for ascending `frames`.
 
         Summaries skip missing values, and are NaN only where a whole window is missing.
         """
         cuts = np.flatnonzero(np.diff((frames - frames[0]) // _BLOCK_FRAMES)) + 1
         return np.concatenate([self._block(recording, block) for block in np.split(frames, cuts)])
 
-    def _block(self, recording: NDArray[Any], frames: NDArray[np.intp]) -> Rows:
+    def _block(self, recording: Recording, frames: Integers) -> Rows:
         first = max(frames[0] - self.reach, 0)
-        standard = (recording[first : frames[-1] + self.reach + 1] - self.centre) / self.scale
-        values = _LINEAR_RANGE * np.arcsinh(
-            standard.clip(-self.limits, self.limits) / _LINEAR_RANGE
-        )
+        around = recording[first : frames[-1] + self.reach + 1].astype(np.float64)
+        values = self.prepare(around, Context())
         missing = np.isnan(values)
         if missing.any():
             values[missing] = 0
@@ -60,18 +56,13 @@ class Views:
 
         def summary(kind: str, half: int) -> NDArray[np.float64]:
             if kind == "slope":
-                return _SLOPE_GAIN * (mean(sums, 0, half) - mean(sums, half, 0))
+                return self.slope_gain * (mean(sums, 0, half) - mean(sums, half, 0))
             if kind == "spread":
                 variances = mean(_running_sums(values**2), half, half) - mean(sums, half, half) ** 2
-                return np.log(variances + _LEAST_VARIANCE) / 2
+                return np.log(variances + self.least_variance) / 2
             return mean(sums, half, half)
 
-        return np.concatenate([summary(*window) for window in self.windows], 1, dtype=np.float32)
-
-
-def grid(start: int, stop: int, step: int) -> NDArray[np.intp]:
-    """The middle frame of every `step` frames, and at least one."""
-    return np.arange(start + min(step, stop - start) // 2, stop, step)
+        return np.concatenate([summary(*window) for window in self.summaries], 1, dtype=np.float32)
 
 
 def _running_sums(values: NDArray[Any]) -> NDArray[np.float64]:

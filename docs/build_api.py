@@ -11,6 +11,7 @@ MODULES = [
     ".models",
     ".events",
     ".metrics",
+    ".tables",
     ".io",
     ".features",
     ".datasets",

@@ -1,10 +1,16 @@
 import numpy as np
 import pytest
 
-from adahmm import Event, plot
+from adahmm import Event, metrics, plot
 from adahmm.events import LearningCurve
 
 pytest.importorskip("matplotlib").use("Agg")
+
+
+@pytest.fixture(autouse=True)
+def close_figures():
+    yield
+    pytest.importorskip("matplotlib.pyplot").close("all")
 
 
 def test_timeline_draws_events_in_seconds_with_their_confidence():
@@ -13,7 +19,7 @@ def test_timeline_draws_events_in_seconds_with_their_confidence():
     events, confidence = figure.axes
     boxes = [path.get_extents() for bars in events.collections for path in bars.get_paths()]
     assert sorted((box.x0, box.x1) for box in boxes) == [(0, 2), (0, 3), (2, 6), (3, 6)]
-    assert [patch.get_data().values[0] for patch in confidence.patches] == [0.9, 0.4]
+    assert confidence.patches[0].get_data().values.tolist() == [0.9, 0.4]
     assert [text.get_text() for text in figure.legends[0].texts] == list("abc")
 
 
@@ -31,3 +37,49 @@ def test_a_brief_event_and_an_odd_name_can_be_seen():
     red, _, blue, _ = np.asarray(figure.canvas.buffer_rgba())[-y, x - 2 : x + 3].astype(int).T
     assert np.any(blue > red + 50)  # the first name's colour, on the second's orange
     assert [text.get_text() for text in figure.legends[0].texts] == ["$cough^$", "_rest"]
+
+
+def test_a_zoom_shows_its_own_frames_of_the_spectrogram():
+    bands = np.zeros((100_000, 20))
+    bands[50_010:50_020, 15] = 1
+    bands[50_030:50_040, 2] = np.nan
+    figure = plot.timeline([Event(0, 9, "a")], spectrogram=bands, frame_rate=10, zoom=(5000, 5004))
+    (image,) = figure.axes[-1].images
+    assert figure.axes[0].get_xlim() == tuple(image.get_extent()[:2]) == (5000, 5004)
+    np.testing.assert_array_equal(image.get_array().filled(np.nan), bands[50_000:50_040].T)
+    with pytest.raises(ValueError, match="zoom must be"):
+        plot.timeline([Event(0, 9, "a")], zoom=(20, 30))
+
+
+def test_one_frame_of_a_long_signal_stays_in_its_line():
+    signal = np.zeros(1_000_000)
+    signal[654_321] = 1
+    (line,) = plot.timeline([], signal=signal).axes[-1].lines
+    times, heights = line.get_data()
+    assert len(times) < 10_000
+    assert times[heights.argmin()] == pytest.approx(654_321, abs=200)
+
+
+def test_an_ethogram_has_a_row_a_recording_and_a_quiet_background():
+    events = {"$one": list("aabb"), "two": [Event(1, 3, "b")]}
+    figure = plot.ethogram(events, background="a")
+    (ax,) = figure.axes
+    assert [tick.get_text() for tick in ax.get_yticklabels()] == list(events)
+    assert [text.get_text() for text in figure.legends[0].texts] == ["b", "a"]
+    bouts, _, rest, _ = ax.collections
+    boxes = [path.get_extents() for path in bouts.get_paths()]
+    assert [(box.x0, box.x1, round(box.y0)) for box in boxes] == [(2, 4, 0), (1, 3, 1)]
+    assert rest.get_facecolor().min() > 0.9
+
+
+def test_confusions_are_in_percent_of_each_true_class():
+    (ax,) = plot.confusions(metrics.confusions(list("aaaab"), list("aaacb"))).axes
+    assert ax.images[0].get_array().tolist() == [[75, 0, 25], [0, 100, 0], [0, 0, 0]]
+
+
+def test_reliability_draws_the_bins_that_are_used():
+    curve = metrics.Reliability.of(np.array([0.25, 0.95, 0.95]), np.array([False, True, False]))
+    assert plot.reliability(curve).axes[0].lines[1].get_xydata().tolist() == [
+        [0.25, 0],
+        [0.95, 0.5],
+    ]

@@ -45,6 +45,7 @@ _MODULES = (
     "metrics",
     "models",
     "plot",
+    "tables",
     "visemes",
 )
 

@@ -7,14 +7,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from adahmm._data.labels import (
-    UNKNOWN,
-    LabelCodes,
-    as_recordings,
-    holds_events,
-    read_spans,
-    spans_to_frames,
-)
+from adahmm._data.labels import UNKNOWN, LabelCodes, read_spans, spans_to_frames
+from adahmm._data.segmentations import read_segmentations
 from adahmm._support.checks import as_floats, check_integer
 from adahmm._support.types import Floats
 from adahmm.metrics.inputs import compare, paired, with_background
@@ -68,7 +62,9 @@ def reliability(
     """
     if classes is not None:
         return Reliability.of(*_frames(y_true, y_pred, classes, background, complete), bins)
-    confidence = _confidences(y_pred)
+    confidence = np.concatenate(read_segmentations(y_pred, "y_pred").confidences)
+    if np.isnan(confidence).any():
+        raise ValueError("y_pred's events must each have a confidence")
     comparison, _ = compare(y_true, y_pred, background, complete, whole)
     found = comparison.matches(overlap)
     judged = np.flatnonzero(found.predicted_counts)
@@ -79,20 +75,6 @@ def reliability(
 def calibration_error(y_true: Any, y_pred: Any, **options: Any) -> float:
     """The expected calibration error: the `error` of `reliability`, with the same options."""
     return reliability(y_true, y_pred, **options).error
-
-
-def _confidences(y_pred: Any) -> Floats:
-    """In the order of the predicted spans."""
-    values, codes = [], LabelCodes()
-    for i, events in enumerate(as_recordings(y_pred, "y_pred")):
-        if not holds_events(events) or any(event.confidence is None for event in events or []):
-            raise ValueError(
-                f"y_pred[{i}] must be Events that have a confidence, or give classes= with "
-                "the probabilities of frames"
-            )
-        ordered = sorted(events or [], key=lambda event: event.start)
-        values += [e.confidence for e in ordered if codes.code(e.label, "y_pred") != UNKNOWN]
-    return np.array(values, float)
 
 
 def _frames(

@@ -1,0 +1,50 @@
+"""The events of many recordings, with their names and confidences, in one form."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from adahmm._data.labels import LabelCodes, as_recordings, holds_events, read_spans
+from adahmm._support.types import Floats, Spans
+
+
+@dataclass(frozen=True)
+class Segmentations:
+    """For each recording: its name, its spans, their confidences (or NaN), and its length."""
+
+    names: list[Hashable]
+    spans: list[Spans]
+    confidences: list[Floats]
+    lengths: list[int]
+    labels: list[Hashable]
+
+
+def read_segmentations(events: Any, name: str, n_frames: Any = None) -> Segmentations:
+    """One recording, a list of them, or a dict of them by name.
+
+    Without `n_frames`, a recording of `Event`s ends with its last one.
+    """
+    named = events if isinstance(events, Mapping) else dict(enumerate(as_recordings(events, name)))
+    if not named:
+        raise ValueError(f"{name} has no recording")
+    if isinstance(n_frames, Mapping):
+        n_frames = [n_frames[key] for key in named]
+    if np.ndim(n_frames) == 0:
+        n_frames = [n_frames] * len(named)
+    if len(n_frames) != len(named):
+        raise ValueError(f"n_frames has {len(n_frames)} values for {len(named)} recordings")
+    codes = LabelCodes()
+    spans, confidences, lengths = [], [], []
+    for (key, labels), length in zip(named.items(), n_frames, strict=True):
+        table = read_spans(labels, codes, f"{name}[{key!r}]", length)
+        if holds_events(labels):
+            said = {e.start: e.confidence for e in ([] if labels is None else labels)}
+            confidences.append(np.array([said[start] for start in table[:, 0].tolist()], float))
+            lengths.append(int(length or table[:, 1].max(initial=0)))
+        else:
+            confidences.append(np.full(len(table), np.nan))
+            lengths.append(len(labels))
+        spans.append(table)
+    return Segmentations(list(named), spans, confidences, lengths, codes.labels)

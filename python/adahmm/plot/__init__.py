@@ -1,0 +1,6 @@
+"""Figures of segmentations and of their scores. They need the `plot` extra."""
+
+from adahmm.plot.scores import confusions, learning_curves, reliability
+from adahmm.plot.timelines import ethogram, timeline
+
+__all__ = ["confusions", "ethogram", "learning_curves", "reliability", "timeline"]

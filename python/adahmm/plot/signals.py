@@ -1,0 +1,40 @@
+"""A recording's features, reduced to what a picture can show."""
+
+import warnings
+
+import numpy as np
+
+from adahmm._support.types import Floats
+
+_CLIPPED_PERCENT = 1
+
+
+def as_image(values: Floats, width: int, same_scale: bool) -> Floats:
+    """(features, at most `width`) means from 0 to 1, with NaN where all frames are missing.
+
+    Each feature has its own scale, unless they share one as the bands of a spectrogram do.
+    """
+    firsts = _blocks(len(values), width)
+    is_seen = np.isfinite(values)
+    sums = np.add.reduceat(np.where(is_seen, values, 0), firsts, dtype=float)
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # nothing seen
+        means = sums / np.add.reduceat(is_seen, firsts, dtype=np.intp)
+        limits = [_CLIPPED_PERCENT, 100 - _CLIPPED_PERCENT]
+        low, high = np.nanpercentile(means, limits, axis=None if same_scale else 0)
+    return ((means - low) / np.where(high > low, high - low, 1)).clip(0, 1).T
+
+
+def as_lines(values: Floats, width: int) -> tuple[Floats, Floats]:
+    """Times in frames, and the features from 0 to 1. Of many frames, the extremes are kept."""
+    firsts = _blocks(len(values), width)
+    extremes = np.stack([np.fmin.reduceat(values, firsts), np.fmax.reduceat(values, firsts)], 1)
+    lines = extremes.reshape(-1, values.shape[1]).astype(float)
+    low, high = np.fmin.reduce(lines), np.fmax.reduce(lines)
+    middles = (firsts + np.r_[firsts[1:], len(values)]) / 2
+    return middles.repeat(2), (lines - low) / np.where(high > low, high - low, 1)
+
+
+def _blocks(n_frames: int, most: int) -> np.ndarray:
+    """Where each of up to `most` nearly equal blocks of frames starts."""
+    count = min(n_frames, most)
+    return np.arange(count) * n_frames // count

@@ -11,7 +11,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from adahmm import BoostedHMMClassifier, CategoricalHMM, GaussianHMM, HMMClassifier
 from adahmm._data.sequences import as_sequences
-from adahmm.banks.discriminative.context import learn_context_view
+from adahmm.banks.discriminative.context import learn_context
 from adahmm.banks.discriminative.lbfgs import minimise
 from adahmm.banks.discriminative.mmi_parameters import MmiParameters
 from adahmm.banks.discriminative.windows import fill_gaps, window_blocks
@@ -63,13 +63,13 @@ def test_gaps_get_their_conditional_means():
         assert_allclose(filled, expected, atol=1e-10)
 
 
-def test_context_view_leads_with_fishers_direction():
+def test_context_leads_with_fishers_direction():
     rng = np.random.default_rng(0)
     states = rng.integers(2, size=3000)
     frames = rng.normal(size=(3000, 2)) @ [[1, 0.7], [0, 0.7]] + np.outer(states, [1, 0])
     sequences = as_sequences(frames)
     data = TrainingSet(sequences, np.zeros(1, int), np.ones(1))
-    leading = learn_context_view(data, states, 1)(sequences)[0][:, 0]
+    leading = learn_context(data, states, 1)(sequences)[0][:, 0]
     fisher = LinearDiscriminantAnalysis().fit_transform(frames, states)[:, 0]
     assert abs(np.corrcoef(leading, fisher)[0, 1]) > 0.99
 

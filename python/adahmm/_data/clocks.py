@@ -131,7 +131,8 @@ def _steps_with_events(recordings: Sequences, spans: list[Spans], column: int) -
                 paces += [_advance(series[at - reach : at + reach]) / reach for at in places]
     if not at_edges:
         return False
-    return bool(np.quantile(np.abs(at_edges - np.mean(inside)), 0.25) > 3 * np.std(inside))
+    surprises = np.abs(np.array(at_edges) - np.mean(inside))
+    return bool(np.quantile(surprises, 0.25) > 3 * np.std(inside))
 
 
 def _is_exact(values: Floats) -> bool:

@@ -67,7 +67,7 @@ def _has_spells(noise: Floats, allowance: float = 1) -> bool:
 
 
 def _block_means(values: Floats, fewest: int) -> Iterator[tuple[int, Floats, float]]:
-    """Ever longer blocks: their size, their means, and the most variance that chance gives those."""
+    """Ever longer blocks: their size, their means, and their most variance by chance."""
     size, variance = 4, float(values.var())
     while (count := len(values) // size) >= max(fewest, 2):
         means = values[: count * size].reshape(count, size).mean(axis=1)

@@ -9,6 +9,7 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 from sklearn.base import BaseEstimator
+from sklearn.utils import Tags
 
 from adahmm import storage
 
@@ -18,6 +19,12 @@ Fit = TypeVar("Fit", bound=Callable[..., Any])
 @storage.stored_fields("n_features_in_", "feature_names_in_")
 class Estimator(BaseEstimator):
     """A scikit-learn estimator that can be saved without pickle."""
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.input_tags.three_d_array = True
+        return tags
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the estimator for `adahmm.load`. A failure leaves an older file whole."""

@@ -11,7 +11,7 @@ from scipy.special import logsumexp
 
 from adahmm._data.sequences import Sequences
 from adahmm._support.types import Floats, Integers
-from adahmm.banks.calibration import as_vote, typical_margin
+from adahmm.banks.calibration import IMPOSSIBLE, as_vote, typical_margin
 from adahmm.banks.members import Trainer, TrainingSet, score_members
 from adahmm.banks.rival_scores import RivalScores
 from adahmm.storage import stored
@@ -19,7 +19,7 @@ from adahmm.storage import stored
 COMBINERS = ("log-likelihood", "likelihood")
 
 
-@stored("WeightedBanks", "banks", "errors", "weights", "combiner", "margin")
+@stored("WeightedBanks", "banks", "errors", "weights", "combiner", "margin", "furthest_behind")
 @dataclass
 class WeightedBanks:
     """A bank of members for each class, with each member's error and unnormalised weight."""
@@ -29,6 +29,7 @@ class WeightedBanks:
     weights: list[Floats]
     combiner: str
     margin: float
+    furthest_behind: float = IMPOSSIBLE
 
     def scores(self, sequences: Sequences, n_jobs: int | None) -> Floats:
         """(R, n, K) each bank's combined log-likelihood, from its first 1, 2... R members."""
@@ -46,7 +47,9 @@ class WeightedBanks:
 
     def staged_votes(self, scores: Floats, lengths: Integers) -> list[Floats]:
         """For each round, the one vote (1, n, K) of the banks as far as that round."""
-        return [as_vote(stage, lengths, self.margin)[None] for stage in scores]
+        return [
+            as_vote(stage, lengths, self.margin, self.furthest_behind)[None] for stage in scores
+        ]
 
 
 def normalised(weights: Floats) -> Floats:

@@ -23,7 +23,7 @@ class BoostedHMMClassifier(BankClassifier):
     Args:
         n_rounds: The members in each bank; with "adaboost", the most.
         algorithm: "discriminative" trains each round against the rival classes, varies the
-            members' mixtures and view of the frames, and weighs the rounds on held-out data.
+            members' mixtures and the frames' context, and weighs the rounds on held-out data.
             "adaboost" is the method of Foo, Lian and Dong (2004).
         combiner: What a bank averages under "adaboost": its members' "log-likelihood" or their
             "likelihood". "discriminative" takes only the first.

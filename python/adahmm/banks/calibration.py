@@ -16,7 +16,7 @@ FIRMNESS_OF_LENGTH_POWER = 10.0
 FIRMNESS_OF_SHARES = 4.0
 FIRMNESS_OF_BIASES = 10.0
 
-IMPOSSIBLE = 1e250
+IMPOSSIBLE = 1e250  # nats; a finite stand-in for infinity
 # The chance that a label is simply wrong. It bounds what one held-out sequence can decide.
 STRAY = 1e-4
 
@@ -30,19 +30,21 @@ def typical_margin(scores: Floats, labels: Integers, lengths: Integers) -> float
     return float(np.median(margins)) if len(margins) else 1.0
 
 
-def behind_best(scores: Floats) -> Floats:
+def behind_best(scores: Floats, furthest: float = IMPOSSIBLE) -> Floats:
     """(n, K) how far each class is behind the best. It is finite even for impossible classes."""
     best = scores.max(axis=1, keepdims=True)
     behind = np.subtract(best, scores, out=np.zeros(scores.shape), where=scores != best)
-    return np.minimum(behind, IMPOSSIBLE)
+    return np.minimum(behind, furthest)
 
 
-def as_vote(scores: Floats, lengths: Integers, margin: float) -> Floats:
+def as_vote(
+    scores: Floats, lengths: Integers, margin: float, furthest_behind: float = IMPOSSIBLE
+) -> Floats:
     """(n, K) scores as a vote: 0 for the best class, and negative for the rest, in the same order.
 
     The logarithm keeps one bank, misled by an outlier, from outvoting all the others.
     """
-    return -np.log1p(behind_best(scores) / (lengths[:, None] * margin))
+    return -np.log1p(behind_best(scores, furthest_behind) / (lengths[:, None] * margin))
 
 
 @dataclass
@@ -55,9 +57,18 @@ class HeldOut:
     weights: Floats
 
 
-@stored("Calibration", "sharpness", "length_power", "usual_length", "shares", "biases", "prior")
+@stored(
+    "Calibration",
+    "sharpness",
+    "length_power",
+    "usual_length",
+    "shares",
+    "biases",
+    "prior",
+    "least_log_prior",
+)
 @dataclass
-class Calibration:
+class VoteCalibration:
     """logit = sharpness (length / usual_length) ** length_power (shares . votes) + bias + prior."""
 
     sharpness: float
@@ -66,6 +77,7 @@ class Calibration:
     shares: Floats  # (V,), sum to 1
     biases: Floats  # (K,)
     prior: Floats  # (K,)
+    least_log_prior: float = -IMPOSSIBLE
 
     def evidence(self, votes: Floats, lengths: Integers) -> Floats:
         """(n, K) the part of the logits that the first few votes, or all, supply."""
@@ -79,13 +91,13 @@ class Calibration:
     def log_proba(self, votes: Floats, lengths: Integers) -> Floats:
         """(n, K) log-probabilities. They stay finite, even under a prior of zero."""
         with np.errstate(divide="ignore"):
-            log_prior = np.maximum(np.log(self.prior), -IMPOSSIBLE)
+            log_prior = np.maximum(np.log(self.prior), self.least_log_prior)
         return log_softmax(self.evidence(votes, lengths) + self.biases + log_prior, axis=1)
 
 
 def calibrate(
     held_out: HeldOut, prior: Floats, usual_length: float, *, learn_biases: bool
-) -> Calibration:
+) -> VoteCalibration:
     """The most probable calibration, with the held-out classes reweighted to follow `prior`."""
     n_votes, n_sequences, n_classes = held_out.votes.shape
     votes, lengths, labels = held_out.votes, held_out.lengths, held_out.labels
@@ -99,10 +111,10 @@ def calibrate(
         [1, 1, n_votes, n_classes],
     )
 
-    def calibration_at(point: Floats) -> Calibration:
+    def calibration_at(point: Floats) -> VoteCalibration:
         sharpness = float(USUAL_SHARPNESS * np.exp(point[0]))
         shares, biases = softmax(point[2:-n_classes]), point[-n_classes:]
-        return Calibration(sharpness, float(point[1]), usual_length, shares, biases, prior)
+        return VoteCalibration(sharpness, float(point[1]), usual_length, shares, biases, prior)
 
     def objective(point: Floats) -> tuple[float, Floats]:
         calibration = calibration_at(point)

@@ -89,7 +89,7 @@ class Trainer:
             if hmm.n_symbols is None and "emissionprob" not in (hmm.init or ()):
                 template.n_symbols = int(np.nanmax(sequences.concatenate(), initial=0)) + 1
 
-    def for_view(self, sequences: Sequences) -> "Trainer":
+    def for_features(self, sequences: Sequences) -> "Trainer":
         """A trainer of Gaussian members on other features, which need a floor of their own."""
         template = clone(self.template).set_params(variance_floor=VARIANCE_FLOOR)
         return Trainer(template, sequences, self.rng, self.n_jobs, self.report)

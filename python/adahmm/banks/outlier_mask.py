@@ -17,14 +17,14 @@ COMMONLY = 0.9
 
 @stored("Fence", "low", "high")
 @dataclass
-class Fence:
+class OutlierMask:
     """(features,) bounds. They are NaN for a feature that training never showed."""
 
     low: Floats
     high: Floats
 
     @classmethod
-    def around(cls, data: TrainingSet, pooled: Standardiser) -> "Fence":
+    def around(cls, data: TrainingSet, pooled: Standardiser) -> "OutlierMask":
         distances = np.abs(data.sequences.concatenate() - pooled.centre)
         # By sequence, not by frame: a brief spike in most of a class's sequences is a signal.
         peaks = np.nan_to_num(np.fmax.reduceat(distances, data.sequences.offsets[:-1]))

@@ -1,4 +1,4 @@
-"""A second view of the frames, in which diagonal Gaussians can see correlation and movement.
+"""Frames in context, in which diagonal Gaussians can see correlation and movement.
 
 Each frame is joined with its neighbours, and projected on the directions that best tell the
 states of all classes apart (linear discriminant analysis).
@@ -25,7 +25,7 @@ RIDGE = 1e-3
 
 @stored("ContextView", "standardise", "reach", "mean", "precision", "projection")
 @dataclass
-class ContextView:
+class ContextProjection:
     """With W three times the features: `mean` (W,), `precision` (W, W), `projection` (W, P)."""
 
     standardise: Standardiser
@@ -45,8 +45,8 @@ class ContextView:
         return as_sequences(projected, sequences.lengths)
 
 
-def learn_context_view(data: TrainingSet, states: Integers, reach: int) -> ContextView | None:
-    """The view that separates each frame's `states`, or None if the frames hardly vary."""
+def learn_context(data: TrainingSet, states: Integers, reach: int) -> ContextProjection | None:
+    """The projection that separates each frame's `states`, or None if the frames hardly vary."""
     sequences, weights = data.sequences, data.weights
     standardise = Standardiser.of(sequences, FURTHEST)
     # Filled in for one whole class, a feature would tell that class apart by being too regular.
@@ -77,7 +77,7 @@ def learn_context_view(data: TrainingSet, states: Integers, reach: int) -> Conte
         projection = _discriminants(offsets.T @ offsets, total)[:, :count]
     if projection.size == 0:
         return None
-    return ContextView(standardise, reach, mean, precision, np.ascontiguousarray(projection))
+    return ContextProjection(standardise, reach, mean, precision, np.ascontiguousarray(projection))
 
 
 def _shrunk(covariance: Floats) -> Floats:

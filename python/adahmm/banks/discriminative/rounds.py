@@ -14,8 +14,8 @@ from scipy.special import softmax
 
 from adahmm._data.sequences import Sequences
 from adahmm._support.types import Floats, Integers
-from adahmm.banks.calibration import USUAL_SHARPNESS, as_vote, typical_margin
-from adahmm.banks.discriminative.context import WIDEST_INPUT, ContextView, learn_context_view
+from adahmm.banks.calibration import IMPOSSIBLE, USUAL_SHARPNESS, as_vote, typical_margin
+from adahmm.banks.discriminative.context import WIDEST_INPUT, ContextProjection, learn_context
 from adahmm.banks.discriminative.mutual_information import train_mmi
 from adahmm.banks.discriminative.variants import (
     adapted_members,
@@ -24,11 +24,11 @@ from adahmm.banks.discriminative.variants import (
     grown_members,
 )
 from adahmm.banks.members import Trainer, TrainingSet, is_native, score_members
-from adahmm.banks.outlier_mask import Fence
+from adahmm.banks.outlier_mask import OutlierMask
 from adahmm.models import GaussianHMM
 from adahmm.storage import stored
 
-# For each round in turn: how far the context view reaches, in visits to a state (0 for the plain
+# For each round in turn: how far the context reaches, in visits to a state (0 for the plain
 # frames), how the members are made, and by what factor their mixtures may grow.
 PLAN = (
     (0.0, grown_members, 1),
@@ -40,23 +40,24 @@ PLAN = (
 )
 
 
-@stored("Round", "members", "view", "margin")
+@stored("Round", "members", "margin", "furthest_behind", view="context")
 @dataclass
 class Round:
-    """One member for each class, the view that they share, and their typical margin."""
+    """One member for each class, the context that they share, and their typical margin."""
 
     members: list[Any]
-    view: ContextView | None
+    context: ContextProjection | None
     margin: float
+    furthest_behind: float = IMPOSSIBLE
 
 
-@stored("VotingRounds", "rounds", "fence")
+@stored("VotingRounds", "rounds", fence="mask_outliers")
 @dataclass
 class VotingRounds:
     """Rounds that each cast one vote."""
 
     rounds: list[Round]
-    fence: Fence | None
+    mask_outliers: OutlierMask | None
 
     @property
     def banks(self) -> list[list[Any]]:
@@ -64,12 +65,12 @@ class VotingRounds:
 
     def scores(self, sequences: Sequences, n_jobs: int | None) -> Floats:
         """(R, n, K) each round's log-likelihoods."""
-        if self.fence:
-            sequences = self.fence(sequences)
+        if self.mask_outliers:
+            sequences = self.mask_outliers(sequences)
         return np.array(
             [
                 score_members(
-                    each.members, each.view(sequences) if each.view else sequences, n_jobs
+                    each.members, each.context(sequences) if each.context else sequences, n_jobs
                 )
                 for each in self.rounds
             ]
@@ -78,20 +79,24 @@ class VotingRounds:
     def staged_votes(self, scores: Floats, lengths: Integers) -> list[Floats]:
         """For each round, the votes (V, n, K) of the rounds so far."""
         pairs = zip(scores, self.rounds, strict=True)
-        votes = np.array([as_vote(own, lengths, each.margin) for own, each in pairs])
+        votes = np.array(
+            [as_vote(own, lengths, each.margin, each.furthest_behind) for own, each in pairs]
+        )
         return [votes[: count + 1] for count in range(len(votes))]
 
 
 def train_discriminative(trainer: Trainer, data: TrainingSet, n_rounds: int) -> VotingRounds:
     """Banks of exactly `n_rounds` members."""
     template = trainer.template
-    fence = Fence.around(data, trainer.pooled) if type(template) is GaussianHMM else None
-    if fence:
-        data = replace(data, sequences=fence(data.sequences))
+    mask_outliers = (
+        OutlierMask.around(data, trainer.pooled) if type(template) is GaussianHMM else None
+    )
+    if mask_outliers:
+        data = replace(data, sequences=mask_outliers(data.sequences))
     # Given or frozen parameters tie a model to its features and its size.
     can_vary = type(template) is GaussianHMM and not template.init and template.update is None
     rounds = _varied_rounds(trainer, data) if can_vary else _reweighted_rounds(trainer, data)
-    return VotingRounds(list(itertools.islice(rounds, n_rounds)), fence)
+    return VotingRounds(list(itertools.islice(rounds, n_rounds)), mask_outliers)
 
 
 def _varied_rounds(trainer: Trainer, data: TrainingSet) -> Iterator[Round]:
@@ -99,16 +104,16 @@ def _varied_rounds(trainer: Trainer, data: TrainingSet) -> Iterator[Round]:
     states = equal_slices(trainer.template, lengths)
     for number, (reach, make_members, growth) in enumerate(itertools.cycle(PLAN)):
         seen = data
-        view = _context_view(trainer.template.n_states, data, states, reach)
-        if view:
+        context = _context(trainer.template.n_states, data, states, reach)
+        if context:
             # As separate arrays, which are quicker to pick from.
-            seen = replace(data, sequences=view(data.sequences)).take(np.arange(len(lengths)))
+            seen = replace(data, sequences=context(data.sequences)).take(np.arange(len(lengths)))
         members = make_members(
-            trainer.for_view(seen.sequences) if view else trainer, seen, states, growth
+            trainer.for_features(seen.sequences) if context else trainer, seen, states, growth
         )
         if number == 0:
             states = _alignment(members, data)
-        yield _finish(members, view, seen, trainer.n_jobs)[0]
+        yield _finish(members, context, seen, trainer.n_jobs)[0]
 
 
 def _reweighted_rounds(trainer: Trainer, data: TrainingSet) -> Iterator[Round]:
@@ -128,13 +133,15 @@ def _reweighted_rounds(trainer: Trainer, data: TrainingSet) -> Iterator[Round]:
 
 
 def _finish(
-    members: list[Any], view: ContextView | None, seen: TrainingSet, n_jobs: int | None
+    members: list[Any], context: ContextProjection | None, seen: TrainingSet, n_jobs: int | None
 ) -> tuple[Round, Floats]:
     """The round once its members have met their rivals, and its (n, K) training scores."""
     if is_native(members[0]):
         train_mmi(members, seen, n_jobs)
     scores = score_members(members, seen.sequences, n_jobs)
-    return Round(members, view, typical_margin(scores, seen.labels, seen.sequences.lengths)), scores
+    return Round(
+        members, context, typical_margin(scores, seen.labels, seen.sequences.lengths)
+    ), scores
 
 
 def _alignment(members: list[GaussianHMM], data: TrainingSet) -> Integers:
@@ -146,10 +153,10 @@ def _alignment(members: list[GaussianHMM], data: TrainingSet) -> Integers:
     return states
 
 
-def _context_view(
+def _context(
     n_states: int, data: TrainingSet, states: Integers | None, reach: float
-) -> ContextView | None:
-    """A view that separates all classes' `states`, and reaches `reach` visits to a state."""
+) -> ContextProjection | None:
+    """A projection that separates all classes' `states`, and reaches `reach` visits to a state."""
     if states is None or reach == 0 or data.sequences.n_features > WIDEST_INPUT:
         return None
     lengths = data.sequences.lengths
@@ -159,4 +166,4 @@ def _context_view(
         np.median(lengths) / n_states, len(states) / (1 + np.count_nonzero(np.diff(states)))
     )
     frames = max(1, round(reach * float(visit)))
-    return learn_context_view(data, states, frames)
+    return learn_context(data, states, frames)

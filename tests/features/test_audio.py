@@ -33,6 +33,15 @@ def test_lapels_hear_their_wearer_and_not_the_neighbours(tmp_path, noise, gains)
     assert not found.values[:4].any()
 
 
+def test_a_turn_lasts_through_a_pause_unless_another_speaks_in_it(tmp_path):
+    first = voice(8, [(1, 2), (2.8, 4), (4.8, 6)], 110)
+    voices = [first, voice(8, [(4.2, 4.6)], 210)]
+    path = save_wav(tmp_path / "a.wav", with_noise((0.15 + 0.85 * np.eye(2)) @ voices))
+    found = meeting_features(lapels={"a": (path, 0), "b": (path, 1)})
+    assert np.flatnonzero(found["a_speech"] > 0.5).tolist() == [*range(5, 20), *range(24, 30)]
+    assert np.flatnonzero(found["b_speech"] > 0.5).tolist() == [21, 22]
+
+
 def test_energy_follows_the_voice_in_decibels(tmp_path):
     sound = with_noise(voice(6, [(1, 2)]) + 10 * voice(6, [(4, 5)]))
     energy = meeting_features(lapels={"a": save_wav(tmp_path / "a.wav", sound)})["a_energy"]

@@ -135,6 +135,7 @@ def test_a_layout_that_does_not_fit_the_files_is_refused(tmp_path, lapel):
         ({"lapels": {"ann": lapel}, "turns": [Event(0, 5, "Anne")]}, "Anne"),
         ({"lapels": {"ann": lapel}, "turns": [Event(0, 50, "ann")]}, r"runs to 10\.0 s"),
         ({"lapels": {"ann": lapel}, "frame_rate": 0}, "frame_rate"),
+        ({"lapels": {"ann": lapel}, "detector": "best"}, "detector"),
         ({}, "at least one"),
     ]:
         with pytest.raises(ValueError, match=message):

@@ -1,6 +1,7 @@
 """From a meeting's files to the joined audio-visual features of Zhang et al. (2005)."""
 
 from collections.abc import Mapping, Sequence
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -8,6 +9,7 @@ from numpy.typing import ArrayLike
 from adahmm._data.event import Event
 from adahmm._support.types import FilePath
 from adahmm.features.audio.lapels import lapel_features, open_lapels
+from adahmm.features.audio.silero import Silero
 from adahmm.features.audio.sound import Microphone
 from adahmm.features.audio.srp import Beamformer, MicrophoneArray
 from adahmm.features.audio.steps import LONGEST_MEETING, STEP_RATE, check_same_length, frame_count
@@ -23,6 +25,7 @@ def meeting_features(
     seats: Mapping[str, ArrayLike] | None = None,
     lapels: Mapping[str, Microphone] | None = None,
     turns: FilePath | Sequence[Event] | None = None,
+    detector: Literal["voicing", "silero"] = "voicing",
     people: Sequence[str] = (),
     cameras: Sequence[Camera] = (),
     frame_rate: float = 5.0,
@@ -41,6 +44,8 @@ def meeting_features(
         `_energy`, `_pitch` and `_rate`.
     turns : a label file, or events in frames, whose labels are the speakers. They give
         `<person>_speech`, and replace speech detection on the lapels.
+    detector : how speech is found on the lapels. "silero" is the more accurate, and needs the
+        `speech` extra.
     people : for turns without lapels, the order of the columns, including anyone who is silent.
         By default, the names of the seats, or else the speakers in alphabetical order.
     cameras : each gives the columns of `camera_features`.
@@ -58,6 +63,8 @@ def meeting_features(
     for name, by_person in [("seats", seats), ("lapels", lapels)]:
         if not isinstance(by_person, Mapping | None):
             raise ValueError(f"{name} must be a dict from people's names, not {by_person!r}")
+    if detector not in ("voicing", "silero"):
+        raise ValueError(f'detector must be "voicing" or "silero", not {detector!r}')
     if people and (turns is None or lapels):
         raise ValueError("people is only for turns without lapels")
 
@@ -67,6 +74,7 @@ def meeting_features(
         Video(camera.path)
     beamformer = Beamformer(array, duration, verbose) if array else None
     worn = open_lapels(lapels, duration, verbose) if lapels else None
+    silero = Silero() if detector == "silero" and turns is None else None
     recordings = [r for r in (beamformer and beamformer.recording, worn) if r]
     names = list(lapels or people or seats or ())
     marked = None if turns is None else Turns(turns, names, frame_rate)
@@ -80,7 +88,7 @@ def meeting_features(
         parts.append(beamformer.seat_features(seats, frame_rate))
     if worn:
         activity = marked.activity(marked.frames + 1) if marked else None
-        parts.append(lapel_features(worn, names, activity, frame_rate))
+        parts.append(lapel_features(worn, names, activity, silero, frame_rate))
     lengths, pictured = audio_lengths(), []
     for camera in cameras:
         pictured.append(camera_features(camera, frame_rate, verbose))

@@ -6,15 +6,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from adahmm.features.audio.pitch import sift_pitch
+from adahmm.features.audio.silero import Silero
 from adahmm.features.audio.sound import Microphone, Soundtrack
 from adahmm.features.audio.speaking_rate import WINDOW, speaking_rate
-from adahmm.features.audio.speech import band_powers, calibrate, decibels, detect_speech
+from adahmm.features.audio.speech import (
+    band_powers,
+    calibrate,
+    decibels,
+    detect_speech,
+    likely_speech,
+)
 from adahmm.features.audio.steps import SAMPLE_RATE, frame_means, frames_of
 from adahmm.features.table import Features
 
 _MEASURES = ("speech", "energy", "pitch", "rate")
 # Steps of context: half the speaking rate's window, and the reach of speech detection beyond it.
-_MARGIN = WINDOW // 2 + 100
+_MARGIN = WINDOW // 2 + 200
 
 
 def open_lapels(
@@ -31,13 +38,17 @@ def open_lapels(
 
 
 def lapel_features(
-    recording: Soundtrack, people: Sequence[str], turns: NDArray | None, frame_rate: float
+    recording: Soundtrack,
+    people: Sequence[str],
+    turns: NDArray | None,
+    silero: Silero | None,
+    frame_rate: float,
 ) -> Features:
     """Four features a person. `turns` (frames, people), if given, replaces speech detection.
 
     Its last row must be silent, and stands for the rest of the recording.
     """
-    means = frame_means(_step_measures(recording, turns, frame_rate), frame_rate)
+    means = frame_means(_step_measures(recording, turns, silero, frame_rate), frame_rate)
     speech, energy, pitch, rate, voiced = np.split(means, len(_MEASURES) + 1, axis=1)
     # Average over the part of each frame that has a value, so that it is not diluted by silence.
     totals, shares = np.stack([energy, pitch, rate]), np.stack([speech, voiced, speech])
@@ -48,20 +59,26 @@ def lapel_features(
 
 
 def _step_measures(
-    recording: Soundtrack, turns: NDArray | None, frame_rate: float
+    recording: Soundtrack, turns: NDArray | None, silero: Silero | None, frame_rate: float
 ) -> Iterator[NDArray]:
     """Blocks of (measures and voicing x people, steps), zero outside speech."""
     calibration = calibrate(recording.blocks("lapel levels", margin=0))
+    if silero:
+        heard = silero.chances(recording.blocks("speech", margin=0), len(recording.widths))
+        heard = np.pad(heard, [(0, 0), (_MARGIN, _MARGIN)])
     first_step = -_MARGIN
     for block in recording.blocks("lapels", _MARGIN):
         bands = band_powers(block)
         power = bands.sum(axis=-1)
         pitch = sift_pitch(block, SAMPLE_RATE)
-        if turns is None:
-            speech = detect_speech(power, pitch > 0, calibration)
-        else:
+        if turns is not None:
             frames = frames_of(first_step, power.shape[1], frame_rate)
             speech = turns.take(frames, axis=0, mode="clip").T
+        elif silero:
+            chances = heard[:, first_step + _MARGIN :][:, : power.shape[1]]
+            speech = likely_speech(power, chances, calibration)
+        else:
+            speech = detect_speech(power, pitch > 0, calibration)
         energy = np.maximum(decibels(power) - calibration.floor, 0)
         measures = np.stack([speech, energy, pitch, speaking_rate(bands, speech), pitch > 0])
         yield np.concatenate(measures * speech)[:, _MARGIN:-_MARGIN]

@@ -18,8 +18,15 @@ _ABOVE_NOISE = 12  # dB
 _BELOW_LOUDEST = 6  # dB: a wearer is nearer to their own microphone than to anyone else's
 _SYLLABLE = 21  # steps
 _VOWEL_REACH = 25  # steps from a consonant to its vowel
-_LONGEST_PAUSE = 31  # steps
+_BETWEEN_WORDS = 31  # steps
+_LONGEST_PAUSE = 101  # steps for which a speaker can keep the floor in silence
 _SHORTEST_SPEECH = 11  # steps
+
+# For a detector that gives probabilities: speech rises to the first, and lasts down to the second.
+_LIKELY, _POSSIBLE = 0.3, 0.1
+_SHORTEST_LIKELY = 31  # steps
+_EDGE = 8  # steps that such a detector misses at each end
+_ALONG_TIME = np.ones((1, 3))
 
 
 class Calibration(NamedTuple):
@@ -63,8 +70,27 @@ def detect_speech(power: NDArray, voiced: NDArray, calibration: Calibration) -> 
     `power`, `voiced` and the result are (microphones, steps).
     """
     loud = decibels(power) > calibration.floor + _ABOVE_NOISE
-    level = decibels(ndimage.uniform_filter1d(power, _SYLLABLE, output=float)) - calibration.gain
-    own = loud & (level > level.max(axis=0) - _BELOW_LOUDEST)
+    own = loud & _is_nearest(power, calibration)
     speech = own & ndimage.maximum_filter1d(own & voiced, 2 * _VOWEL_REACH + 1)
-    speech = ndimage.grey_closing(speech, (1, _LONGEST_PAUSE))
-    return ndimage.grey_opening(speech, (1, _SHORTEST_SPEECH))
+    return _turns(speech, _SHORTEST_SPEECH)
+
+
+def likely_speech(power: NDArray, chances: NDArray, calibration: Calibration) -> NDArray[np.bool_]:
+    """Like `detect_speech`, from the probability that each microphone hears anyone speak."""
+    chances = chances * _is_nearest(power, calibration)
+    speech = ndimage.binary_propagation(chances > _LIKELY, _ALONG_TIME, mask=chances > _POSSIBLE)
+    return ndimage.maximum_filter1d(_turns(speech, _SHORTEST_LIKELY), 2 * _EDGE + 1)
+
+
+def _is_nearest(power: NDArray, calibration: Calibration) -> NDArray[np.bool_]:
+    level = decibels(ndimage.uniform_filter1d(power, _SYLLABLE, output=float)) - calibration.gain
+    return level > level.max(axis=0) - _BELOW_LOUDEST
+
+
+def _turns(speech: NDArray[np.bool_], shortest: int) -> NDArray[np.bool_]:
+    """A turn goes on through a short pause, unless someone else speaks in it."""
+    words = ndimage.grey_closing(speech, (1, _BETWEEN_WORDS))
+    pauses = ndimage.grey_closing(words, (1, _LONGEST_PAUSE)) & ~words
+    is_anyone = ndimage.grey_opening(words, (1, shortest)).any(axis=0)
+    taken = ndimage.binary_propagation(pauses & is_anyone, _ALONG_TIME, mask=pauses)
+    return ndimage.grey_opening(words | (pauses & ~taken), (1, shortest))

@@ -11,10 +11,10 @@ from adahmm.features.audio.sound import Microphone, Soundtrack
 from adahmm.features.audio.speaking_rate import WINDOW, speaking_rate
 from adahmm.features.audio.speech import (
     band_powers,
-    calibrate,
     decibels,
     detect_speech,
     likely_speech,
+    measure_levels,
 )
 from adahmm.features.audio.steps import SAMPLE_RATE, frame_means, frames_of
 from adahmm.features.table import Features
@@ -62,7 +62,7 @@ def _step_measures(
     recording: Soundtrack, turns: NDArray | None, silero: Silero | None, frame_rate: float
 ) -> Iterator[NDArray]:
     """Blocks of (measures and voicing x people, steps), zero outside speech."""
-    calibration = calibrate(recording.blocks("lapel levels", margin=0))
+    levels = measure_levels(recording.blocks("lapel levels", margin=0))
     if silero:
         heard = silero.chances(recording.blocks("speech", margin=0), len(recording.widths))
         heard = np.pad(heard, [(0, 0), (_MARGIN, _MARGIN)])
@@ -76,10 +76,10 @@ def _step_measures(
             speech = turns.take(frames, axis=0, mode="clip").T
         elif silero:
             chances = heard[:, first_step + _MARGIN :][:, : power.shape[1]]
-            speech = likely_speech(power, chances, calibration)
+            speech = likely_speech(power, chances, levels)
         else:
-            speech = detect_speech(power, pitch > 0, calibration)
-        energy = np.maximum(decibels(power) - calibration.floor, 0)
+            speech = detect_speech(power, pitch > 0, levels)
+        energy = np.maximum(decibels(power) - levels.floor, 0)
         measures = np.stack([speech, energy, pitch, speaking_rate(bands, speech), pitch > 0])
         yield np.concatenate(measures * speech)[:, _MARGIN:-_MARGIN]
         first_step += power.shape[1] - 2 * _MARGIN

@@ -29,7 +29,7 @@ _EDGE = 8  # steps that such a detector misses at each end
 _ALONG_TIME = np.ones((1, 3))
 
 
-class Calibration(NamedTuple):
+class Levels(NamedTuple):
     """Each microphone's noise floor, and its gain beside the others: (microphones, 1) in dB."""
 
     floor: NDArray
@@ -46,7 +46,7 @@ def decibels(power: NDArray) -> NDArray:
     return np.maximum(10 * np.log10(np.maximum(power, 1e-30)), _MUTE)
 
 
-def calibrate(blocks: Iterable[Samples]) -> Calibration:
+def measure_levels(blocks: Iterable[Samples]) -> Levels:
     """Find the noise floors from a histogram of the whole recording's levels."""
     counts = sum(
         np.array([np.histogram(row, _LEVELS)[0] for row in decibels(band_powers(block).sum(-1))])
@@ -61,29 +61,29 @@ def calibrate(blocks: Iterable[Samples]) -> Calibration:
     gated = (mute > 0.05 * heard[:, -1:]) & (heard[:, -1:] > 0)
     floor = np.where(gated, np.minimum(quiet, loud - 30), quiet)
     # All microphones hear the same room, so their floors differ by their gains.
-    return Calibration(floor, np.zeros_like(floor) if gated.any() else floor)
+    return Levels(floor, np.zeros_like(floor) if gated.any() else floor)
 
 
-def detect_speech(power: NDArray, voiced: NDArray, calibration: Calibration) -> NDArray[np.bool_]:
+def detect_speech(power: NDArray, voiced: NDArray, levels: Levels) -> NDArray[np.bool_]:
     """Speech is loud, near a vowel, and not much louder on another microphone.
 
     `power`, `voiced` and the result are (microphones, steps).
     """
-    loud = decibels(power) > calibration.floor + _ABOVE_NOISE
-    own = loud & _is_nearest(power, calibration)
+    loud = decibels(power) > levels.floor + _ABOVE_NOISE
+    own = loud & _is_nearest(power, levels)
     speech = own & ndimage.maximum_filter1d(own & voiced, 2 * _VOWEL_REACH + 1)
     return _turns(speech, _SHORTEST_SPEECH)
 
 
-def likely_speech(power: NDArray, chances: NDArray, calibration: Calibration) -> NDArray[np.bool_]:
+def likely_speech(power: NDArray, chances: NDArray, levels: Levels) -> NDArray[np.bool_]:
     """Like `detect_speech`, from the probability that each microphone hears anyone speak."""
-    chances = chances * _is_nearest(power, calibration)
+    chances = chances * _is_nearest(power, levels)
     speech = ndimage.binary_propagation(chances > _LIKELY, _ALONG_TIME, mask=chances > _POSSIBLE)
     return ndimage.maximum_filter1d(_turns(speech, _SHORTEST_LIKELY), 2 * _EDGE + 1)
 
 
-def _is_nearest(power: NDArray, calibration: Calibration) -> NDArray[np.bool_]:
-    level = decibels(ndimage.uniform_filter1d(power, _SYLLABLE, output=float)) - calibration.gain
+def _is_nearest(power: NDArray, levels: Levels) -> NDArray[np.bool_]:
+    level = decibels(ndimage.uniform_filter1d(power, _SYLLABLE, output=float)) - levels.gain
     return level > level.max(axis=0) - _BELOW_LOUDEST
 
 

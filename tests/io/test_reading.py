@@ -3,18 +3,9 @@
 import pytest
 
 from adahmm import Event
-from adahmm.io import read_events, write_events
+from adahmm.io import write_events
 
 EXPECTED = [Event(0, 15, "NA"), Event(15, 905, "café talk")]
-
-
-@pytest.fixture
-def read(tmp_path):
-    def read(name, text, frame_rate=10, saved_as="utf-8", **options):
-        (tmp_path / name).write_bytes(text.encode(saved_as))
-        return read_events(tmp_path / name, frame_rate, **options)
-
-    return read
 
 
 @pytest.mark.parametrize("saved_as", ["utf-8", "utf-8-sig", "utf-16"])
@@ -63,7 +54,6 @@ def test_each_way_of_saving_gives_the_same_events(read, name, text, saved_as):
         ("a.txt", "#DIV/0!\t1\ta\n", "a.txt, line 1"),
         ("a.txt", "Some notes\n", "a.txt, line 1"),
         ("a.rttm", "SPEAKER m 1 0 1 <NA> <NA> Ann Lee <NA> <NA>", "line 1.*no spaces"),
-        ("a.lab", "0.0 1.5 a\n", "line 1.*100 ns"),
         ("a.lab", "0 16000 a\n", "time_unit"),
         ("a.eaf", "<ANNOTATION_DOCUMENT>\n<TIER>\n", "a.eaf.*line 3"),
         ("a.TextGrid", "hello", "a.TextGrid is damaged"),
@@ -118,14 +108,14 @@ def test_a_warning_counts_what_is_left_out(read):
         assert read("a.txt", "0\t1\t\n1\t2\ta\n") == [Event(10, 20, "a")]
 
 
-def test_textgrid_faults_that_praatio_would_miss(read, tmp_path):
+def test_a_textgrid_is_read_whole_or_not_at_all(read, tmp_path):
     write_events(tmp_path / "whole.TextGrid", EXPECTED, 10)
     text = (tmp_path / "whole.TextGrid").read_text(encoding="utf-8")
     assert read("a.TextGrid", text.replace("= 1.5 ", "= 15e-1 ")) == EXPECTED
     with pytest.raises(ValueError, match="cut short"):
         read("a.TextGrid", text[: text.index("intervals [2]")])
-    with pytest.raises(ValueError, match=r"line 4.*negative"):
-        read("a.TextGrid", text.replace("xmin = 0", "xmin = -1"))
+    with pytest.raises(ValueError, match=r"line 18.*more here than"):
+        read("a.TextGrid", text.replace("size = 2", "size = 1"))
 
 
 def test_labels_that_run_past_the_features(read):

@@ -15,11 +15,11 @@ def column_names(table: Any) -> Names:
     return None if columns == list(range(len(columns))) else tuple(map(str, columns))
 
 
-def briefly(names: Iterable[Any]) -> str:
+def briefly(names: Iterable[Any], most: int = _MOST_NAMED) -> str:
     """The first few of `names` as a list, and how many more there are."""
     names = list(names)
-    more = len(names) - _MOST_NAMED
-    return str(names[:_MOST_NAMED]) + (f" and {more} more" if more > 0 else "")
+    more = len(names) - most
+    return str(names[:most]) + (f" and {more} more" if more > 0 else "")
 
 
 def check_features(where: str, width: int, names: Any, known_width: int, known_names: Any) -> None:

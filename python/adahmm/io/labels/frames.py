@@ -1,61 +1,40 @@
-"""Labelled stretches in seconds, as files hold them, and their rounding to frames."""
+"""From spans in seconds to events in frames."""
 
 import math
-import warnings
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
-from itertools import accumulate, compress, pairwise
-from typing import NamedTuple
+from dataclasses import replace
+from itertools import accumulate
+from pathlib import Path
 
+from adahmm._data.columns import briefly
 from adahmm._data.event import Event
+from adahmm.io.labels.spans import Span, warn_left_out
 
-
-@dataclass(frozen=True)
-class Span:
-    """An event in seconds. `where` says where it came from, for messages."""
-
-    start: float
-    end: float
-    label: str
-    where: str
-
-    def __post_init__(self) -> None:
-        if self.start < 0:
-            raise ValueError(f"{self.where}: {self.label!r} starts before the recording does")
-        if self.end < self.start:
-            raise ValueError(
-                f"{self.where}: {self.label!r} ends at {self.end:g} s, "
-                f"before its start at {self.start:g} s"
-            )
-
-
-class Track(NamedTuple):
-    """The names of one list of spans in a file. A name is empty if the file gives none."""
-
-    recording: str = ""
-    tier: str = ""
-
-
-Tracks = dict[Track, list[Span]]
+_SLIP = 0.25  # An overlap of up to this share of the shorter event is a slip of the mouse.
 
 
 def cut_at(n_frames: int, spans: Sequence[Span], frame_rate: float) -> list[Span]:
     """The spans within a recording's frames. A long overrun means a wrong frame rate."""
     end = n_frames / frame_rate
+    kept, late = [], []
     for span in spans:
         if span.label and span.end > end + max(1, 2 / frame_rate):
             raise ValueError(
                 f"{span.where}: {span.label!r} ends at {span.end:g} s, but {n_frames} frames at "
                 f"{frame_rate:g} a second end at {end:g} s: check the frame rate"
             )
-    is_late = [_nearest_edge(span.start, frame_rate) >= n_frames for span in spans]
-    _warn_left_out(list(compress(spans, is_late)), "after the last frame")
-    pairs = zip(spans, is_late, strict=True)
-    return [replace(span, end=min(span.end, end)) for span, late in pairs if not late]
+        if span.end <= end and span.start < end:
+            kept.append(span)
+        elif _nearest_edge(span.start, frame_rate) < n_frames:
+            kept.append(span._replace(end=end))
+        else:
+            late.append(span)
+    warn_left_out(late, "after the last frame")
+    return kept
 
 
-def round_to_frames(spans: Iterable[Span], frame_rate: float) -> list[Event]:
+def round_to_frames(spans: Iterable[Span], frame_rate: float, n_frames: float) -> list[Event]:
     """Events in order of time, with each end at the nearest frame edge."""
     events, whole, short, blank = [], [], [], []
     for span in sorted(spans, key=lambda span: (span.start, span.end)):
@@ -66,7 +45,7 @@ def round_to_frames(spans: Iterable[Span], frame_rate: float) -> list[Event]:
             short.append(span)
         else:
             whole.append(span)
-            events.append(Event(start, stop, span.label))
+            events.append(Event(start, stop, span.label, span.confidence))
 
     seconds = _Cover([(span.start, span.end) for span in whole])
     frames = _Cover([(event.start, event.stop) for event in events])
@@ -80,27 +59,42 @@ def round_to_frames(spans: Iterable[Span], frame_rate: float) -> list[Event]:
             room = [
                 frame
                 for frame in (own, edge, edge - 1)
-                if frame >= 0 and frame not in taken and not frames.surrounds(frame + 0.5)
+                if 0 <= frame < n_frames
+                and frame not in taken
+                and not frames.surrounds(frame + 0.5)
             ]
         if room:
             taken.add(room[0])
-            events.append(Event(room[0], room[0] + 1, span.label))
+            events.append(Event(room[0], room[0] + 1, span.label, span.confidence))
         else:
             crowded_out.append(span)
 
-    _warn_left_out(blank, "without a label")
-    _warn_left_out(crowded_out, f"shorter than a frame ({1 / frame_rate:g} s) with no free frame")
+    warn_left_out(blank, "without a label")
+    warn_left_out(crowded_out, f"shorter than a frame ({1 / frame_rate:g} s) with no free frame")
     return sorted(events, key=lambda event: (event.start, event.stop))
 
 
-def refuse_overlaps(spans: Sequence[Span], tool: str) -> None:
-    """Check spans in order of time for a tool whose tiers hold one thing at a time."""
-    for first, second in pairwise(spans):
-        if second.start < first.end:
+def one_at_a_time(events: Sequence[Event], frame_rate: float, path: Path) -> list[Event]:
+    """Join overlaps of one label, share out slight ones, and refuse the others."""
+    result = list(events[:1])
+    for event in events[1:]:
+        last = result[-1]
+        overlap = last.stop - event.start
+        if overlap <= 0:
+            result.append(event)
+        elif event.label == last.label:
+            result[-1] = replace(last, stop=max(last.stop, event.stop))
+        elif overlap <= _SLIP * min(last.stop - last.start, event.stop - event.start):
+            middle = event.start + overlap // 2
+            result[-1:] = [replace(last, stop=middle), replace(event, start=middle)]
+        else:
+            labels = list(dict.fromkeys(each.label for each in events))
             raise ValueError(
-                f"{second.where} overlaps {first.label!r}, and a tier in {tool} cannot hold "
-                "overlaps: write CSV, Audacity labels or RTTM instead"
+                f"{path}: {last.label!r} and {event.label!r} overlap at "
+                f"{event.start / frame_rate:g} s, and a frame can have one label. Choose some of "
+                f"{briefly(labels, 20)} that exclude each other with labels="
             )
+    return result
 
 
 def _nearest_edge(seconds: float, frame_rate: float) -> int:
@@ -118,9 +112,3 @@ class _Cover:
     def surrounds(self, *times: float) -> bool:
         earlier = bisect_left(self.starts, min(times))
         return earlier > 0 and self.reach[earlier - 1] > max(times)
-
-
-def _warn_left_out(spans: Sequence[Span], reason: str) -> None:
-    if spans:
-        count = "1 event" if len(spans) == 1 else f"{len(spans)} events"
-        warnings.warn(f"left out {count} {reason}; the first is at {spans[0].where}", stacklevel=4)

@@ -1,0 +1,170 @@
+"""Log-mel and cepstral features at any frame rate, for any sample rate."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import ArrayLike, NDArray
+from scipy import fft
+
+from adahmm._support.checks import check_integer, check_number
+from adahmm.features.table import Features
+
+_AUDIBLE_RATE = 48_000
+_FLOOR = 1e-16  # Below the noise of 16-bit sound, in power per hertz.
+_BLOCK = 2**19  # Samples in the windows that are transformed together.
+_WINDOW_IN_FRAMES = 2.5
+
+
+@dataclass(frozen=True)
+class MelRecipe:
+    """Everything that decides the features, in seconds and hertz, so it suits any sample rate.
+
+    Bands are evenly spaced in log(1 + f / knee), which with a knee of 700 Hz is HTK's mel scale.
+    """
+
+    frame_rate: float | None = None
+    n_bands: int = 40
+    n_cepstra: int | None = None
+    low: float = 0.0
+    high: float | None = None
+    knee: float | None = None
+    window: float | None = None
+
+    def completed(self, sample_rate: float) -> "MelRecipe":
+        """The recipe with its gaps filled as suits a recording at this rate."""
+        octaves = math.floor(math.log2(max(1, sample_rate / 16_000)))
+        frame_rate = self.frame_rate or min(100.0 * 2**octaves, sample_rate / 40)
+        # Whoever records ultrasound is interested in it: stretch the scale, as a bat detector does.
+        stretch = max(1, sample_rate / _AUDIBLE_RATE)
+        longest = max(0.025, 400 / sample_rate)
+        return replace(
+            self,
+            frame_rate=frame_rate,
+            high=self.high or min(sample_rate / 2, 20_000 if stretch == 1 else math.inf),
+            knee=self.knee or 700.0 * stretch,
+            window=self.window
+            or min(max(_WINDOW_IN_FRAMES / frame_rate, 16 / sample_rate), longest),
+        )
+
+
+def audio_frame_rate(durations: ArrayLike) -> float | None:
+    """A round frame rate at which the short ones among these events, in seconds, span 6 frames.
+
+    It is None if no event has a length, as with point labels.
+    """
+    lengths = np.asarray(durations, float)
+    if not (lengths > 0).any():
+        return None
+    needed = 6 / np.quantile(lengths[lengths > 0], 0.1)
+    power = 10.0 ** math.floor(math.log10(needed))
+    return min(next(step * power for step in (1, 2, 5, 10) if step * power >= needed), 5000.0)
+
+
+def mel_features(sound: ArrayLike, sample_rate: float, **settings: float | None) -> Features:
+    """The log-mel bands of a sound, in decibels of power per hertz, or their cepstra.
+
+    `sound` is (samples,) or (samples, channels), and the channels' powers are averaged. The
+    settings are `frame_rate`, `n_bands`, `n_cepstra`, `low`, `high`, `knee` and `window`.
+    """
+    samples = np.asarray(sound, np.float32)
+    if samples.ndim not in (1, 2) or not np.isfinite(samples).all():
+        raise ValueError("sound must be finite, with shape (samples,) or (samples, channels)")
+    columns = samples[:, None] if samples.ndim == 1 else samples
+    recipe = MelRecipe(**settings).completed(check_number("sample_rate", sample_rate, 1))  # type: ignore[arg-type]
+    blocks = (columns[start : start + _BLOCK] for start in range(0, len(columns), _BLOCK))
+    return MelAnalyser(recipe, sample_rate).features(blocks)
+
+
+class MelAnalyser:
+    """Applies a complete recipe to sound at one sample rate."""
+
+    def __init__(self, recipe: MelRecipe, sample_rate: float) -> None:
+        self._frame_rate = check_number("frame_rate", recipe.frame_rate, 1e-6, sample_rate)
+        n_bands = check_integer("n_bands", recipe.n_bands)
+        self._n_cepstra = recipe.n_cepstra
+        if recipe.n_cepstra is not None:
+            check_number("n_cepstra", check_integer("n_cepstra", recipe.n_cepstra), 1, n_bands)
+        low = check_number("low", recipe.low, 0, sample_rate / 2 - 1)
+        high, knee = (
+            check_number("high", recipe.high, low + 1),
+            check_number("knee", recipe.knee, 1),
+        )
+        window = check_number("window", recipe.window, 4 / sample_rate, 60)
+
+        self._edges = np.geomspace(low + knee, high + knee, n_bands + 2) - knee
+        # Several windows share a long frame, so that none of its sound goes unheard.
+        self._per_frame = math.ceil(_WINDOW_IN_FRAMES / (self._frame_rate * window) - 1e-6)
+        self._hop = sample_rate / self._frame_rate / self._per_frame
+        width = round(window * sample_rate)
+        taper = np.sin(np.pi * np.arange(width) / width) ** 2
+        self._taper = (taper * math.sqrt(2 / sample_rate / (taper @ taper))).astype(np.float32)
+        # The narrowest band must hold a bin.
+        self._n_fft = 2 ** math.ceil(
+            math.log2(max(width, 1.1 * sample_rate / (self._edges[2] - low)))
+        )
+        self._filters = self._triangles(fft.rfftfreq(self._n_fft, 1 / sample_rate))
+        self._is_unheard = self._edges[2:] > sample_rate / 2 * (1 + 1e-9)
+        if self._is_unheard.all() or (self._n_cepstra and self._is_unheard.any()):
+            raise ValueError(f"sound at {sample_rate:g} Hz cannot give features up to {high:g} Hz")
+
+    def features(self, blocks: Iterator[NDArray[np.float32]]) -> Features:
+        """From consecutive blocks of (samples, channels). Bands above the sound's range are NaN."""
+        frames, spare = [], np.empty((0, len(self._is_unheard)), np.float32)
+        for powers in map(self._band_powers, self._windows(blocks)):
+            powers = np.concatenate([spare, powers])
+            whole = len(powers) - len(powers) % self._per_frame
+            frames.append(powers[:whole].reshape(-1, self._per_frame, spare.shape[1]).mean(axis=1))
+            spare = powers[whole:]
+        if 2 * len(spare) >= self._per_frame:
+            frames.append(spare.mean(axis=0, keepdims=True))
+        if not sum(map(len, frames)):
+            raise ValueError(f"the sound is shorter than a frame, {1 / self._frame_rate:g} s")
+        values = np.concatenate([10 * np.log10(powers + np.float32(_FLOOR)) for powers in frames])
+        values[:, self._is_unheard] = np.nan
+        if self._n_cepstra is None:
+            names = [f"{centre:.6g} Hz" for centre in self._edges[1:-1].round(1)]
+        else:
+            values = np.ascontiguousarray(fft.dct(values, norm="ortho")[:, : self._n_cepstra])
+            names = [f"c{i}" for i in range(self._n_cepstra)]
+        return Features(values, tuple(names), self._frame_rate)
+
+    def _triangles(self, frequencies: NDArray[np.floating]) -> NDArray[np.float32]:
+        """(bins, bands), each band a weighted mean."""
+        corners = sliding_window_view(self._edges, 3)
+        weights = np.array([np.interp(frequencies, band, [0, 1, 0]) for band in corners]).T
+        return (weights / np.maximum(weights.sum(axis=0), 1e-30)).astype(np.float32)
+
+    def _windows(self, blocks: Iterator[NDArray[np.float32]]) -> Iterator[NDArray[np.float32]]:
+        """Batches of (windows, channels, samples). Window i is centred at i + 1/2 hops."""
+        width = len(self._taper)
+        held, passed, done = None, 0, 0
+        for block, is_last in _marking_last(blocks):
+            # Mirrored ends keep the first and last frames as loud as their neighbours.
+            margins = (width // 2 if held is None else 0, width - width // 2 if is_last else 0)
+            held = block.T if held is None else np.concatenate([held, block.T], axis=1)
+            held = np.pad(held, [(0, 0), margins], mode="reflect") if any(margins) else held
+            ready = max(done, math.floor((passed + held.shape[1] - width) / self._hop + 0.5))
+            starts = ((np.arange(done, ready + 1) + 0.5) * self._hop).astype(np.intp) - passed
+            batch = max(1, _BLOCK // self._n_fft)
+            for first in range(0, ready - done, batch):
+                chosen = starts[:-1][first : first + batch]
+                yield sliding_window_view(held, width, axis=1)[:, chosen].swapaxes(0, 1)
+            used = min(starts[-1], held.shape[1] - width) if held.shape[1] > width else 0
+            held, passed, done = held[:, used:], passed + used, ready
+
+    def _band_powers(self, windows: NDArray[np.float32]) -> NDArray[np.float32]:
+        spectra = fft.rfft(windows * self._taper, self._n_fft)
+        return (spectra.real**2 + spectra.imag**2).mean(axis=1) @ self._filters
+
+
+def _marking_last(
+    blocks: Iterator[NDArray[np.float32]],
+) -> Iterator[tuple[NDArray[np.float32], bool]]:
+    block = next(blocks, None)
+    while block is not None:
+        following = next(blocks, None)
+        yield block, following is None
+        block = following

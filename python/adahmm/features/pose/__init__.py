@@ -1,0 +1,1 @@
+"""Features of tracked body parts."""

@@ -1,0 +1,103 @@
+"""Telling label files from recordings, which share the suffixes .csv and .txt."""
+
+import re
+from itertools import pairwise
+from pathlib import Path
+from statistics import median
+
+from adahmm._support.types import FilePath
+from adahmm.io.labels import boris, raven
+from adahmm.io.labels.files import SUFFIXES
+from adahmm.io.labels.header import find_roles
+from adahmm.io.labels.sheet import Sheet, find_sheet, is_elan_export
+from adahmm.io.labels.source import Source
+from adahmm.io.numbers import is_value
+from adahmm.io.recordings.delimited import Layout
+from adahmm.io.recordings.files import TEXT_SUFFIXES, find_contents
+from adahmm.io.text import first_lines, open_text, split_rows
+
+_AUDACITY_LINE = re.compile(r"\s*(\d[\d.,:]*)\s+(\d[\d.,:]*)\s+[^\d\s.+-][^\t]*")
+
+
+def file_kind(path: FilePath, *, encoding: str | None = None) -> str | None:
+    """What a file holds, by its suffix and first lines: "labels", "table", "pose" or "audio".
+
+    It is None for any other file.
+    """
+    path = Path(path)
+    if not path.is_file():
+        return None
+    if path.suffix.lower() not in TEXT_SUFFIXES:
+        return "labels" if path.suffix.lower() in SUFFIXES else find_contents(path, None, None).kind
+    with open_text(path, encoding) as file:
+        lines = first_lines(file)
+    if not lines:
+        return "labels"  # Audacity saves a track with no labels as an empty file.
+    kind, layout = find_contents(path, encoding, ".")
+    if kind == "pose":
+        return kind
+    sheet = find_sheet(lines, Source(path))
+    if sheet and sheet.header.line:
+        return "labels" if _heads_events(sheet, lines) else kind
+    if sheet and sheet.header.cells[0] != "start" and not (layout and layout.header):
+        return "labels"
+    lines = [(number, line) for number, line in lines if not line.startswith("\\")]
+    if 2 * sum(_AUDACITY_LINE.fullmatch(line) is not None for _, line in lines) > len(lines):
+        return "labels" if _are_extents([line.split()[:2] for _, line in lines]) else kind
+    return "labels" if layout and _holds_events(layout) else kind
+
+
+def _heads_events(sheet: Sheet, lines: list[tuple[int, str]]) -> bool:
+    """A table of features may have times and labels too, but it has measurements beside them."""
+    if boris.is_export(sheet) or raven.is_table(sheet) or is_elan_export(sheet):
+        return True
+    roles = find_roles(sheet.header.cells, None)
+    below = [
+        row.cells for row in split_rows(lines, sheet.delimiter) if row.line > sheet.header.line
+    ]
+    columns = list(zip(*(row for row in below if len(row) == len(sheet.header.cells)), strict=True))
+    taken = {i for positions in roles.values() for i in positions}
+    measures = [
+        i for i, cells in enumerate(columns) if i not in taken and any(map(is_value, cells))
+    ]
+    if not measures:
+        return True
+    if not (roles["end"] or roles["duration"]):
+        return False
+    steps = [b - a for a, b in pairwise(map(_size, columns[roles["start"][0]]))]
+    if len(steps) < 20:
+        return True
+    usual = median(steps)
+    return sum(abs(step - usual) < usual / 4 for step in steps) < 0.9 * len(steps)
+
+
+def _holds_events(layout: Layout) -> bool:
+    """With no names to go by: a start, an end, and at most a label beside them."""
+    columns = layout.value_columns
+    rows = [row.cells for row in layout.body if len(row.cells) > max(columns[:2])]
+    has_text = any(
+        any(char.isalpha() for char in c) and not is_value(c) for c in layout.body[0].cells
+    )
+    if len(columns) == 3 and layout.delimiter == "\t" and not layout.header:  # Numbers as labels.
+        is_plausible = all(row[-1].isdigit() or not is_value(row[-1]) for row in rows)
+    else:
+        is_plausible = len(columns) == 2 and (
+            has_text or (layout.delimiter == "\t" and not layout.header)
+        )
+    return is_plausible and _are_extents([[row[i] for i in columns[:2]] for row in rows])
+
+
+def _are_extents(pairs: list[list[str]]) -> bool:
+    """Whether nearly all the pairs end after they start, and follow each other."""
+    sizes = [
+        list(map(_size, pair)) for pair in pairs if len(pair) == 2 and all(map(is_value, pair))
+    ]
+    backwards = sum(start > end for start, end in sizes)
+    disorder = sum(a[0] > b[0] or a[1] > b[1] for a, b in pairwise(sizes))
+    return backwards <= 1 + len(sizes) // 10 and disorder <= 1 + len(sizes) // 5
+
+
+def _size(cell: str) -> float:
+    """A time's value, near enough to compare it with its neighbours."""
+    parts = re.findall(r"-?\d+(?:\.\d+)?", cell.replace(",", "."))[: cell.count(":") + 1]
+    return sum(float(part) * 60**power for power, part in enumerate(reversed(parts)))

@@ -1,0 +1,217 @@
+"""Tables of events: people's own, and those of BORIS, Raven, ELAN, BIDS and DCASE."""
+
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from adahmm._data.columns import briefly
+from adahmm.io.headings import FRAMES, SECONDS_IN, read_heading
+from adahmm.io.labels import boris, raven
+from adahmm.io.labels.cells import unguarded
+from adahmm.io.labels.header import find_roles
+from adahmm.io.labels.sheet import Sheet, is_elan_export, rows_of, sheet_of
+from adahmm.io.labels.source import Source, TimeReader, read_confidence
+from adahmm.io.labels.spans import Contents, Span, Track, warn_left_out
+from adahmm.io.numbers import is_value
+from adahmm.io.text import Row
+
+_TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
+_NO_TIME = ("", "n/a", "N/A", "NA")
+_TIMES = ("start", "end", "duration")
+
+
+def read(source: Source, sheet: Sheet | None = None) -> Contents:
+    if not source.text.strip():
+        return Contents("csv" if source.path.suffix.lower() == ".csv" else "tsv")
+    sheet = sheet or sheet_of(source)
+    if sheet is None:
+        raise ValueError(_no_header(source))
+    rows = list(rows_of(sheet, source))
+    if boris.is_export(sheet):
+        return boris.read(sheet, rows, source)
+    if raven.is_table(sheet):
+        contents = _Table(sheet, raven.each_selection_once(sheet, rows), source).read()
+        return replace(contents, format="raven")
+    return _Table(sheet, rows, source).read()
+
+
+def _no_header(source: Source) -> str:
+    first = source.text.strip().partition("\n")[0][:80]
+    problem = f"{source.at(1)}: found no header with start, end and label columns in {first!r}"
+    if source.columns:
+        return f"{problem}: columns= names {briefly(list(source.columns.values()))}"
+    if not re.search(r"[\t;|,]", first) or is_value(re.split(r"[\t;|,]", first)[0]):
+        return f"{problem}. Add one, such as start,end,label"
+    option = 'columns={"start": ..., "end": ..., "label": ...}'
+    return f"{problem}. If they have other names, pass {option}"
+
+
+class _Table:
+    """Rows that are each one event."""
+
+    def __init__(self, sheet: Sheet, rows: list[Row], source: Source) -> None:
+        self.sheet, self.rows, self.source = sheet, rows, source
+        self.header = sheet.header.cells
+        self.columns = [
+            [row.cells[i] if i < len(row.cells) else "" for row in rows]
+            for i in range(len(self.header))
+        ]
+        # A column with nothing in it is no rival to one that has the same times in another unit.
+        filled = [name * any(cells) for name, cells in zip(self.header, self.columns, strict=True)]
+        self.roles = find_roles(self.header, source.columns)
+        for role, positions in find_roles(filled, source.columns).items():
+            if positions or role in Track._fields:
+                self.roles[role] = positions
+        names = [read_heading(self.header[i]).name for r in _TIMES for i in self.roles[r]]
+        self.is_bids = names == ["onset", "duration"]
+
+    def read(self) -> Contents:
+        plain = "tsv" if self.sheet.delimiter == "\t" else "csv"
+        contents = Contents("bids" if self.is_bids and plain == "tsv" else plain)
+        contents.may_start_early = self.is_bids
+        label_columns = self._label_columns()
+        recordings, tiers = self._names("recording"), self._names("tier")
+        confidences = self._cells("confidence") or [""] * len(self.rows)
+        sum_of_ends, untimed = 0.0, []
+        for n, (where, extent) in enumerate(self._extents()):
+            for own_tier, column in label_columns.items():
+                label, track = (
+                    unguarded(self.columns[column][n]),
+                    Track(recordings[n], own_tier or tiers[n]),
+                )
+                if _is_total(self.rows[n], extent, sum_of_ends):
+                    continue
+                if self.roles["recording"] and not track.recording and extent:
+                    raise ValueError(f"{where}: the recording is blank")
+                if extent is None and not track.recording and not label:
+                    continue
+                spans = contents.tracks.setdefault(track, [])
+                if isinstance(extent, str):
+                    contents.faults.setdefault(track, extent)
+                elif (own_tier and not label) or (self.is_bids and label == "n/a"):
+                    continue
+                elif extent is None:  # With no label either, it names a clip that has no event.
+                    untimed += [Span(0, 0, label, where)] * (label not in _NO_TIME)
+                elif column >= len(self.rows[n].cells):
+                    contents.faults.setdefault(track, f"{where}: the label is blank")
+                else:
+                    spans.append(Span(*extent, label, where, read_confidence(confidences[n])))
+                    sum_of_ends += extent[1]
+        warn_left_out(untimed, "without a time")
+        for position in self.roles["recording"]:
+            for recording, alias in set(zip(recordings, self.columns[position], strict=True)):
+                contents.aliases.setdefault(recording, set()).add(alias)
+        if self._lists_frames():
+            contents.tracks = {track: _runs(spans) for track, spans in contents.tracks.items()}
+        return contents
+
+    def _position(self, role: str) -> int | None:
+        positions = self.roles[role]
+        if len(positions) > 1 or (not positions and role in (self.source.columns or {})):
+            raise self._undecided(role, positions or list(range(len(self.header))))
+        return positions[0] if positions else None
+
+    def _cells(self, role: str) -> list[str]:
+        position = self._position(role)
+        return [] if position is None else self.columns[position]
+
+    def _undecided(self, role: str, positions: list[int]) -> ValueError:
+        return ValueError(
+            f"{self.source.at(self.sheet.header.line)}: cannot tell which of the columns "
+            f"{briefly([self.header[i] for i in positions], 20)} is the {role}: "
+            f'name one with columns={{"{role}": ...}}'
+        )
+
+    def _others(self) -> list[int]:
+        """The columns that have a name but no role, and are not a time in another unit."""
+        taken = {i for positions in self.roles.values() for i in positions}
+        return [
+            i
+            for i, name in enumerate(self.header)
+            if name and i not in taken and not any(map(find_roles([name], None).get, _TIMES))
+        ]
+
+    def _label_columns(self) -> dict[str, int]:
+        """The column of labels under "", or else each tier's under its name."""
+        if is_elan_export(self.sheet) and "label" not in (self.source.columns or {}):
+            positions = sorted({*self._others(), *self.roles["label"], *self.roles["tier"]})
+            return {self.header[i]: i for i in positions}
+        if (position := self._position("label")) is not None:
+            return {"": position}
+        others = [i for i in self._others() if not raven.is_measure(self.sheet, i)]
+        if not others:
+            raise ValueError(f"{self.source.path} has no column of labels: add one, named 'label'")
+        raise self._undecided("label", others)
+
+    def _names(self, role: str) -> list[str]:
+        """Each row's recording or tier: the most telling column, or all that it takes."""
+        if role in (self.source.columns or {}):
+            self._position(role)
+        columns = [self.columns[i] for i in self.roles[role]]
+        if not columns:
+            return [""] * len(self.rows)
+        best = max(columns, key=lambda column: len(set(column)))
+        if len(set(best)) < len(set(zip(*columns, strict=True))):
+            columns = [self.columns[i] for i in sorted(self.roles[role])]
+            best = ["/".join(names) for names in zip(*columns, strict=True)]
+        names = {
+            name: unguarded(name) or ("(blank)" if role == "tier" else "") for name in set(best)
+        }
+        return [names[name] for name in best]
+
+    def _lists_frames(self) -> bool:
+        is_points = not (self.roles["end"] or self.roles["duration"])
+        return is_points and read_heading(self.header[self.roles["start"][0]]).unit in FRAMES
+
+    def _units(self) -> dict[str, float]:
+        headings = {r: self.header[i] for r in _TIMES if (i := self._position(r)) is not None}
+        stated = {role: read_heading(heading).unit for role, heading in headings.items()}
+        if "" in stated.values() and any(SECONDS_IN.get(u or "s") != 1 for u in stated.values()):
+            stated = {role: unit or "unknown" for role, unit in stated.items()}
+        return {role: self.source.seconds_in(stated[role], headings[role]) for role in headings}
+
+    def _extents(self) -> Iterator[tuple[str, tuple[float, float] | str | None]]:
+        """Each row's place, and its start and end: None if it has none, or the fault if broken."""
+        units = self._units()
+        last = "duration" if "duration" in units else "end"
+        if last not in units:  # Points, unless a column of numbers may be their ends.
+            numeric = [i for i in self._others() if any(map(is_value, self.columns[i]))]
+            if numeric or "end" in (self.source.columns or {}):
+                raise self._undecided("end", numeric)
+        starts, lasts = self._cells("start"), self._cells(last) or [""] * len(self.rows)
+        offsets = raven.file_offsets(self.sheet, self.rows, self.source)
+        times = TimeReader(self.source, {*starts, *lasts, *offsets}, self.sheet.delimiter)
+        point = units["start"] if self._lists_frames() else 0.0
+        for n, row in enumerate(self.rows):
+            where = self.source.at(row.line)
+            if starts[n] in _NO_TIME and (lasts[n] in _NO_TIME or starts[n] == "n/a"):
+                yield where, None
+                continue
+            try:
+                start = times.seconds(starts[n], where, units["start"])
+                end = start + point
+                if lasts[n] not in _NO_TIME:
+                    end = times.seconds(lasts[n], where, units[last]) + start * (last == "duration")
+                shift = times.seconds(offsets[n], where, 1.0) - start if offsets else 0.0
+            except ValueError as error:
+                yield where, str(error)
+            else:
+                yield where, (start + shift, end + shift)
+
+
+def _is_total(row: Row, extent: tuple[float, float] | str | None, sum_of_ends: float) -> bool:
+    """A spreadsheet's row of sums is not an event."""
+    may_be = not isinstance(extent, tuple) or math.isclose(extent[1], sum_of_ends)
+    return may_be and any(map(_TOTAL.fullmatch, row.cells))
+
+
+def _runs(frames: list[Span]) -> list[Span]:
+    """One event for each run of frames with one label."""
+    runs: list[Span] = []
+    for span in sorted(frames):
+        if runs and runs[-1].label == span.label and math.isclose(runs[-1].end, span.start):
+            runs[-1] = runs[-1]._replace(end=span.end)
+        else:
+            runs.append(span)
+    return runs

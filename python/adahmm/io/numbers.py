@@ -1,0 +1,58 @@
+"""The ways in which people write a number, or the lack of one."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from pathlib import Path
+
+MISSING = (
+    *("", "NA", "na", "N/A", "n/a", "NaN", "nan", "NAN", "-nan", "<NA>", "NULL", "null", "None"),
+    *("none", "-", "--", "\u2013", "\u2014", ".", "?", "#N/A"),
+)
+NUMBER = re.compile(r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?")
+
+# 1,234 and 1.234 are each a thousand to some people and a little over one to others.
+_AMBIGUOUS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
+_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([., '\u2019])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d+)?")
+_DECIMAL_MARK = re.compile(r"[+-]?(?:[\d:]*|[\d ']+|[\d.]+(?=,)|[\d,]+(?=\.))([.,])\d+(?![\d.,/])")
+_VALUE = re.compile(r"[+\-\u2212]?(?:[.,]?\d[\d\s.,:/'\u2019+\-eETZ]*(?:[AP]M|UTC)?|inf)", re.I)
+
+
+def is_value(cell: str) -> bool:
+    """Whether a cell looks like a number, a time or a date."""
+    return _VALUE.fullmatch(cell) is not None
+
+
+def check_decimal(decimal: str | None) -> None:
+    if decimal not in (None, ".", ","):
+        raise ValueError(f'decimal must be "." or ",", not {decimal!r}')
+
+
+class Notation:
+    """Reads the numbers of one file. It sees them first, to settle the decimal mark.
+
+    `decimal` is the user's word on that, if any.
+    """
+
+    def __init__(self, cells: Iterable[str], decimal: str | None, delimiter: str = "") -> None:
+        self._decimal = decimal
+        matches = map(_DECIMAL_MARK.match, cells)
+        marks = {m[1] for m in matches if m and not _AMBIGUOUS.fullmatch(m[0])}
+        # Spreadsheets save semicolons exactly where the comma is the decimal mark.
+        marks = marks or {"," if delimiter == ";" else "."}
+        self.mark = decimal or (marks.pop() if len(marks) == 1 else None)
+
+    def plain(self, cell: str, where: str | Path) -> str:
+        """The cell with a decimal point, an ordinary minus sign and no thousands marks."""
+        number = unicodedata.normalize("NFKC", cell).replace("\u2212", "-")
+        if grouped := _GROUPED.fullmatch(number):
+            mark = grouped[1]
+            if self._decimal is None and _AMBIGUOUS.fullmatch(number):
+                if mark != self.mark:
+                    raise ValueError(
+                        f"{where}: the {mark!r} in {number} may mark decimals or thousands: "
+                        'pass decimal="," or decimal="."'
+                    )
+            elif mark != self._decimal:
+                number = number.replace(mark, "")
+        return number.replace(",", ".")

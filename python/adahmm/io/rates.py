@@ -1,0 +1,13 @@
+"""The frame rate, which some files state and others leave to the user."""
+
+import math
+from numbers import Real
+
+
+class MissingFrameRate(ValueError):
+    """The file cannot be read without `frame_rate`, since it does not state one."""
+
+
+def check_positive(name: str, value: object) -> None:
+    if isinstance(value, bool) or not (isinstance(value, Real) and 0 < float(value) < math.inf):
+        raise ValueError(f"{name} must be a positive number, not {value!r}")

@@ -1,0 +1,1 @@
+"""Recordings as tools write them: tables, pose tracks and sound."""

@@ -1,0 +1,235 @@
+"""A text table of numbers as a data frame, whatever surrounds them and however they are spelt."""
+
+import re
+import warnings
+from collections import Counter
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from adahmm.io.headings import SECONDS_IN
+from adahmm.io.numbers import MISSING, NUMBER, Notation, is_value
+from adahmm.io.text import DELIMITERS, Row, first_lines, open_text, split_rows
+
+_SUMMARY = r"(?i)(?:grand )?(?:totals?|sum|mean|average):?"
+
+
+class Layout(NamedTuple):
+    """`above` are the rows above the numbers, and `body` the first rows of numbers."""
+
+    delimiter: str
+    above: list[Row]
+    body: list[Row]
+    value_columns: list[int]
+
+    @property
+    def width(self) -> int:
+        return max(len(row.cells) for row in self.body)
+
+    @property
+    def header(self) -> Row | None:
+        """The last of the rows with most names, which a title or a row of units is not."""
+        wide = [
+            row
+            for row in self.above
+            if 2 * sum(map(bool, row.cells)) >= len(self.value_columns)
+            and len(row.cells) >= min(2, self.width)
+        ]
+        return max(reversed(wide), key=self._merit, default=None)
+
+    def _merit(self, row: Row) -> tuple[bool, int, bool]:
+        names = {cell for cell in row.cells if cell and not is_value(cell)}
+        has_units = any(name in SECONDS_IN or name[0] in "([" for name in names)
+        return len(row.cells) == len(self.body[0].cells), len(names), not has_units
+
+
+def find_layout(path: Path, encoding: str | None, decimal: str | None = None) -> Layout | None:
+    """How the file's first lines are laid out, or None if they hold no column of numbers."""
+    with open_text(path, encoding) as file:
+        lines = first_lines(file)
+    for delimiter in DELIMITERS + " ":
+        # The last lines are the least likely to belong to a preamble.
+        late = split_rows(lines[len(lines) // 2 :][-20:], delimiter)
+        width = Counter(len(row.cells) for row in late).most_common(1)[0][0] if late else 0
+        if width > 1 and not (delimiter == "," and _are_decimals(lines, path, decimal)):
+            return _layout(split_rows(lines, delimiter), delimiter)
+    return _layout(split_rows(lines, ";"), ";")
+
+
+def read_delimited(
+    path: Path, layout: Layout, encoding: str | None, decimal: str | None
+) -> pd.DataFrame:
+    """The rows of numbers, in columns 0, 1, 2... A row of blank cells is kept, as all NaN."""
+    cells = [cell for row in layout.body for cell in row.cells]
+    notation = Notation(cells, decimal, layout.delimiter)
+    if not any(notation.mark in cell for cell in cells if notation.mark) and decimal is None:
+        notation.mark = None  # The first rows do not show it, so each column will.
+    skipped = layout.above[-1].line if layout.above else 0
+    with open_text(path, encoding) as file, warnings.catch_warnings():
+        warnings.simplefilter("ignore", pd.errors.DtypeWarning)
+        next(islice(file, skipped, skipped), None)
+        try:
+            table = pd.read_csv(
+                file,
+                sep=r"\s+" if layout.delimiter == " " else layout.delimiter,
+                names=range(max(layout.width, len(layout.header.cells) if layout.header else 0)),
+                index_col=False,
+                decimal=notation.mark or ".",
+                na_values=MISSING,
+                skipinitialspace=True,
+                skip_blank_lines=layout.width > 1,
+            )
+        except pd.errors.ParserError as error:
+            cause = str(error).rpartition("error: ")[2].strip()
+            cause = re.sub(r"(?<=line )\d+", lambda line: str(int(line[0]) + skipped), cause)
+            raise ValueError(f"{path} has a broken row: {cause}") from error
+    table = _without_remarks(table, layout)
+    for column in table.select_dtypes(exclude=["number", "bool"]):
+        table[column] = _as_numbers(table[column], path, decimal, layout.delimiter, cells)
+    return table
+
+
+def blank_rows(path: Path, layout: Layout, encoding: str | None, table: pd.DataFrame) -> np.ndarray:
+    """Which rows of the table have only blank cells, as opposed to cells that say NaN."""
+    is_blank = table.isna().all(axis=1).to_numpy(copy=True)
+    if is_blank.any():
+        with open_text(path, encoding) as file:
+            lines = islice(file, layout.above[-1].line if layout.above else 0, None)
+            rows = (line.strip(" \n") for line in lines if line.strip(" \n") or layout.width == 1)
+            # pandas writes a lone missing value as "", to tell it from a blank line.
+            spelt = [n for n, row in enumerate(rows) if row.strip(DELIMITERS + '"') or row == '""']
+        is_blank &= ~table.index.isin(spelt)
+    return is_blank
+
+
+def column_names(path: Path, layout: Layout) -> list[str]:
+    """The header's cells, each with the unit below it if there is a row of units."""
+    header = layout.header
+    if header is None:
+        return []
+    for row in layout.body:
+        if any(row.cells[len(header.cells) :]):
+            raise ValueError(
+                f"{path}, line {row.line}: {len(row.cells)} cells, but the header on line "
+                f"{header.line} names {len(header.cells)}. Is {layout.delimiter!r} in a value too?"
+            )
+    last = layout.above[-1]
+    if last is header or len(last.cells) != len(header.cells) or last.cells == header.cells:
+        return header.cells
+    units = [unit.strip("()[]") for unit in last.cells]
+    return [
+        f"{name} ({unit})" if unit else name for name, unit in zip(header.cells, units, strict=True)
+    ]
+
+
+def _are_decimals(lines: list[tuple[int, str]], path: Path, decimal: str | None) -> bool:
+    """Whether the commas mark decimals: in one column, or in several with spaces between."""
+    late = [line.strip() for _, line in lines[len(lines) // 2 :]]
+    if not all(
+        re.fullmatch(r"(?:[+-]?\d+(?:,\d+(?:[eE][+-]?\d+)?)?(?: +|$))+", line) for line in late
+    ):
+        return False
+    if decimal is not None:
+        return decimal == ","
+    if any(" " in line or re.search(r",0\d|^-0,", line) for line in late):
+        return True
+    names = [line for _, line in lines if not is_value(line.strip())]
+    if names and "," not in names[-1]:
+        raise ValueError(
+            f'{path}: {late[-1]!r} may be one number or two: pass decimal="," or decimal="."'
+        )
+    return False
+
+
+def _layout(rows: list[Row], delimiter: str) -> Layout | None:
+    late = rows[len(rows) // 2 :][-20:]
+    votes: Counter[int] = Counter()
+    for row in late:
+        for i, cell in enumerate(row.cells):
+            votes[i] += 1 if is_value(cell) else 0 if cell in MISSING else -1
+    columns = [i for i, vote in votes.items() if vote > 0]
+    if not columns:
+        # A recording may well begin with a long stretch of missing values.
+        columns = [i for i, vote in votes.items() if vote == 0 and len(rows) > 100]
+    width = Counter(len(row.cells) for row in late).most_common(1)[0][0] if late else 0
+
+    def text_cells(row: Row) -> int:
+        cells = [row.cells[i] for i in columns if i < len(row.cells)]
+        return sum(not is_value(cell) and cell not in MISSING for cell in cells)
+
+    def is_data(row: Row) -> bool:
+        filled = any(row.cells[i] for i in columns if i < len(row.cells))
+        return filled and not text_cells(row) and 2 * len(row.cells) > width
+
+    first = next((i for i, row in enumerate(rows) if is_data(row)), None)
+    if first is None:
+        return None
+    if _counts_columns(rows[first:]):
+        first += 1
+    # A row with an odd cell among its numbers is data, if there is a header above it.
+    while (
+        first > 1
+        and 0 < 2 * text_cells(rows[first - 1]) <= len(columns) <= text_cells(rows[first - 2])
+        and sum(map(is_value, rows[first - 1].cells))
+    ):
+        first -= 1
+    return Layout(delimiter, rows[:first], rows[first:], columns)
+
+
+def _counts_columns(rows: list[Row]) -> bool:
+    """Whether the first row is 0, 1, 2..., as pandas heads columns that have no names."""
+    cells = rows[0].cells[not rows[0].cells[0] :]
+    if len(rows) < 2 or cells != [str(i) for i in range(len(cells))]:
+        return False
+    return len(cells) > 3 or not all(cell.isdigit() for cell in rows[1].cells)
+
+
+def _without_remarks(table: pd.DataFrame, layout: Layout) -> pd.DataFrame:
+    """Drop repeated headers, comments, and closing rows of totals: none is a frame."""
+    first = table[0]
+    if pd.api.types.is_numeric_dtype(first):
+        return table
+    text = first.astype("string").fillna("").str.strip()
+    is_remark = (text != "") & table.iloc[:, 1:].isna().all(axis=1)
+    if is_remark.any():
+        is_remark &= text.str.startswith("#") | (table.shape[1] > 1 and ~text.map(is_value))
+    is_remark |= text.str.match("# ")
+    is_remark |= (text.index >= len(text) - 5) & text.str.fullmatch(_SUMMARY)
+    if layout.header and layout.header.cells[0]:
+        is_remark |= text == layout.header.cells[0]
+    return table[~is_remark.to_numpy(bool)]
+
+
+def _as_numbers(
+    column: pd.Series, path: Path, decimal: str | None, delimiter: str, others: list[str]
+) -> pd.Series:
+    """A column that pandas left as text, as numbers if most of it is."""
+    codes, distinct = pd.factorize(column)
+    cells = [str(cell).strip() for cell in distinct]
+    sample = [cell for cell in cells[:: len(cells) // 100 + 1] if cell not in MISSING]
+    if not any(
+        is_value(cell) and not re.search(r":|/|\d-\d|\d\.\d+\.\d{4}", cell) for cell in sample
+    ):
+        return column
+    notation = Notation(others + [c for c in distinct if isinstance(c, str)], decimal, delimiter)
+    plain = [
+        notation.plain(cell.strip(), path) if isinstance(cell, str) else str(cell)
+        for cell in distinct
+    ]
+    numbers = np.array(
+        [*(float(cell) if NUMBER.fullmatch(cell) else np.nan for cell in plain), np.nan]
+    )
+    is_odd = (np.isnan(numbers) & [*(cell not in MISSING for cell in cells), False])[codes]
+    if is_odd.sum() > np.isfinite(numbers[codes]).sum():
+        return column
+    if is_odd.any():
+        row = int(is_odd.argmax())
+        warnings.warn(
+            f"{path}: {is_odd.sum()} cells of column {int(str(column.name)) + 1} are not numbers, "
+            f"and count as missing. The first is {cells[codes[row]][:40]!r}, in row {row + 1}",
+            stacklevel=2,
+        )
+    return pd.Series(numbers[codes], column.index)

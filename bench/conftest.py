@@ -1,7 +1,9 @@
-"""Options, fixtures and closing tables for the speed benchmarks."""
+"""Options, fixtures and closing tables for the benchmarks."""
 
+import os
 import shlex
 from importlib import metadata
+from pathlib import Path
 
 import pytest
 
@@ -19,6 +21,17 @@ def pytest_addoption(parser):
     group = parser.getgroup("adahmm speed")
     group.addoption("--nearby", type=int, metavar="SEED", help="perturb every workload's shape")
     group.addoption("--max-frames", type=int, metavar="N", help="shrink the data, for a quick run")
+    parser.getgroup("adahmm accuracy").addoption(
+        "--data", default=os.environ.get("ADAHMM_DATA"), help="the folder of docs/corpora.md"
+    )
+
+
+@pytest.fixture(scope="session")
+def data(request):
+    """The folder of third-party corpora."""
+    if request.config.option.data is None:
+        pytest.skip("the accuracy benchmarks need --data=FOLDER: see docs/corpora.md")
+    return Path(request.config.option.data)
 
 
 @pytest.fixture

@@ -5,11 +5,11 @@ Each result file comes from pytest's `--benchmark-json`. A table that no file co
 
 import argparse
 import json
-import re
 from pathlib import Path
 
 from matplotlib.figure import Figure
 
+from pages import replace_section
 from speed_tables import group, make_tables, split_sides, times_fastest_peer
 
 DOCS = Path(__file__).resolve().parents[1] / "docs"
@@ -31,15 +31,6 @@ def describe_run(machine, records):
         f"From `{setup['command']}` on {describe_hardware(machine)}; {machine['system']}, "
         f"Python {machine['python_version']}, {versions}."
     )
-
-
-def replace_section(page, name, text):
-    """`page` with `text` between `<!-- name -->` and `<!-- /name -->`."""
-    start, end = f"<!-- {name} -->", f"<!-- /{name} -->"
-    page, count = re.subn(f"{start}.*?{end}", lambda _: f"{start}\n{text}\n{end}", page, flags=re.S)
-    if count != 1:
-        raise SystemExit(f"the page must have one {start} ... {end} section, not {count}")
-    return page
 
 
 def draw_chart(records, hardware, path):

@@ -1,83 +1,97 @@
-"""Action error rates, frame accuracies and fit times of every method and of a tree baseline.
+"""The recogniser's accuracy on the test splits, held to what has been published.
 
-    pytest bench/test_accuracy_events.py -s --benchmark-disable
+    pytest bench/test_accuracy_events.py --data=FOLDER -s --benchmark-disable
 
-Each case prints one row: the mean over five draws of the labelled events, on the test split.
+Beside the suite, each case prints one row: the mean over five draws of the labelled events.
 """
-
-import runpy
-import time
-from pathlib import Path
 
 import numpy as np
 import pytest
-from sklearn.ensemble import ExtraTreesClassifier
 
-from adahmm import EventRecognizer, kernels
+import event_suite
+from accuracy.corpora import UNKNOWN, load_events, load_sequences, shuffled
+from accuracy.labellings import whole_events
+from accuracy.measures import action_error_rate, frame_accuracy
+from adahmm import EventRecognizer
 from adahmm.datasets import make_meetings
-from adahmm.metrics import action_error_rate
 
-PROTOCOL = Path(__file__).resolve().parents[2] / "shared" / "corpora.py"
 SEEDS = range(5)
-SPLITS = ("train", "valid", "test")
+AMOUNTS = (1, 3, 10)
 OTHER = 99
+WALKING_AND_LYING = [0, 1, 2, 5]
+
+# The least event F1 and frame accuracy that pass, as means over the suite's corpora.
+SUITE_BOUNDS = {
+    "3 events": (52, 66),
+    "10 events": (61, 76),
+    "stretches": (61, 76),
+    "points": (48, 68),
+    "background": (52, 70),
+    "all": (73, 83),
+}
+
+# By corpus, method and whether there is validation data: the highest action error rate and the
+# lowest frame accuracy that pass, with 1, 3 and 10 labelled events of each class.
+BOUNDS = {
+    ("hapt", "auto", True): [(26, 79), (12, 88), (7, 91)],
+    ("hapt", "adapted", True): [(54, 61), (45, 69), (28, 82)],
+    ("hapt", "supervised", True): [(58, 59), (50, 65), (37, 79)],
+    ("hapt", "hybrid", True): [(54, 61), (44, 69), (28, 82)],
+    ("shuffled", "auto", True): [(40, 74), (26, 83), (19, 87)],
+    ("shuffled", "adapted", True): [(59, 59), (47, 68), (35, 79)],
+    ("shuffled", "supervised", True): [(58, 66), (54, 64), (35, 79)],
+    ("shuffled", "hybrid", True): [(57, 63), (46, 69), (33, 81)],
+    ("ami_topics", "auto", True): [(64, 46), (58, 54), (50, 69)],
+    ("ami_topics", "adapted", True): [(81, 35), (75, 37), (71, 44)],
+    ("ami_topics", "supervised", True): [(95, 28), (84, 38), (75, 48)],
+    ("ami_topics", "hybrid", True): [(81, 35), (75, 37), (73, 43)],
+    ("digits", "auto", True): [(77, 28), (45, 54), (25, 74)],
+    ("digits", "adapted", True): [(75, 30), (61, 42), (28, 73)],
+    ("digits", "supervised", True): [(85, 18), (68, 36), (36, 68)],
+    ("digits", "hybrid", True): [(75, 30), (61, 42), (28, 73)],
+    ("simulated", "auto", True): [(53, 48), (25, 78), (20, 83)],
+    ("simulated", "adapted", True): [(55, 52), (41, 65), (32, 72)],
+    ("simulated", "supervised", True): [(62, 44), (46, 67), (28, 77)],
+    ("simulated", "hybrid", True): [(55, 51), (41, 65), (30, 74)],
+    ("hapt", "auto", False): [(27, 78), (13, 88), (7, 91)],
+    ("hapt", "adapted", False): [(66, 57), (53, 68), (42, 77)],
+    ("hapt", "supervised", False): [(71, 49), (53, 67), (38, 82)],
+    ("ami_topics", "auto", False): [(77, 41), (64, 52), (50, 69)],
+    ("ami_topics", "adapted", False): [(97, 32), (80, 37), (69, 47)],
+    ("ami_topics", "supervised", False): [(95, 28), (80, 36), (74, 46)],
+    ("digits", "auto", False): [(77, 25), (51, 50), (33, 69)],
+    ("digits", "adapted", False): [(90, 21), (74, 34), (46, 55)],
+    ("digits", "supervised", False): [(89, 20), (79, 35), (38, 63)],
+    ("background", "auto", True): [(34, 79), (17, 89), (14, 93)],
+    ("background", "adapted", True): [(54, 64), (51, 73), (41, 78)],
+}
 
 
-@pytest.fixture(scope="module")
-def protocol():
-    if not PROTOCOL.is_file():
-        pytest.skip("the third-party corpora are absent")
-    return runpy.run_path(str(PROTOCOL))
-
-
-class SmoothedTrees:
-    """ExtraTrees on the labelled frames, then Viterbi with a penalty chosen on validation data."""
-
-    def __init__(self, random_state):
-        self.trees = ExtraTreesClassifier(random_state=random_state, n_jobs=-1)
-
-    def fit(self, X, y, validation):
-        frames, labels = np.concatenate(X), np.concatenate(y)
-        self.trees.fit(frames[labels >= 0], labels[labels >= 0])
-        scores = self.scores(validation[0])
-        self.penalty = min(
-            2.0 ** np.arange(13),
-            key=lambda penalty: action_error_rate(validation[1], self.smooth(scores, penalty)),
-        )
-        return self
-
-    def scores(self, X):
-        return [np.log(self.trees.predict_proba(x) + 1e-3) for x in X]
-
-    def smooth(self, scores, penalty):
-        size = len(self.trees.classes_)
-        paths = kernels.viterbi(np.zeros(size), penalty * (np.eye(size) - 1), scores, log=True).path
-        return [self.trees.classes_[path] for path in paths]
-
-    def predict(self, X):
-        return self.smooth(self.scores(X), self.penalty)
-
-
-def load(protocol, corpus):
+def load(data, corpus):
     """(X, y) of the training, validation and test splits."""
     if corpus == "simulated":
         X, names = make_meetings(random_state=0)
         y = list(np.unique(names, return_inverse=True)[1].reshape(len(X), -1))
         return [(X[a:b], y[a:b]) for a, b in ((0, 27), (27, 30), (30, 59))]
     if corpus == "shuffled":
-        return [protocol["shuffle_events"](*split) for split in load(protocol, "hapt")]
+        return [shuffled(*split) for split in load(data, "hapt")]
+    if corpus == "background":
+        named = [UNKNOWN, *WALKING_AND_LYING]
+        return [
+            (X, [np.where(np.isin(row, named), row, OTHER) for row in y])
+            for X, y in load(data, "hapt")
+        ]
     if corpus == "digits":
-        return join_digits(protocol)
-    return [protocol["load_events"](corpus, split) for split in SPLITS]
+        return join_digits(data)
+    return [load_events(data, corpus, split) for split in ("train", "valid", "test")]
 
 
-def join_digits(protocol):
+def join_digits(data):
     """Each speaker's spoken digits, joined 15 at a time in random order."""
     rng = np.random.default_rng(0)
 
     def recordings(split):
-        X, y = protocol["load_sequences"]("fsdd", split)
-        speakers = protocol["load_groups"]("fsdd", split)
+        X, y, speakers = load_sequences(data, "fsdd", split)
         takes = [rng.permutation(np.flatnonzero(speakers == one)) for one in np.unique(speakers)]
         for part in (part for own in takes for part in np.array_split(own, len(own) // 15)):
             frames = [X[i] for i in part]
@@ -88,63 +102,34 @@ def join_digits(protocol):
     return [tuple(map(list, zip(*pairs, strict=True))) for pairs in (rest, train[::15], test)]
 
 
-def measure(benchmark, protocol, name, make, splits, per_class, validated=True, hidden=None):
-    (X, y), validation, (test, truth) = splits
+@pytest.mark.parametrize("labelling", SUITE_BOUNDS)
+def test_suite(benchmark, data, labelling):
+    options = {"labellings": [labelling], "split": "test"}
+    cells = benchmark.pedantic(event_suite.run, (EventRecognizer, data), options)
+    mean = event_suite.mean_of(cells)
+    benchmark.extra_info.update(mean)
+    least_f1, least_accuracy = SUITE_BOUNDS[labelling]
+    assert mean["event_f1"] >= least_f1
+    assert mean["frame_accuracy"] >= least_accuracy
+
+
+@pytest.mark.parametrize("per_class", AMOUNTS)
+@pytest.mark.parametrize(("corpus", "method", "is_validated"), BOUNDS)
+def test_methods(benchmark, data, corpus, method, is_validated, per_class):
+    (X, y), validation, (test, truth) = load(data, corpus)
+    background = OTHER if corpus == "background" else None
 
     def one_draw(seed):
-        labels = protocol["keep_few_labels"](y, per_class, seed)
-        labels = [np.where(row == hidden, -1, row) for row in labels]
-        started = time.perf_counter()
-        model = make(seed).fit(X, labels, validation=validation if validated else None)
-        seconds = time.perf_counter() - started
-        predicted = model.predict(test)
-        scores = (
-            protocol[key](truth, predicted) for key in ("action_error_rate", "frame_accuracy")
-        )
-        return *scores, seconds
+        labels = [np.where(row == OTHER, UNKNOWN, row) for row in whole_events(y, seed, per_class)]
+        recognizer = EventRecognizer(method=method, background=background, random_state=seed)
+        recognizer.fit(X, labels, validation=validation if is_validated else None)
+        predicted = recognizer.predict(test)
+        return action_error_rate(truth, predicted), frame_accuracy(truth, predicted)
 
-    draws = benchmark.pedantic(lambda: [one_draw(seed) for seed in SEEDS], rounds=1)
-    errors, accuracy, seconds = np.mean(draws, axis=0)
-    benchmark.extra_info.update(action_errors=errors, frame_accuracy=accuracy, fit_seconds=seconds)
-    print(f"\n| {name} | {per_class} | {errors:.1f} ({accuracy:.1f}) | fit {seconds:.1f} s |")
-    assert accuracy > 100 / len(np.unique(np.concatenate(truth))), "no better than chance"
-
-
-@pytest.mark.parametrize("per_class", [1, 3, 10])
-@pytest.mark.parametrize("corpus", ["hapt", "shuffled", "ami_topics", "digits", "simulated"])
-@pytest.mark.parametrize("method", ["auto", "adapted", "supervised", "hybrid", "trees"])
-def test_with_validation(benchmark, protocol, method, corpus, per_class):
-    def make(seed):
-        if method == "trees":
-            return SmoothedTrees(seed)
-        return EventRecognizer(method=method, random_state=seed)
-
-    measure(benchmark, protocol, f"{corpus} | {method}", make, load(protocol, corpus), per_class)
-
-
-@pytest.mark.parametrize("per_class", [1, 3, 10])
-@pytest.mark.parametrize("corpus", ["hapt", "ami_topics", "digits"])
-@pytest.mark.parametrize("method", ["auto", "adapted", "supervised"])
-def test_alone(benchmark, protocol, method, corpus, per_class):
-    def make(seed):
-        return EventRecognizer(method=method, random_state=seed)
-
-    name = f"{corpus}, no validation | {method}"
-    measure(benchmark, protocol, name, make, load(protocol, corpus), per_class, validated=False)
-
-
-@pytest.mark.parametrize("per_class", [1, 3, 10])
-@pytest.mark.parametrize("method", ["auto", "adapted"])
-def test_background(benchmark, protocol, method, per_class):
-    """Only the three kinds of walking and lying down are named."""
-
-    def make(seed):
-        return EventRecognizer(method=method, background=OTHER, random_state=seed)
-
-    splits = [
-        (X, [np.where(np.isin(row, [-1, 0, 1, 2, 5]), row, OTHER) for row in y])
-        for X, y in load(protocol, "hapt")
-    ]
-    measure(
-        benchmark, protocol, f"hapt, background | {method}", make, splits, per_class, hidden=OTHER
-    )
+    errors, accuracy = np.mean(benchmark.pedantic(lambda: list(map(one_draw, SEEDS))), axis=0)
+    benchmark.extra_info.update(action_errors=errors, frame_accuracy=accuracy)
+    name = corpus if is_validated else f"{corpus}, no validation"
+    print(f"\n| {name} | {method} | {per_class} | {errors:.1f} ({accuracy:.1f}) |")
+    most_errors, least_accuracy = BOUNDS[corpus, method, is_validated][AMOUNTS.index(per_class)]
+    assert errors <= most_errors
+    assert accuracy >= least_accuracy

@@ -1,13 +1,11 @@
 """False rejection rates and times on four real corpora, for the banks and for their baselines.
 
-    pytest bench/test_accuracy_sequences.py -s --benchmark-disable
+    pytest bench/test_accuracy_sequences.py --data=FOLDER -s --benchmark-disable
 
 Each case trains on the whole training split with seeds 0 to 2, and prints one row of the table.
 """
 
-import runpy
 import time
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -18,18 +16,22 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 import adahmm
+from accuracy.corpora import load_sequences
+from accuracy.measures import false_rejection_rate
 
-PROTOCOL = Path(__file__).resolve().parents[2] / "shared" / "corpora.py"
 SEEDS = (0, 1, 2)
 # Left-to-right states and Gaussians per state.
 SIZES = {"grid_visemes": (3, 4), "avletters": (8, 1), "fsdd": (5, 1), "pendigits": (8, 1)}
-
-
-@pytest.fixture(scope="module")
-def protocol():
-    if not PROTOCOL.is_file():
-        pytest.skip("the third-party corpora are absent")
-    return runpy.run_path(str(PROTOCOL))
+# The highest mean false rejection rate that passes, on those corpora in turn: a little over the
+# worst of three seeds when it was published.
+MOST_ERRORS = {
+    "single": (40.5, 53.5, 3.7, 6.7),
+    "adaboost": (40.0, 53.5, 2.0, 5.6),
+    "adaboost_likelihood": (40.0, 53.5, 2.0, 5.8),
+    "single_as_large": (42.5, 50.0, 0.8, 3.2),
+    "minirocket": (34.0, 45.0, 1.5, 2.1),
+    "default": (19.5, 30.5, 0.5, 2.0),
+}
 
 
 def left_right(n_states, n_mix):
@@ -110,10 +112,10 @@ def timed(call, *arguments, **keywords):
     "method", [single, adaboost, adaboost_likelihood, single_as_large, minirocket, default]
 )
 @pytest.mark.parametrize("corpus", SIZES)
-def test_false_rejection(benchmark, protocol, corpus, method):
-    train = protocol["load_sequences"](corpus, "train")
-    X_test, y_test = protocol["load_sequences"](corpus, "test")
-    groups = {} if method is minirocket else {"groups": protocol["load_groups"](corpus, "train")}
+def test_false_rejection(benchmark, data, corpus, method):
+    *train, folds = load_sequences(data, corpus, "train")
+    X_test, y_test, _ = load_sequences(data, corpus, "test")
+    groups = {} if method is minirocket else {"groups": folds}
     unseeded = method(SIZES[corpus], train)
     waiting = [seeded(unseeded, seed) for seed in SEEDS]
     errors, fit_times, predict_times = [], [], []
@@ -123,7 +125,7 @@ def test_false_rejection(benchmark, protocol, corpus, method):
         fit_times.append(timed(classifier.fit, *train, **groups)[1])
         predicted, seconds = timed(classifier.predict, X_test)
         predict_times.append(seconds)
-        errors.append(protocol["mean_false_rejection_rate"](y_test, predicted))
+        errors.append(false_rejection_rate(y_test, predicted))
 
     benchmark.pedantic(run, rounds=len(SEEDS))
     while waiting:  # With timing disabled, the fixture runs one round only.
@@ -135,5 +137,4 @@ def test_false_rejection(benchmark, protocol, corpus, method):
         f"({min(errors):.2f} to {max(errors):.2f}) | fit {fit[0]:.1f} s ({fit[1]:.1f} CPU) "
         f"| predict {predict[0]:.2f} s ({predict[1]:.2f} CPU) |"
     )
-    chance = 100 * (1 - 1 / len(set(y_test)))
-    assert np.mean(errors) < 0.7 * chance
+    assert np.mean(errors) <= MOST_ERRORS[method.__name__][list(SIZES).index(corpus)]

@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import numpy as np
@@ -5,15 +6,15 @@ import pytest
 
 from adahmm import core
 
-SHARED = Path(__file__).resolve().parents[2] / "shared"
+DATA = Path(os.environ.get("ADAHMM_DATA", Path(__file__).resolve().parents[2] / "shared" / "data"))
 
 
 @pytest.fixture(scope="session")
 def shared_data():
-    """The folder of third-party corpora beside the checkout. Tests skip without it."""
-    if not (SHARED / "data").is_dir():
+    """The folder of third-party corpora that docs/corpora.md describes. Tests skip without it."""
+    if not DATA.is_dir():
         pytest.skip("the third-party corpora are absent")
-    return SHARED / "data"
+    return DATA
 
 
 @pytest.fixture(params=core.available())

@@ -1,6 +1,5 @@
 """The parts of the default algorithm, each against an independent answer, and its gain."""
 
-import runpy
 import tracemalloc
 
 import numpy as np
@@ -9,6 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.optimize import rosen, rosen_der
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
+from accuracy.corpora import load_sequences
 from adahmm import BoostedHMMClassifier, CategoricalHMM, GaussianHMM, HMMClassifier
 from adahmm._data.sequences import as_sequences
 from adahmm.banks.discriminative.context import learn_context
@@ -127,9 +127,7 @@ def test_default_beats_one_model_on_simulated_visemes():
 
 
 def test_default_beats_one_model_on_real_lips(shared_data):
-    protocol = runpy.run_path(str(shared_data.parent / "corpora.py"))
-    X, y = protocol["load_sequences"]("grid_visemes", "train")
-    groups = protocol["load_groups"]("grid_visemes", "train")
+    X, y, groups = load_sequences(shared_data, "grid_visemes", "train")
     single, boosted = (
         1
         - kind(GaussianHMM(3, 2, topology="left-right"), random_state=0)

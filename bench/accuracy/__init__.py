@@ -1,0 +1,1 @@
+"""The protocol behind every accuracy figure. docs/corpora.md describes its data."""

@@ -1,0 +1,92 @@
+"""Write the event suite's results into the README and docs/events-accuracy.md.
+
+The result files come from `event_suite.py --split test --json`. Together they must cover the whole
+suite, for the recogniser and for the forest.
+"""
+
+import argparse
+import json
+from pathlib import Path
+
+from event_suite import CORPORA, FOREST_LABELLINGS, LABELLINGS, mean_of
+from pages import replace_section
+
+ROOT = Path(__file__).resolve().parents[1]
+OURS, FOREST = "EventRecognizer", "WindowedForest"
+COVERS = {OURS: list(LABELLINGS), FOREST: FOREST_LABELLINGS}
+TITLES = {
+    "event_f1": "Event F1",
+    "frame_accuracy": "Frame accuracy",
+    "action_error_rate": "Action error rate",
+}
+
+
+def read_results(paths):
+    """The cells by (method, labelling) and corpus, with their mean as one more corpus."""
+    results = {(method, labelling): {} for method in COVERS for labelling in COVERS[method]}
+    for path in paths:
+        run = json.loads(path.read_text(encoding="utf-8"))
+        for cell in run["cells"]:
+            if cell["split"] != "test":
+                raise SystemExit(f"{path} has results on {cell['split']}: use --split test")
+            results[run["method"], cell["labelling"]][cell["corpus"]] = cell
+    for (method, labelling), cells in results.items():
+        if absent := [corpus for corpus in CORPORA if corpus not in cells]:
+            raise SystemExit(f"{method} has no result with {labelling!r} on {', '.join(absent)}")
+        cells["mean"] = mean_of([cells[corpus] for corpus in CORPORA])
+    return results
+
+
+def summary(results):
+    """Both methods' means, and every case in which the forest finds the events better."""
+
+    def cell(method, labelling):
+        if labelling not in COVERS[method]:
+            return ""
+        return "{event_f1:.0f} / {frame_accuracy:.0f}".format_map(
+            results[method, labelling]["mean"]
+        )
+
+    rows = [
+        [title, *(cell(method, labelling) for labelling in LABELLINGS)]
+        for method, title in ((OURS, "adahmm"), (FOREST, "Windowed forest"))
+    ]
+    gaps = [
+        results[FOREST, each][corpus]["event_f1"] - results[OURS, each][corpus]["event_f1"]
+        for each in FOREST_LABELLINGS
+        for corpus in CORPORA
+    ]
+    behind = [gap for gap in gaps if gap > 0]
+    verdict = f"The forest has the higher event F1 in {len(behind)} of the {len(gaps)} cases"
+    verdict += f", by at most {max(behind):.1f} points." if behind else "."
+    return f"{_table(['Event F1 / frame accuracy, %', *LABELLINGS], rows)}\n\n{verdict}"
+
+
+def by_corpus(results, measure):
+    """One measure of the recogniser, with the forest's in brackets."""
+
+    def cell(corpus, labelling):
+        ours = f"{results[OURS, labelling][corpus][measure]:.1f}"
+        forest = results.get((FOREST, labelling))
+        return f"{ours} ({forest[corpus][measure]:.1f})" if forest else ours
+
+    titles = {corpus: f"`{corpus}`" for corpus in CORPORA} | {"mean": "**Mean**"}
+    rows = [[title, *(cell(name, each) for each in LABELLINGS)] for name, title in titles.items()]
+    return _table([TITLES[measure], *LABELLINGS], rows)
+
+
+def _table(header, rows):
+    return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows))
+
+
+def write_pages(results, root=ROOT):
+    tables = "\n\n".join(by_corpus(results, measure) for measure in TITLES)
+    for name, text in (("README.md", summary(results)), ("docs/events-accuracy.md", tables)):
+        page = replace_section((root / name).read_text(encoding="utf-8"), "event suite", text)
+        (root / name).write_text(page, encoding="utf-8")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("results", nargs="+", type=Path)
+    write_pages(read_results(parser.parse_args().results))

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from adahmm._data.labels import UNKNOWN
 from adahmm._support.types import Floats, Integers
 from adahmm.events.decoding.decoder import Segmentation
 from adahmm.events.durations import Durations
@@ -13,6 +14,10 @@ _CAUTION = 0.8
 
 def loss(truth: list[Integers], predicted: list[Integers], frame_weight: float) -> float:
     """The action error rate, which alone could be low with every event in the wrong place."""
+    # With the unknown frames cut out, even a sliver on a labelled event's edge is an error, which
+    # keeps the penalty high enough for the gaps too.
+    predicted = [guess[true != UNKNOWN] for true, guess in zip(truth, predicted, strict=True)]
+    truth = [true[true != UNKNOWN] for true in truth]
     frame_error = 1 - frame_accuracy(truth, predicted)
     return action_error_rate(truth, predicted) + frame_weight * frame_error
 

@@ -52,4 +52,4 @@ def test_the_readme_goes_from_feature_files_to_label_files(tmp_path, monkeypatch
             Path(f"recordings/{number}.txt").write_text("".join(lines))
     run_blocks(README)
     predicted = [io.read_events(f"recordings/{number}.predicted.txt", 5) for number in (6, 7)]
-    assert metrics.frame_accuracy(y[6:], predicted) > 0.5
+    assert metrics.frame_accuracy(y[6:], predicted) > 0.75

@@ -55,9 +55,9 @@ def test_shared_covariances_and_ergodic_states(kind, covariance_type):
 @pytest.mark.parametrize("width", [20, 500])
 def test_more_parts_than_data(kind, width):
     rng = np.random.default_rng(0)
-    short, labels = rng.normal(size=(6, 3, width)) + [[[0]], [[3]]] * 3, [0, 1] * 3
+    (short, new), labels = rng.normal(size=(2, 6, 3, width)) + [[[0]], [[3]]] * 3, [0, 1] * 3
     hmm = GaussianHMM(8, 2, topology="left-right", covariance_type="full" if width < 99 else "diag")
-    assert classifier_of(kind, hmm).fit(short, labels, groups=[0] * 6).score(short, labels) == 1
+    assert classifier_of(kind, hmm).fit(short, labels, groups=[0] * 6).score(new, labels) == 1
 
 
 def test_two_distinct_values(kind):

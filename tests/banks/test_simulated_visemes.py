@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.model_selection import cross_val_score
 
 from adahmm.datasets import make_visemes
 from adahmm.visemes import VISEMES
@@ -19,6 +20,6 @@ def test_context_makes_visemes_harder():
     def accuracy(in_context):
         X, y = make_visemes(40, in_context=in_context, random_state=0)
         middles = [x[len(x) // 2] for x in X]
-        return LinearDiscriminantAnalysis().fit(middles, y).score(middles, y)
+        return cross_val_score(LinearDiscriminantAnalysis(), middles, y).mean()
 
     assert 0.5 < accuracy(True) < accuracy(False) - 0.1

@@ -70,6 +70,7 @@ def test_more_parameters_than_labelled_frames(method, hmm):
     recognizer = fit(method, X, keep_labels(Y, frames=3, random_state=0), hmm=hmm)
     assert recognizer.predict_proba(X_TEST[0]).sum(axis=1) == pytest.approx(1)
     assert len(recognizer.segment(X_TEST[0][:1])) == 1
+    assert frame_accuracy(Y_TEST, recognizer.predict(X_TEST)) > 0.7
 
 
 def test_all_classes_share_one_variance_floor():

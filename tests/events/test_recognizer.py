@@ -114,10 +114,15 @@ def test_hybrid_takes_whichever_validation_prefers():
     x, held_out = (rng.normal(size=(len(y), 2)) * (1 + 4 * y[:, None]) for _ in range(2))
     hybrid = fit("hybrid", x, y, (held_out, y), hmm=GaussianHMM(1))
     assert hybrid.settings_["method"] == "supervised"
-    # One frame of each class has no variance to learn, but does have a mean.
-    hybrid = fit("hybrid", X, keep_labels(Y, frames=2, random_state=0), (X_TEST, Y_TEST))
-    adapted = fit("adapted", X, keep_labels(Y, frames=2, random_state=0), (X_TEST, Y_TEST))
-    assert hybrid.score(X_TEST, Y_TEST) >= adapted.score(X_TEST, Y_TEST)
+    new = rng.normal(size=x.shape) * (1 + 4 * y[:, None])
+    assert frame_accuracy(y, hybrid.predict(new)) > 0.95
+    # Two frames of each class show a mean, but hardly a variance.
+    (x, y), validation, (new, truth) = (recordings(4, seed, noise=2) for seed in range(3))
+    few = keep_labels(y, frames=2, random_state=0)
+    hybrid, supervised = (fit(method, x, few, validation) for method in ("hybrid", "supervised"))
+    assert hybrid.settings_["method"] == "adapted"
+    accuracies = [frame_accuracy(truth, each.predict(new)) for each in (hybrid, supervised)]
+    assert accuracies[0] > accuracies[1] + 0.05
 
 
 @pytest.mark.parametrize("validated", [False, True])
@@ -134,10 +139,26 @@ def test_the_size_that_the_classes_need_is_chosen(validated):
     assert (recognizer.settings_["n_mix"], recognizer.score(crossed(), y)) == (2, 1)
 
 
-def test_nothing_is_fitted_on_validation_labels():
-    swapped = [np.where(y == "a", "b", np.where(y == "b", "a", y)) for y in Y_TEST]
-    recognizer = fit("auto", X, FEW, (X_TEST, swapped), penalty=5, use_position=False)
-    assert recognizer.score(X_TEST, Y_TEST) == 1
+@pytest.mark.parametrize("method", METHODS)
+def test_nothing_is_fitted_on_validation_labels(method):
+    # They outnumber the training labels ten to one, so any model that saw them would follow them.
+    def swapped(labels):
+        return [np.select([y == "a", y == "b"], ["b", "a"], y) for y in labels]
+
+    x, y = recordings(8, seed=2)
+    predicted = np.concatenate(fit(method, X, FEW, (x, swapped(y))).predict(X_TEST))
+    truth, wrong = np.concatenate(Y_TEST), np.concatenate(swapped(Y_TEST))
+    assert np.mean(predicted == wrong, where=truth != "c") < 0.1
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_validation_decides_whether_a_short_burst_is_an_event(method, rng):
+    pairs = [render("abacbc" * 2, [70, 8, 70] * 4, rng) for _ in range(4)]
+    x, fine = map(list, zip(*pairs, strict=True))
+    coarse = [np.repeat(list("acac"), 148)] * 4
+    for labels, n_events in ((fine, 12), (coarse, 4)):
+        recognizer = fit(method, X, FEW, (x[:3], labels[:3]))
+        assert len(recognizer.segment(x[3])) == n_events
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -160,7 +181,8 @@ def test_a_one_frame_event_is_an_example(method):
         *rest,
     ]
     recognizer = fit(method, [x, *X[1:]], [labels, *Y[1:]])
-    assert "d" in recognizer.classes_
+    belief = recognizer.predict_proba(x)[:, list(recognizer.classes_).index("d")]
+    assert belief[10] == belief[5:-5].max()  # an event at either end pays for one switch less
     assert frame_accuracy(Y_TEST, recognizer.predict(X_TEST)) > 0.97
 
 

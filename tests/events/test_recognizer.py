@@ -182,7 +182,7 @@ def test_a_one_frame_event_is_an_example(method):
     ]
     recognizer = fit(method, [x, *X[1:]], [labels, *Y[1:]])
     belief = recognizer.predict_proba(x)[:, list(recognizer.classes_).index("d")]
-    assert belief[10] == belief[5:-5].max()  # an event at either end pays for one switch less
+    assert belief[10] > 3 * belief[[7, 13]].max()
     assert frame_accuracy(Y_TEST, recognizer.predict(X_TEST)) > 0.97
 
 

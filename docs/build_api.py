@@ -7,6 +7,7 @@ from pathlib import Path
 PAGE = Path(__file__).with_name("api.md")
 MODULES = [
     "",
+    ".emissions",
     ".kernels",
     ".models",
     ".events",

@@ -61,21 +61,6 @@ struct Sequences {
       spans.push_back({n, begin - offsets[n], std::min(end, offsets[n + 1]) - offsets[n]});
     }
   }
-
-  // Refuses the first value that fails `is_valid`, if there is one.
-  template <class Test, class... Parts>
-  void require(Spans spans, Test is_valid, const Parts&... expected) const {
-    for (const Span& span : spans) {
-      visit(span, [&](const auto* values) {
-        for (Index at = 0; at < span.frames() * width; ++at) {
-          if (is_valid(static_cast<double>(values[at]), at % width)) continue;
-          refuse(name, " has the value ", values[at], " in sequence ",
-                 numbers ? numbers[span.sequence] : span.sequence, ", frame ",
-                 span.begin + at / width, ", column ", at % width, ": ", expected...);
-        }
-      });
-    }
-  }
 };
 
 // Hands out the frames of some spans a block at a time, so that short sequences share blocks.

@@ -30,15 +30,19 @@ class Tally {
 
 struct Sums {
   Tally starts, transitions;
-  Tally emissions;  // symbol counts, or terms of expanded frames
-  Tally direct;     // moments of Gaussians that work on differences
-  Tally sparse;     // moments from blocks in which few frames count for each Gaussian
+  Tally emissions;            // symbol counts, or terms of expanded frames
+  Tally direct;               // moments of Gaussians that work on differences
+  Tally sparse;               // moments from blocks in which few frames count for each Gaussian
+  std::vector<Sums> factors;  // those of each factor of a product of emissions
 
   void add(const Sums& other) {
     for (Tally Sums::* part : kParts) (this->*part).add(other.*part);
+    factors.resize(std::max(factors.size(), other.factors.size()));
+    for (std::size_t n = 0; n < other.factors.size(); ++n) factors[n].add(other.factors[n]);
   }
   void clear() {
     for (Tally Sums::* part : kParts) (this->*part).clear();
+    for (Sums& factor : factors) factor.clear();
   }
 
  private:

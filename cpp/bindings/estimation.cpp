@@ -1,4 +1,5 @@
 // Bindings that make parameters, or draw from them.
+#include "base/columns.hpp"
 #include "bindings/arguments.hpp"
 #include "drivers/sampling.hpp"
 #include "emissions/update.hpp"
@@ -62,11 +63,12 @@ Array gather(const py::tuple& sequences, const Indices& positions) {
   const Sequences data = view_sequences(sequences);
   Array frames(Shape{positions.size(), data.width});
   double* to = frames.mutable_data();
+  const Columns columns(data);
   std::vector<Span> spans;
   for (const Index at : std::span(positions.data(), positions.size())) {
     if (at < 0 || at >= data.frames()) refuse("there is no frame ", at);
     data.locate(at, at + 1, spans);
-    data.require(
+    columns.require(
         spans, [](double value, Index) { return !(std::abs(value) >= 1e150); }, kMustBeFinite);
     data.visit(spans[0], [&](const auto* values) { to = std::copy_n(values, data.width, to); });
   }

@@ -3,72 +3,12 @@
 
 #include <optional>
 
-#include "bindings/arguments.hpp"
 #include "bindings/chain.hpp"
+#include "bindings/emissions.hpp"
 #include "drivers/frames.hpp"
-#include "emissions/lookup.hpp"
-#include "emissions/mixtures.hpp"
 
 namespace adahmm {
 namespace {
-
-// Data and emission parameters: (weights, means, covariances, type), (symbol probabilities,), or ()
-// if the data is already log-likelihoods.
-class Observations {
- public:
-  Observations(const py::tuple& sequences, const py::tuple& emission, ThreadArgument thread_count)
-      : data(view_sequences(sequences)), threads(view_threads(thread_count)), states(data.width) {
-    Index width = data.width;
-    if (emission.size() == 1) {
-      symbols_.emplace(emission[0]);
-      if (symbols_->ndim() != 2) refuse("emissionprob must have the shape (states, symbols)");
-      require_distributions(*symbols_, "emissionprob");
-      states = symbols_->shape(0), width = 1;
-    } else if (!emission.empty()) {
-      mixture_.emplace(emission);
-      states = mixture_->view.states, width = mixture_->view.features;
-    }
-    if (data.width != width) {
-      refuse(data.name, " has ", data.width, " features, but the model expects ", width);
-    }
-  }
-
-  // Runs job(emissions) without the GIL. If it returns sums, turns them into the emissions'
-  // statistics: Gaussians x MomentLayout, or states x symbols.
-  template <class Job>
-  py::object run(Job job) const {
-    Matrix statistics;
-    {
-      const WithoutGil released;
-      if (mixture_) {
-        const Gaussians gaussians(mixture_->view, threads);
-        with_mixtures(data, gaussians, [&](const MixtureEmissions& emissions) {
-          if (const std::optional<Sums> sums = job(emissions))
-            statistics = emissions.moments(*sums);
-        });
-      } else if (symbols_) {
-        const SymbolEmissions emissions(data, symbols_->data(), states, symbols_->shape(1));
-        if (const std::optional<Sums> sums = job(emissions)) statistics = emissions.counts(*sums);
-      } else {
-        job(GivenEmissions(data));
-      }
-    }
-    if (statistics.size() == 0) return py::none();
-    return Array({statistics.rows(), statistics.cols()}, statistics.data());
-  }
-
-  void require_model() const {
-    if (!mixture_ && !symbols_) refuse("emission parameters are needed");
-  }
-
-  const Sequences data;
-  const Threads threads;
-  Index states;
-
- private:
-  std::optional<MixtureArguments> mixture_;
-  std::optional<Array> symbols_;
-};
 
 // An output that the caller may not want.
 struct Optional {
@@ -152,7 +92,6 @@ py::tuple viterbi(const py::tuple& data, const py::tuple& emission, const py::tu
 py::object emission_scores(const py::tuple& data, const py::tuple& emission,
                            ThreadArgument threads) {
   const Observations job(data, emission, threads);
-  job.require_model();
   const Optional scores(true, {job.data.frames(), job.states});
   job.run([&](const Emissions& emissions) {
     score_frames(emissions, job.threads, scores.data);
@@ -180,13 +119,25 @@ py::tuple assign(const py::tuple& data, const py::tuple& emission, const Array& 
 py::tuple mixture_statistics(const py::tuple& data, const py::tuple& emission,
                              ThreadArgument threads, const std::optional<Array>& weights) {
   const Observations job(data, emission, threads);
-  if (emission.size() != 4 || job.states != 1) refuse("a mixture has one state");
+  if (emission.size() != 1 || emission[0][py::int_(0)].cast<std::string>() != "gaussians" ||
+      job.states != 1) {
+    refuse("a mixture has Gaussians in one state");
+  }
   const double* weight = view_weights(weights, job.data.frames());
   double log_likelihood = 0;
   const py::object moments = job.run([&](const Emissions& emissions) {
     return mixture_sums(emissions, weight, job.threads, log_likelihood);
   });
   return py::make_tuple(log_likelihood, moments);
+}
+
+py::object weighted_statistics(const py::tuple& data, const py::tuple& emission,
+                               ThreadArgument threads, const Array& weights) {
+  const Observations job(data, emission, threads);
+  require_shape(weights, {job.data.frames(), job.states}, "weights");
+  return job.run([&](const Emissions& emissions) {
+    return weighted_sums(emissions, weights.data(), job.threads);
+  });
 }
 
 }  // namespace
@@ -196,6 +147,7 @@ void bind_inference(py::module_& module) {
   module.def("forward_backward", forward_backward);
   module.def("viterbi", viterbi);
   module.def("emission_scores", emission_scores);
+  module.def("weighted_statistics", weighted_statistics);
   module.def("assign", assign);
   module.def("mixture_statistics", mixture_statistics);
 }

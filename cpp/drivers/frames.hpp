@@ -70,6 +70,20 @@ inline void assign_frames(const Emissions& emissions, std::vector<double> log_we
                     });
 }
 
+// The statistics of frames whose frames x states weights are known.
+inline Sums weighted_sums(const Emissions& emissions, const double* weights, Threads threads) {
+  const Index states = emissions.states, stride = round_up(states, kLanes);
+  return each_scored_block(emissions, stride, true, threads,
+                           [&](Index first, Index count, double* rows, FrameWorkspace& work) {
+                             std::fill_n(rows, count * stride, 0.0);
+                             for (Index t = 0; t < count; ++t) {
+                               std::copy_n(weights + (first + t) * states, states,
+                                           rows + t * stride);
+                             }
+                             work.scorer->accumulate(work.spans, rows, stride, work.sums);
+                           });
+}
+
 // The E-step of a one-state model. `weights` has one per frame, or is null. Adds the weighted
 // log-likelihood to `log_likelihood`.
 inline Sums mixture_sums(const Emissions& emissions, const double* weights, Threads threads,

@@ -82,7 +82,7 @@ class Differences {
   static constexpr double kLargest = 1e150;
 
  private:
-  using Columns = Eigen::Array<double, Eigen::Dynamic, kBlock, Eigen::RowMajor>;
+  using Block = Eigen::Array<double, Eigen::Dynamic, kBlock, Eigen::RowMajor>;
 
   // Frames that lack the same features, and so share one factorisation.
   struct Gap {
@@ -177,7 +177,7 @@ class Differences {
   }
 
   const Gaussians& model_;
-  Columns values_, seen_, differences_, weighted_, pulls_;
+  Block values_, seen_, differences_, weighted_, pulls_;
   Index frames_ = 0;
   bool has_gaps_ = false;
   std::vector<Gap> gaps_;

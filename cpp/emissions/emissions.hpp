@@ -26,6 +26,9 @@ class Emissions {
   virtual ~Emissions() = default;
   virtual std::unique_ptr<Scorer> scorer() const = 0;
 
+  // What the scorers have accumulated, as the family's M-step takes it.
+  virtual Matrix statistics(const Sums&) const { return {}; }
+
   // Rough costs per frame, for cutting the work into tasks.
   virtual double cycles() const { return 2.0 * static_cast<double>(states); }
   virtual Index kept_bytes() const { return 0; }

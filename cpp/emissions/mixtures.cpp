@@ -20,7 +20,8 @@ class MixtureEmissions::Worker : public Scorer {
         expansion_(emissions.expansion_),
         prefetcher_(emissions.data),
         by_state_(round_up(model_.states, kLanes) * kBlock, -kInfinity) {
-    if (!expansion_.is_unused() && owner_.sparse_.may_pay()) sparse_.emplace(owner_.sparse_);
+    if (!expansion_.is_unused() && owner_.columns_.is_whole() && owner_.sparse_.may_pay())
+      sparse_.emplace(owner_.sparse_);
     if (!expansion_.is_unused()) terms_.reserve(expansion_.terms_with_gaps * kBlock);
   }
 
@@ -89,11 +90,10 @@ class MixtureEmissions::Worker : public Scorer {
   }
 
   void load() {
-    const Sequences& data = owner_.data;
+    const Columns& data = owner_.columns_;
     if (!expansion_.is_unused()) {
       try {
-        content_ =
-            expansion_.expand(read_rows(data, blocks_.block(), rows_), frames_, terms_.data());
+        content_ = expansion_.expand(data.rows(blocks_.block(), rows_), frames_, terms_.data());
       } catch (const NeedsDouble&) {
         if constexpr (std::is_same_v<Real, float>) throw;
         refuse_huge();
@@ -101,7 +101,7 @@ class MixtureEmissions::Worker : public Scorer {
     }
     if (uses_terms() && expansion_.sharp_count == 0) return;
     if (!differences_) differences_.emplace(model_);
-    if (!differences_->load(read_rows(data, blocks_.block(), exact_rows_), frames_)) refuse_huge();
+    if (!differences_->load(data.rows(blocks_.block(), exact_rows_), frames_)) refuse_huge();
   }
 
   void refuse_huge() const {
@@ -110,7 +110,7 @@ class MixtureEmissions::Worker : public Scorer {
       return !(z * z >= Expansion::kLargestSquare<double> ||
                std::abs(value) >= Differences::kLargest);
     };
-    owner_.data.require(blocks_.block(), is_usable, kMustBeFinite);
+    owner_.columns_.require(blocks_.block(), is_usable, kMustBeFinite);
   }
 
   void score_gaussians(Real* parts) {
@@ -228,13 +228,14 @@ class MixtureEmissions::Worker : public Scorer {
   std::optional<SparseMoments<Real>> sparse_;
 };
 
-MixtureEmissions::MixtureEmissions(const Sequences& sequences, const Gaussians& gaussians,
-                                   bool allow_float)
-    : Emissions(sequences, gaussians.states),
-      model_(gaussians),
-      expansion_(gaussians, allow_float),
-      sparse_(gaussians),
-      sum_step_(round_up(gaussians.count(), expansion_.is_float ? Vec<float>::size : kLanes)) {
+MixtureEmissions::MixtureEmissions(const Columns& columns, const MixtureParameters& parameters,
+                                   Threads threads, bool allow_float)
+    : Emissions(columns.data, parameters.states),
+      columns_(columns),
+      model_(parameters, threads),
+      expansion_(model_, allow_float),
+      sparse_(model_),
+      sum_step_(round_up(model_.count(), expansion_.is_float ? Vec<float>::size : kLanes)) {
   if (expansion_.is_float) {
     std::get<Buffer<float>>(coefficients_) = expansion_.coefficients<float>();
   } else {
@@ -256,7 +257,7 @@ Index MixtureEmissions::kept_bytes() const {
   return model_.parts > 1 ? (model_.count() + states) * (expansion_.is_float ? 4 : 8) : 0;
 }
 
-Matrix MixtureEmissions::moments(const Sums& sums) const {
+Matrix MixtureEmissions::statistics(const Sums& sums) const {
   Matrix all(model_.count(), model_.moments().size());
   for (Index at = 0; at < all.size(); ++at) all.data()[at] = sums.direct[at];
   for (Index g = 0; g < model_.count(); ++g) {

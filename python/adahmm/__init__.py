@@ -10,10 +10,11 @@ if TYPE_CHECKING:
     from adahmm._support.config import show_config
     from adahmm.banks import BoostedHMMClassifier, HMMClassifier, VectorQuantizer
     from adahmm.events import EventRecognizer
-    from adahmm.models import CategoricalHMM, GaussianHMM, GaussianMixture, from_hmmlearn
+    from adahmm.models import HMM, CategoricalHMM, GaussianHMM, GaussianMixture, from_hmmlearn
     from adahmm.storage import load
 
 __all__ = [
+    "HMM",
     "BoostedHMMClassifier",
     "CategoricalHMM",
     "Event",
@@ -32,12 +33,13 @@ _HOMES = {
     "_support.config": ("show_config",),
     "banks": ("BoostedHMMClassifier", "HMMClassifier", "VectorQuantizer"),
     "events": ("EventRecognizer",),
-    "models": ("CategoricalHMM", "GaussianHMM", "GaussianMixture", "from_hmmlearn"),
+    "models": ("HMM", "CategoricalHMM", "GaussianHMM", "GaussianMixture", "from_hmmlearn"),
     "storage": ("load",),
 }
 _MODULES = (
     "banks",
     "datasets",
+    "emissions",
     "events",
     "features",
     "io",

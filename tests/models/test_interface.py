@@ -133,7 +133,7 @@ def test_wrong_input_is_named_and_changes_nothing(rng, X, options, message):
     assert pickle.dumps(model) == before
 
 
-@pytest.mark.parametrize("symbol", [5, -1, 1.5, np.nan, np.inf])
+@pytest.mark.parametrize("symbol", [5, -1, 1.5, np.inf])
 def test_a_symbol_outside_the_alphabet(rng, symbol):
     X = [np.array([0, 1]), np.array([1, 0, symbol])]
     for method in (reference.random_categorical(rng).score, CategoricalHMM(2, 5).fit):

@@ -12,7 +12,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 import adahmm
-from adahmm import BoostedHMMClassifier, EventRecognizer, GaussianHMM, HMMClassifier
+from adahmm import BoostedHMMClassifier, EventRecognizer, GaussianHMM, HMMClassifier, emissions
 from adahmm.storage.archive import FORMAT_VERSION
 from adahmm.storage.kinds import declared
 from saved import recognizers
@@ -42,6 +42,9 @@ def recipes():
         "quantizer": (adahmm.VectorQuantizer(4), (clips,), new_clips),
         "classifier": (HMMClassifier(small), (clips, names), new_clips),
     }
+    families = {(0, 1): emissions.Gaussian(), 2: emissions.Categorical()}
+    mixed, new_mixed = np.dstack([X, symbols]), np.dstack([new, new_symbols])
+    found["hmm-by-column"] = adahmm.HMM(3, families), (mixed,), new_mixed
     for kind in ("diag", "full", "spherical", "tied"):
         found[f"hmm-{kind}"] = GaussianHMM(3, 2, covariance_type=kind), (X,), new
     for algorithm in ("discriminative", "adaboost"):

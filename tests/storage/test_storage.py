@@ -1,6 +1,7 @@
 """Saved models come back with the same bits, and a failed save or a bad file loses nothing."""
 
 import collections
+import functools
 import io
 import json
 import pickle
@@ -43,6 +44,15 @@ def reloaded(model, path):
     return adahmm.load(path)
 
 
+def attributes(instance):
+    """Without the cached properties, which are not stored."""
+    return sorted(
+        (name, value)
+        for name, value in vars(instance).items()
+        if not isinstance(getattr(type(instance), name, None), functools.cached_property)
+    )
+
+
 def assert_identical(found, expected):
     assert type(found) is type(expected)
     if isinstance(expected, np.ndarray) and expected.dtype != object:
@@ -54,7 +64,7 @@ def assert_identical(found, expected):
     elif isinstance(expected, dict):
         assert_identical(list(found.items()), list(expected.items()))
     elif hasattr(expected, "__dict__"):
-        assert_identical(sorted(vars(found).items()), sorted(vars(expected).items()))
+        assert_identical(attributes(found), attributes(expected))
     else:
         assert repr(found) == repr(expected)
 

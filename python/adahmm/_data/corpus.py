@@ -51,7 +51,7 @@ def as_corpus(X: Any, lengths: ArrayLike | None = None, *, integers: bool = Fals
     if lengths is None and type(X) is not np.ndarray:
         if is_bag(X):
             return DaskCorpus(X, integers)
-        if _loads_on_demand(X):
+        if loads_on_demand(X):
             return LazyCorpus(X, integers)
     return as_sequences(X, lengths, integers=integers)
 
@@ -78,7 +78,7 @@ class _Slices:
         return self._frames[int(self._edges[index]) : int(self._edges[index + 1])]
 
 
-def _loads_on_demand(X: Any) -> bool:
+def loads_on_demand(X: Any) -> bool:
     if isinstance(X, list | tuple):
         return len(X) > 0 and _must_convert_from_disk(X[0])
     if isinstance(X, str | bytes | Mapping | range) or hasattr(X, "__array__"):

@@ -167,7 +167,7 @@ def as_sequences(
     if isinstance(X, Sequences) and lengths is None:
         return X
     refuse_groupby(X, name)
-    if _is_one_array(X, integers):
+    if is_one_array(X, integers):
         return _from_array(X, lengths, name, integers)
     if isinstance(X, str | bytes | Mapping) or not np.iterable(X):
         raise ValueError(f"{name} must be an array or a list of arrays, not {type(X).__name__}")
@@ -183,7 +183,7 @@ def refuse_groupby(X: Any, name: str) -> None:
         )
 
 
-def _is_one_array(X: Any, integers: bool) -> bool:
+def is_one_array(X: Any, integers: bool) -> bool:
     if isinstance(X, list | tuple):
         if not X or (hasattr(X[0], "__array__") and np.ndim(X[0]) > 0):
             return False

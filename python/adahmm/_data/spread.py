@@ -1,5 +1,6 @@
 """A variance for each feature that outliers cannot inflate and that is never zero."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -29,21 +30,34 @@ def feature_spread(X: Any) -> np.ndarray:
     return centre_and_spread(corpus, Selection(corpus.offsets[:-1], corpus.lengths))[1]
 
 
-def centre_and_spread(corpus: Corpus, counted: "Selection") -> tuple[np.ndarray, np.ndarray]:
-    """Rough (features,) medians, and `feature_spread`, of the selected frames."""
+def centre_and_spread(
+    corpus: Corpus, counted: "Selection", places: Sequence[int] | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Rough (features,) medians, and `feature_spread`, of the selected frames and columns."""
 
     def sample(count: int) -> np.ndarray:
-        return corpus.frames_at(counted.locate(even_positions(counted.n_frames, count)))
+        frames = corpus.frames_at(counted.locate(even_positions(counted.n_frames, count)))
+        return frames if places is None else frames[:, places]
 
     centre, spread = core.native.centres_and_spreads(sample(SAMPLE_FRAMES))
     if not spread.all() and counted.n_frames > SAMPLE_FRAMES:
         # A feature that looks constant may only be rarely active, so it earns a closer look.
         closer = sample(16 * SAMPLE_FRAMES)[:, spread == 0]
         spread[spread == 0] = core.native.centres_and_spreads(closer)[1]
+    return centre, _never_zero(centre, spread)
+
+
+def spread_of_points(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The same for some (frames, features) in memory."""
+    centre, spread = core.native.centres_and_spreads(points)
+    return centre, _never_zero(centre, spread)
+
+
+def _never_zero(centre: np.ndarray, spread: np.ndarray) -> np.ndarray:
     if not spread.all():
         sizes = spread if spread.any() else centre**2
         spread[spread == 0] = np.exp(np.log(sizes[sizes > 0]).mean()) if sizes.any() else 1.0
-    return centre, spread
+    return spread
 
 
 class Selection:

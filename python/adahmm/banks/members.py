@@ -11,8 +11,8 @@ from adahmm._data.scaling import Standardiser
 from adahmm._data.sequences import Sequences
 from adahmm._support.checks import check_number
 from adahmm._support.types import Floats, Integers
+from adahmm.emissions.covariances import covariance_type
 from adahmm.models import CategoricalHMM, GaussianHMM, GaussianMixture, score_bank
-from adahmm.models.covariances import covariance_type
 
 # A class model meets other classes' data, and needs wider floors than a model on its own.
 VARIANCE_FLOOR = 1e-2

@@ -11,10 +11,10 @@ from sklearn.base import clone
 
 from adahmm._data.sequences import Corpus, Result, Sequences
 from adahmm._support.types import Recording
+from adahmm.emissions.covariances import covariance_type
 from adahmm.events.decoding.network import log
 from adahmm.kernels import viterbi
 from adahmm.models import GaussianHMM
-from adahmm.models.covariances import covariance_type
 from adahmm.models.topology import allowed_transitions, is_ordered
 
 _REALIGNMENTS = 2

@@ -1,6 +1,7 @@
 """The mixture and the hidden Markov models."""
 
 from adahmm.models.categorical_hmm import CategoricalHMM
+from adahmm.models.composed import HMM
 from adahmm.models.gaussian_hmm import GaussianHMM
 from adahmm.models.gmm import GaussianMixture
 from adahmm.models.hmmlearn_converter import from_hmmlearn
@@ -9,6 +10,7 @@ from adahmm.models.starts.clustering import kmeans
 from adahmm.models.statistics import GaussianStatistics, Statistics
 
 __all__ = [
+    "HMM",
     "CategoricalHMM",
     "GaussianHMM",
     "GaussianMixture",

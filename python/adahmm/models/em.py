@@ -5,7 +5,7 @@ import functools
 import operator
 import warnings
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from typing import Any, ClassVar, NamedTuple, Self, TypeVar
+from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,27 +16,18 @@ from adahmm._data.spread import Selection
 from adahmm._support.checks import check_integer, check_number, check_weights
 from adahmm._support.estimator import atomic_fit, make_rng
 from adahmm._support.progress import progress
+from adahmm.emissions.prior import Prior
+from adahmm.emissions.sums import is_finite
 from adahmm.models.parameters import ParametricModel
 from adahmm.models.starts.sample import Sample, counted_frames
 from adahmm.models.statistics import Statistics
 from adahmm.storage import stored_fields
 
-# What is possible stays possible, so training never makes a new sequence impossible.
-LEAST_PROBABILITY = 1e-40
 # Nats a frame. Starts often reach one optimum with their states in different orders, and rounding
 # must not choose among those.
 _LEAST_LEAD = 1e-4
 
 Model = TypeVar("Model")
-
-
-class Prior(NamedTuple):
-    """How much of the old parameters an update keeps. The default is maximum likelihood."""
-
-    alpha: float = 0.0
-    relevance: float = 0.0
-    least_count: float = 0.0
-    """A part that has seen no more frames than this is left as it is."""
 
 
 @stored_fields("converged_", "counts_", "history_", "n_iter_")
@@ -52,11 +43,21 @@ class EMModel(ParametricModel):
     verbose: bool | None
 
     _weight_unit: ClassVar[str] = "sequence"
-    _adaptable: ClassVar[tuple[str, ...]]
 
-    def _prepare(self, corpus: Corpus, counted: Selection) -> None:
-        """Check the sizes, and learn from the data what precedes any parameter."""
+    @property
+    def _adaptable(self) -> tuple[str, ...]:
         raise NotImplementedError
+
+    @property
+    def _leading(self) -> tuple[str, ...]:
+        """The parameters that `adapt` moves by default."""
+        raise NotImplementedError
+
+    def _begin_fit(self) -> None:
+        """Drop whatever of the last fit the present arguments have no use for."""
+
+    def _prepare(self, corpus: Corpus, counted: Selection, given: Mapping[str, np.ndarray]) -> None:
+        """Check the sizes, and learn from the data what precedes any parameter."""
 
     def _sample(self, corpus: Corpus, counted: Selection, weights: np.ndarray | None) -> Sample:
         raise NotImplementedError
@@ -69,10 +70,6 @@ class EMModel(ParametricModel):
         """The positions of frames that the sample must include."""
         return np.arange(0)
 
-    def _draw(self, states: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        """A frame for each of `states`, and the part of the model that made it."""
-        raise NotImplementedError
-
     def _propose(self, sample: Sample, rng: np.random.Generator) -> Iterator[dict[str, np.ndarray]]:
         """Yield candidate starting values for every parameter."""
         raise NotImplementedError
@@ -80,7 +77,7 @@ class EMModel(ParametricModel):
     def _expect_part(self, part: Sequences, weights: np.ndarray | None) -> Statistics:
         raise NotImplementedError
 
-    def _package(self, *sums: Any, emissions: np.ndarray) -> Statistics:
+    def _package(self, *sums: Any, emissions: list[np.ndarray], part: Sequences) -> Statistics:
         """The kernels' sums, as this model's kind of statistics."""
         raise NotImplementedError
 
@@ -114,6 +111,7 @@ class EMModel(ParametricModel):
         check_integer("max_iter", self.max_iter, 0)
         check_integer("n_init", self.n_init)
         check_number("tol", self.tol)
+        self._begin_fit()
         names = self._check_names("update", self.update, self._parameter_names)
         rng = make_rng(self.random_state)
         resumes = self.warm_start and self.__sklearn_is_fitted__()
@@ -123,7 +121,7 @@ class EMModel(ParametricModel):
         weights = self._check_weights(sample_weight, corpus)
         counted = counted_frames(corpus, weights, self._weight_unit)
         self._set_parameters(given)
-        self._prepare(corpus, counted)
+        self._prepare(corpus, counted, given)
         self._check_parameters(given)
 
         missing = set(self._parameter_names) - set(given)
@@ -237,7 +235,7 @@ class EMModel(ParametricModel):
         if exponent:
             with np.errstate(over="ignore"):
                 total = total * 2.0**exponent
-        if not np.isfinite(total.emissions).all():
+        if not is_finite(total.emissions):
             raise ValueError("X or sample_weight is too large: sums of squares overflow")
         return total
 
@@ -298,7 +296,7 @@ class EMModel(ParametricModel):
         `alpha` is the old model's share, from 0 to 1 (equations 6 to 8 of Zhang et al.).
         `relevance` instead gives it the share `relevance / (relevance + count)` in each part, and
         is 16 if neither is given. `update` names the parameters to adapt: by default the means,
-        or a discrete model's `emissionprob`. Parts that `X` does not visit keep their values.
+        or what a family has in their place. Parts that `X` does not visit keep their values.
         """
         if alpha is not None and relevance is not None:
             raise ValueError(f"give alpha or relevance, not both ({alpha=}, {relevance=})")
@@ -308,7 +306,7 @@ class EMModel(ParametricModel):
             prior = Prior(
                 relevance=check_number("relevance", 16 if relevance is None else relevance)
             )
-        chosen = self._adaptable[:1] if update is None else update
+        chosen = self._leading if update is None else update
         names = self._check_names("update", chosen, self._adaptable)
         corpus = self._read(X, lengths)
         weights = self._check_weights(sample_weight, corpus)

@@ -1,29 +1,21 @@
 """The HMM with a Gaussian mixture in each state."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from typing import Any, Self
 
-import numpy as np
 from numpy.typing import ArrayLike
 
-from adahmm._support.checks import as_floats, check_integer
-from adahmm.models.covariances import infer_covariance_type
-from adahmm.models.gaussian import GaussianModel
-from adahmm.models.hmm import HMM
-from adahmm.models.starts.clustering import (
-    LARGEST_SPECTRAL,
-    group_by_neighbours,
-    kmeans,
-    pair_counts,
-)
-from adahmm.models.starts.rescalings import views
-from adahmm.models.starts.sample import Sample
-from adahmm.models.topology import arrange, equal_slices, is_ordered
+from adahmm._support.checks import as_floats
+from adahmm.emissions.base import Emission
+from adahmm.emissions.covariances import infer_covariance_type
+from adahmm.emissions.gaussian import Gaussian
+from adahmm.models.composed import HMM
+from adahmm.models.gaussian_attributes import GaussianAttributes
 from adahmm.storage import stored
 
 
 @stored("GaussianHMM")
-class GaussianHMM(HMM, GaussianModel):
+class GaussianHMM(GaussianAttributes, HMM):
     """A hidden Markov model with `n_mix` Gaussians in each of `n_states` states.
 
     NaN marks a missing value. Features need no standardising.
@@ -54,8 +46,6 @@ class GaussianHMM(HMM, GaussianModel):
         history_: (n_iter_,) log-likelihoods, each before that iteration's update.
         converged_: Whether `tol` was met.
     """
-
-    _parameter_names = ("startprob", "transmat", "weights", "means", "covariances")
 
     def __init__(
         self,
@@ -91,7 +81,7 @@ class GaussianHMM(HMM, GaussianModel):
         self.verbose = verbose
 
     @classmethod
-    def from_params(
+    def from_params(  # type: ignore[override]
         cls,
         startprob: ArrayLike,
         transmat: ArrayLike,
@@ -105,8 +95,9 @@ class GaussianHMM(HMM, GaussianModel):
         The covariance type follows from the shape. A square array counts as spherical where it
         could also be tied.
         """
+        names = ("startprob", "transmat", "weights", "means", "covariances")
         given = (startprob, transmat, weights, means, covariances)
-        init = {n: as_floats(n, v) for n, v in zip(cls._parameter_names, given, strict=True)}
+        init = {n: as_floats(n, v) for n, v in zip(names, given, strict=True)}
         shape = init["means"].shape
         if len(shape) != 3:
             raise ValueError(
@@ -117,37 +108,14 @@ class GaussianHMM(HMM, GaussianModel):
             options["covariance_type"] = infer_covariance_type(init["covariances"], shape)
         return cls(shape[0], shape[1], init=init, **options)._make_ready(shape[2])
 
-    def _grid(self) -> tuple[int, ...]:
-        return check_integer("n_states", self.n_states), check_integer("n_mix", self.n_mix)
+    def _new_family(self) -> Gaussian:
+        floor = self.variance_floor
+        return Gaussian(self.n_mix, covariance_type=self.covariance_type, variance_floor=floor)
 
-    def _propose(self, sample: Sample, rng: np.random.Generator) -> Iterator[dict[str, np.ndarray]]:
-        if "means" in (self.init or ()):
-            yield self._start_chain(sample, None) | self._blank_start()
-            return
-        scaled = views(sample.frames, self.centre_, self.spread_, sample.followed)
-        for number, view in enumerate(scaled):
-            for states in self._guess_states(sample, view.points, number == 0, rng):
-                emissions = self._start_from_states(sample, view, states, rng)
-                yield self._start_chain(sample, states) | emissions
+    @property
+    def _family(self) -> Emission:
+        family = self._place(self._layout()) if self._routes_columns() else self._new_family()
+        return self._recall(family)
 
-    def _guess_states(
-        self, sample: Sample, points: np.ndarray, is_first: bool, rng: np.random.Generator
-    ) -> Iterator[np.ndarray]:
-        """Yield a state for each frame: by time, by neighbours in time, and by distance."""
-
-        def cluster(count: int) -> np.ndarray:
-            weights = sample.frame_weights
-            return kmeans(
-                points, count, sample_weight=weights, random_state=rng, n_jobs=self.n_jobs
-            )[1]
-
-        allowed, count = self._allowed(), self.n_states * self.n_mix
-        if is_first and is_ordered(allowed):
-            yield equal_slices(sample, self.n_states)
-        by_neighbours = self.n_states > 1 and self.n_mix > 1 and count <= LARGEST_SPECTRAL
-        if by_neighbours:
-            labels = cluster(count)
-            pairs = pair_counts(labels, sample.followed, count)
-            yield arrange(group_by_neighbours(pairs, self.n_states, rng)[labels], sample, allowed)
-        if not by_neighbours or (is_first and not is_ordered(allowed)):
-            yield arrange(cluster(self.n_states), sample, allowed)
+    def _settle(self, family: Any) -> None:
+        self.variance_floor = family.floor({})

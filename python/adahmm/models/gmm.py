@@ -12,16 +12,37 @@ from adahmm._data.spread import Selection
 from adahmm._support.checks import as_floats, check_integer
 from adahmm._support.estimator import make_rng
 from adahmm._support.resources import require_memory
-from adahmm.models.covariances import infer_covariance_type
-from adahmm.models.gaussian import GaussianModel
+from adahmm.emissions.base import Parameters, Training
+from adahmm.emissions.covariances import infer_covariance_type
+from adahmm.emissions.gaussian import Gaussian
+from adahmm.models.emitting import EmittingModel
+from adahmm.models.gaussian_attributes import GaussianAttributes
+from adahmm.models.starts.proposals import start_gaussians
 from adahmm.models.starts.rescalings import views
 from adahmm.models.starts.sample import Sample, sample_rows
 from adahmm.models.statistics import Statistics
 from adahmm.storage import stored
 
 
+class _Components(Gaussian):
+    """The Gaussians of one state, whose parameters have no axis for the state."""
+
+    def shapes(self, n_states: int) -> dict[str, tuple[int, ...]]:
+        return self.shapes_for((check_integer("n_components", self.n_mix), self.width))
+
+    def arguments(self, p: Parameters, axis: int = 0) -> tuple[Any, ...]:
+        """The components as the parts of one state or, with `axis=1`, as a state each."""
+        widen = np.s_[:, None] if axis else np.s_[None]
+        return (
+            (np.ones_like(p["weights"]) if axis else p["weights"])[widen],
+            p["means"][widen],
+            p["covariances"] if self.tied else p["covariances"][widen],
+            self.covariance_type,
+        )
+
+
 @stored("GaussianMixture")
-class GaussianMixture(GaussianModel):
+class GaussianMixture(GaussianAttributes, EmittingModel):
     """A Gaussian mixture, used like scikit-learn's. NaN marks a missing value.
 
     The arguments after `n_components` are those of `GaussianHMM`. `sample_weight` is per row.
@@ -33,7 +54,6 @@ class GaussianMixture(GaussianModel):
             (features, features) if tied, (components,) if spherical.
     """
 
-    _parameter_names = ("weights", "means", "covariances")
     _weight_unit = "row"
 
     def __init__(
@@ -83,8 +103,22 @@ class GaussianMixture(GaussianModel):
             options["covariance_type"] = infer_covariance_type(init["covariances"], shape)
         return cls(shape[0], init=init, **options)._make_ready(shape[1])
 
-    def _grid(self) -> tuple[int, ...]:
-        return (check_integer("n_components", self.n_components),)
+    @property
+    def _family(self) -> Any:
+        kind, floor = self.covariance_type, self.variance_floor
+        return self._recall(
+            _Components(self.n_components, covariance_type=kind, variance_floor=floor)
+        )
+
+    @property
+    def _n_emitters(self) -> int:
+        return 1
+
+    def _prepare(self, corpus: Corpus, counted: Selection, given: Mapping[str, np.ndarray]) -> None:
+        check_integer("n_components", self.n_components)
+        family = self._family
+        family.learn(Training(corpus, counted, 1, given, self._threads))
+        self._adopt(family)
 
     def _as_corpus(self, X: Any, lengths: ArrayLike | None) -> Corpus:
         # As in scikit-learn, 1-D arrays of one length are rows, not sequences of one feature.
@@ -94,42 +128,34 @@ class GaussianMixture(GaussianModel):
                 X = np.ma.stack(X) if any(map(np.ma.is_masked, X)) else np.stack(X)
         return super()._as_corpus(X, lengths)
 
-    def _emission(self, axis: int = 0) -> tuple[Any, ...]:
-        """The components as the parts of one state or, with `axis=1`, as a state each."""
-        weights, means, covariances = (np.asarray(part) for part in super()._emission()[:3])
-        widen = np.s_[:, None] if axis else np.s_[None]
-        return (
-            (np.ones_like(weights) if axis else weights)[widen],
-            means[widen],
-            covariances if self._kind.is_shared else covariances[widen],
-            self.covariance_type,
-        )
-
     def _sample(self, corpus: Corpus, counted: Selection, weights: np.ndarray | None) -> Sample:
         return sample_rows(corpus, counted, weights, self._least_sample(), self._outliers(corpus))
 
     def _propose(self, sample: Sample, rng: np.random.Generator) -> Iterator[dict[str, np.ndarray]]:
+        family = self._family
         if "means" in (self.init or ()):
-            yield self._blank_start()
+            yield family.rough(1, rng)
             return
         states = np.zeros(len(sample.frames), dtype=np.int64)
         for view in views(sample.frames, self.centre_, self.spread_, followed=states[:0]):
-            yield self._start_from_states(sample, view, states, rng)
+            shape = family.shapes(1)["means"]
+            yield start_gaussians(family, shape, sample, view, states, rng, self.n_jobs)
 
     def _expect_part(self, part: Sequences, weights: np.ndarray | None) -> Statistics:
         log_likelihood, moments = core.native.mixture_statistics(
-            part.data, self._emission(), self._threads, weights
+            part.data, self._emission(part), self._threads, weights
         )
         frames = part.n_frames if weights is None else weights.sum()
         return self._package(
-            log_likelihood, frames, np.zeros(1), np.zeros((1, 1)), emissions=moments
+            log_likelihood, frames, np.zeros(1), np.zeros((1, 1)), emissions=moments, part=part
         )
 
     def _row_scores(self, part: Sequences, _: None) -> np.ndarray:
         return self._emission_scores(part)[:, 0]
 
     def _assign(self, part: Sequences, soft: bool) -> np.ndarray:
-        found = core.native.assign(part.data, self._emission(1), self.weights_, self._threads, soft)
+        emission = (("gaussians", None, *self._family.arguments(self._bound()[1], axis=1)),)
+        found = core.native.assign(part.data, emission, self.weights_, self._threads, soft)
         return found[soft]
 
     def _log_likelihood(self, corpus: Corpus) -> float:
@@ -162,4 +188,4 @@ class GaussianMixture(GaussianModel):
         self._require_fitted()
         require_memory(32 * check_integer("n_samples", n_samples), f"{n_samples} rows")
         rng = make_rng(self.random_state if random_state is None else random_state)
-        return self._draw(np.zeros(n_samples, dtype=np.int64), rng)
+        return self._family.draw_parts(self._bound()[1], np.zeros(n_samples, dtype=np.int64), rng)

@@ -1,7 +1,7 @@
 """A model's named parameter arrays, and the checks between them and the data."""
 
 from collections.abc import Callable, Collection, Mapping
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,7 +15,7 @@ from adahmm._support.checks import as_floats
 from adahmm._support.estimator import Estimator
 from adahmm._support.resources import kernel_threads, require_memory
 
-DISTRIBUTIONS = ("startprob", "transmat", "weights", "emissionprob")
+DISTRIBUTIONS = ("startprob", "transmat")
 
 
 class ParametricModel(Estimator):
@@ -25,14 +25,19 @@ class ParametricModel(Estimator):
     n_jobs: int | None
     n_features_in_: int
 
-    _parameter_names: ClassVar[tuple[str, ...]]
-    _reads_integers: ClassVar[bool] = False
+    @property
+    def _parameter_names(self) -> tuple[str, ...]:
+        raise NotImplementedError
+
+    @property
+    def _reads_integers(self) -> bool:
+        return False
 
     def _shapes(self) -> dict[str, tuple[int, ...]]:
         """Each parameter's shape under the present arguments."""
         raise NotImplementedError
 
-    def _emission(self) -> tuple[Any, ...]:
+    def _emission(self, part: Sequences) -> tuple[Any, ...]:
         """The kernels' emission argument."""
         raise NotImplementedError
 
@@ -126,4 +131,4 @@ class ParametricModel(Estimator):
         return corpus.like_input(join(list(corpus.map(compute))))
 
     def _emission_scores(self, part: Sequences, _: None = None) -> np.ndarray:
-        return core.native.emission_scores(part.data, self._emission(), self._threads)
+        return core.native.emission_scores(part.data, self._emission(part), self._threads)

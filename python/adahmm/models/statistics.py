@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, fields
+from typing import Any
 
 import numpy as np
 
@@ -16,8 +17,8 @@ class Statistics:
     """(states,) expected first states."""
     transitions: np.ndarray
     """(states, states) expected transitions."""
-    emissions: np.ndarray
-    """(states, symbols) expected counts; for Gaussians, see `GaussianStatistics`."""
+    emissions: Any
+    """The family's own sums, such as (states, symbols) counts; see also `GaussianStatistics`."""
 
     def __add__(self, other: "Statistics") -> "Statistics":
         names = [field.name for field in fields(self)]

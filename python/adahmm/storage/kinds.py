@@ -15,6 +15,9 @@ from adahmm.storage import estimators
 
 Class = TypeVar("Class", bound=type)
 
+# As a field: every other fitted attribute, for a class whose arguments decide their names.
+OTHER_FITTED = "*_"
+
 _CLASSES: dict[str, type] = {}
 _KINDS: dict[type, str] = {}
 _FIELDS: dict[type, dict[str, str]] = {}
@@ -72,6 +75,7 @@ def describe(instance: Any, where: str) -> Record | None:
         if not isinstance(inspect.getattr_static(cls, name, None), functools.cached_property)
     }
     fields = {field: state.pop(name) for field, name in _attributes(cls).items() if name in state}
+    fields |= _take_other_fitted(cls, state)
     if estimators.is_estimator(cls):
         fields |= estimators.take_additions(state)
     if state:
@@ -106,12 +110,20 @@ def _instantiate(kind: str, fields: dict[str, Any]) -> Any:
             vars(instance)[name] = fields.pop(field)
         elif not field.endswith("_"):
             raise ValueError(f"its {kind} has no {field}")
+    vars(instance).update(_take_other_fitted(cls, fields))
     if estimators.is_estimator(cls):
         estimators.restore_additions(instance, fields)
     if fields:
         unknown = next(iter(fields))[:60]
         raise ValueError(f"its {kind} has an unknown field, {unknown}: a newer adahmm may know it")
     return instance
+
+
+def _take_other_fitted(cls: type, state: dict[str, Any]) -> dict[str, Any]:
+    if OTHER_FITTED not in _FIELDS[cls]:
+        return {}
+    names = [name for name in state if name.endswith("_") and not name.startswith("_")]
+    return {name: state.pop(name) for name in names}
 
 
 def _attributes(cls: type) -> dict[str, str]:

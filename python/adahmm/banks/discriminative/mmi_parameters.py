@@ -6,8 +6,8 @@ import numpy as np
 
 from adahmm._support.blas import serial_blas
 from adahmm._support.types import Floats
+from adahmm.emissions.covariances import covariance_type
 from adahmm.models import GaussianHMM, Statistics
-from adahmm.models.covariances import covariance_type
 
 # How freely these move, beside means that move in standard deviations.
 VARIANCE_PACE = 0.3

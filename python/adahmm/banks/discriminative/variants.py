@@ -12,8 +12,8 @@ from sklearn.base import clone
 from adahmm._data.spread import even_positions
 from adahmm._support.types import Floats, Integers
 from adahmm.banks.members import Trainer, TrainingSet
+from adahmm.emissions.covariances import covariance_type
 from adahmm.models import GaussianHMM, kmeans
-from adahmm.models.covariances import covariance_type
 from adahmm.models.topology import allowed_transitions, is_ordered
 
 EM_ITERATIONS = 6  # Discriminative training follows, so EM need not converge.

@@ -12,8 +12,10 @@ from adahmm._data.spread import Selection
 from adahmm._support.checks import check_integer
 from adahmm._support.estimator import make_rng
 from adahmm._support.resources import require_memory
+from adahmm.emissions.layout import Column
+from adahmm.emissions.prior import LEAST_PROBABILITY, Prior
 from adahmm.kernels import Decoded, require_possible
-from adahmm.models.em import LEAST_PROBABILITY, EMModel, Prior
+from adahmm.models.em import EMModel
 from adahmm.models.hmmlearn_names import refuse_arguments, refuse_attribute, refuse_lengths_as_y
 from adahmm.models.starts.sample import Sample, sample_runs, sample_wholes
 from adahmm.models.statistics import Statistics
@@ -22,7 +24,7 @@ from adahmm.storage import stored_fields
 
 
 @stored_fields("startprob_", "transmat_")
-class HMM(EMModel):
+class ChainModel(EMModel):
     """The chain's half of an HMM. It comes before the emissions' half among a class's bases."""
 
     n_states: int
@@ -42,6 +44,18 @@ class HMM(EMModel):
         """Change arguments. They take effect at the next `fit`."""
         refuse_arguments(params)
         return super().set_params(**params)
+
+    @property
+    def _parameter_names(self) -> tuple[str, ...]:
+        return "startprob", "transmat", *super()._parameter_names
+
+    def _covariates(self) -> tuple[Column, ...]:
+        """The columns of `X` that the chain reads, and that the emission leaves alone."""
+        return ()
+
+    def _draw(self, states: np.ndarray, rng: np.random.Generator, covariates: Any = None) -> Any:
+        """A frame for each of `states`."""
+        raise NotImplementedError
 
     def _chain(self) -> tuple[np.ndarray, list[np.ndarray], bool]:
         return self.startprob_, [self.transmat_], False
@@ -65,11 +79,11 @@ class HMM(EMModel):
                 f"transmat goes from state {source} to {target}, which topology does not allow"
             )
 
-    def _prepare(self, corpus: Corpus, counted: Selection) -> None:
+    def _prepare(self, corpus: Corpus, counted: Selection, given: Mapping[str, np.ndarray]) -> None:
         require_memory(
             100 * check_integer("n_states", self.n_states) ** 2, f"{self.n_states} states"
         )
-        super()._prepare(corpus, counted)
+        super()._prepare(corpus, counted, given)
 
     def _check_y(self, y: Any, corpus: Corpus) -> None:
         refuse_lengths_as_y(y, corpus)
@@ -85,7 +99,7 @@ class HMM(EMModel):
 
     def _expect_part(self, part: Sequences, weights: np.ndarray | None) -> Statistics:
         scores, impossible_at, _, starts, transitions, emissions = core.native.forward_backward(
-            part.data, self._emission(), self._chain(), self._threads, weights, False, True
+            part.data, self._emission(part), self._chain(), self._threads, weights, False, True
         )
         if weights is None:
             total, frames = scores.sum(), part.n_frames
@@ -93,7 +107,9 @@ class HMM(EMModel):
             impossible_at[weights == 0], scores[weights == 0] = -1, 0
             total, frames = (weights * scores[:, 0]).sum(), (weights * part.lengths).sum()
         require_possible(impossible_at, part)
-        return self._package(float(total), float(frames), starts, transitions, emissions=emissions)
+        return self._package(
+            float(total), float(frames), starts, transitions, emissions=emissions, part=part
+        )
 
     def _maximise(self, statistics: Statistics, names: Collection[str], prior: Prior) -> None:
         super()._maximise(statistics, names, prior)
@@ -115,7 +131,7 @@ class HMM(EMModel):
 
     def _sequence_scores(self, part: Sequences, _: None = None) -> np.ndarray:
         return core.native.forward(
-            part.data, self._emission(), self._chain(), self._threads, False
+            part.data, self._emission(part), self._chain(), self._threads, False
         )[0]
 
     def _log_likelihood(self, corpus: Corpus) -> float:
@@ -137,7 +153,7 @@ class HMM(EMModel):
 
     def _decode(self, part: Sequences, _: None = None) -> tuple[np.ndarray, np.ndarray]:
         scores, impossible_at, path = core.native.viterbi(
-            part.data, self._emission(), self._chain(), self._threads
+            part.data, self._emission(part), self._chain(), self._threads
         )
         require_possible(impossible_at, part)
         return scores, path
@@ -155,7 +171,7 @@ class HMM(EMModel):
 
     def _smooth(self, part: Sequences, _: None) -> np.ndarray:
         _scores, impossible_at, posteriors, *_counts = core.native.forward_backward(
-            part.data, self._emission(), self._chain(), self._threads, None, True, False
+            part.data, self._emission(part), self._chain(), self._threads, None, True, False
         )
         require_possible(impossible_at, part)
         return posteriors
@@ -166,7 +182,7 @@ class HMM(EMModel):
 
     def _filter(self, part: Sequences, _: None) -> np.ndarray:
         _scores, impossible_at, filtered = core.native.forward(
-            part.data, self._emission(), self._chain(), self._threads, True
+            part.data, self._emission(part), self._chain(), self._threads, True
         )
         require_possible(impossible_at, part)
         return filtered
@@ -175,10 +191,16 @@ class HMM(EMModel):
         """(frames, states) probabilities given only the frames so far."""
         return self._per_frame(self._read(X, lengths), len(self.startprob_), self._filter)
 
-    def sample(self, n: int = 1, random_state: Any = None) -> tuple[np.ndarray, np.ndarray]:
-        """One sequence: (n, features) frames, and (n,) states."""
+    def sample(
+        self, n: int = 1, random_state: Any = None, *, covariates: Any = None
+    ) -> tuple[Any, np.ndarray]:
+        """One sequence: (n, features) frames, and (n,) states.
+
+        `covariates` has n rows of the columns that the model depends on but does not emit. A model
+        that takes its columns by name gives a data frame.
+        """
         self._require_fitted()
         require_memory(32 * check_integer("n", n), f"{n} frames")
         rng = make_rng(self.random_state if random_state is None else random_state)
         states = core.native.draw(np.vstack([self.transmat_, self.startprob_]), None, rng.random(n))
-        return self._draw(states, rng)[0], states
+        return self._draw(states, rng, covariates), states

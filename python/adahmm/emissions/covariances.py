@@ -33,6 +33,14 @@ class CovarianceType:
             return np.broadcast_to(covariances, means_shape + means_shape[-1:])
         return np.broadcast_to(covariances.reshape(*means_shape[:-1], -1), means_shape)
 
+    def untie(
+        self, covariances: np.ndarray, means_shape: tuple[int, ...]
+    ) -> tuple[np.ndarray, str]:
+        """The same covariances and their type, in a form that has a value for each Gaussian."""
+        if self.is_shared:
+            return self.expand(covariances, means_shape), "full"
+        return covariances, self.name
+
     def variances(self, covariances: np.ndarray, means_shape: tuple[int, ...]) -> np.ndarray:
         """The diagonal for each Gaussian, shaped like the means."""
         expanded = self.expand(covariances, means_shape)

@@ -1,0 +1,261 @@
+"""What a model asks of a family of emissions."""
+
+import copy
+from collections.abc import Collection, Iterator, Mapping
+from typing import Any, Literal, NamedTuple, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator
+
+from adahmm import core
+from adahmm._data.sequences import Corpus, Sequences
+from adahmm._data.spread import SAMPLE_FRAMES, Selection, even_positions
+from adahmm._data.tables import TableReader
+from adahmm._support.checks import check_number
+from adahmm.emissions.layout import Column, Layout, Places
+from adahmm.emissions.prior import Prior
+from adahmm.storage import stored_fields
+
+Parameters = dict[str, np.ndarray]
+Domain = Literal["real", "positive", "fraction", "probabilities", "matrix", "angle", "unknown"]
+Factor = tuple[Any, ...]
+"""A kernel's name, its columns and its arguments: see cpp/bindings/emissions.cpp.
+
+The first axis of an array is the state, except for tied covariances. The rest is hashable.
+"""
+Threads = tuple[int, bool]
+
+VARIANCE_FLOOR = 1e-6
+EMISSION_FLOOR = 1e-6
+
+
+class Training(NamedTuple):
+    """The data of a fit, before there are any parameters."""
+
+    corpus: Corpus
+    counted: Selection
+    """The frames whose weight is not zero."""
+    n_states: int
+    given: Mapping[str, np.ndarray]
+    """The starting values that are not to be found from the data."""
+    threads: Threads
+
+    def some_frames(self) -> np.ndarray:
+        places = even_positions(self.counted.n_frames, SAMPLE_FRAMES)
+        return self.corpus.frames_at(self.counted.locate(places))
+
+
+@stored_fields("places_", "labels_", "centre_", "spread_", "shared_floors_", "reader_")
+class Emission(BaseEstimator):
+    """A family of distributions over some columns. It knows nothing of the chain.
+
+    The model owns the parameters, and passes them in as a dict `p`. The first axis of each is the
+    state, unless its name is in `tied`. No method changes `p`, and only `place` and `learn`
+    change the family: the model calls those on a copy.
+    """
+
+    domains: Mapping[str, Domain]
+    """Each parameter's name and kind. The first is the one that sets the states apart."""
+    tied: Collection[str] = ()
+    is_discrete = False
+    """Whether all values are whole numbers."""
+    start_rounds = 1
+    """The M-steps that it takes to fit known groups of frames."""
+
+    places_: Places | None = None
+    """The columns that it emits; None for all."""
+    labels_: tuple[str, ...]
+    centre_: np.ndarray
+    spread_: np.ndarray
+    shared_floors_: tuple[float, float] | None = None
+    """Default variance and emission floors, once it is settled on the data of several models."""
+    reader_: TableReader | None = None
+
+    def __sklearn_clone__(self) -> Self:
+        return copy.copy(self)
+
+    def for_model(self) -> "Emission":
+        """A copy for one model to place and teach."""
+        return copy.copy(self)
+
+    # Columns
+
+    @property
+    def named_columns(self) -> tuple[Column, ...] | None:
+        """All the columns that it reads, or None if it takes whichever there are."""
+        return None
+
+    @property
+    def inputs(self) -> tuple[Column, ...]:
+        """The columns that it depends on, but does not emit."""
+        return ()
+
+    @property
+    def reads_labels(self) -> bool:
+        """Whether a column may hold text."""
+        return False
+
+    def place(self, layout: Layout, free: Places) -> None:
+        """Find its columns among those that the chain has left `free`."""
+        if not free:
+            raise ValueError(f"X has no column left for {self!r}")
+        self.places_, self.labels_ = free, tuple(map(layout.label, free))
+
+    def labelled(self) -> dict[int, np.ndarray | None]:
+        """By place, the columns that may hold labels, with those that were declared."""
+        return {}
+
+    @property
+    def width(self) -> int:
+        return len(self.places_ or self.centre_)
+
+    def own(self, frames: np.ndarray) -> np.ndarray:
+        """Its columns of some (frames, features)."""
+        return frames if self.places_ is None else frames[:, self.places_]
+
+    def _kernel_columns(self) -> tuple[Places, tuple[str, ...]] | None:
+        return None if self.places_ is None else (self.places_, self.labels_)
+
+    # Before there are parameters
+
+    def learn(self, training: Training) -> None:
+        """Check the arguments and the values, and learn what `rough` and the floors rest on."""
+        raise NotImplementedError
+
+    def assume(self, p: Parameters) -> None:
+        """In place of `learn`, for a model that has parameters but has seen no data."""
+        raise NotImplementedError
+
+    def share(self, variance_floor: float, emission_floor: float) -> None:
+        """Keep what has been learnt for every model that is given this family."""
+        self.shared_floors_ = variance_floor, emission_floor
+
+    def _variance_fraction(self, given: Any) -> float:
+        default = self.shared_floors_[0] if self.shared_floors_ else VARIANCE_FLOOR
+        # A variance of exactly zero has no density, so some floor always remains.
+        return max(check_number("variance_floor", default if given is None else given), 1e-20)
+
+    def _emission_fraction(self, given: Any) -> float:
+        default = self.shared_floors_[1] if self.shared_floors_ else EMISSION_FLOOR
+        return check_number("emission_floor", default if given is None else given, 0, 0.99)
+
+    # Parameters
+
+    def shapes(self, n_states: int) -> dict[str, tuple[int, ...]]:
+        return dict.fromkeys(self.domains, (n_states, self.width))
+
+    def conform(self, p: Parameters) -> Parameters:
+        """Some of a user's starting values, with the axes that may be left out."""
+        return p
+
+    def width_of(self, p: Parameters) -> int:
+        """The number of columns that these parameters emit."""
+        return np.atleast_2d(p[self.leading[0]]).shape[-1]
+
+    def check(self, p: Parameters) -> None:
+        """Refuse values that the family cannot have. `p` may lack some parameters."""
+        for name, value in p.items():
+            check_domain(name, value, self.domains[name])
+
+    def count(self, p: Parameters) -> dict[str, int]:
+        """The number of free values in each parameter."""
+        return {name: value.size for name, value in p.items()}
+
+    @property
+    def leading(self) -> tuple[str, ...]:
+        """The parameters that set the states apart, which `adapt` moves by default."""
+        return (next(iter(self.domains)),)
+
+    def expected(self, p: Parameters) -> np.ndarray:
+        """(states, its columns) the typical frame of each state; NaN where that is unknown."""
+        return p[self.leading[0]]
+
+    def collapsed(self, p: Parameters) -> np.ndarray:
+        """(states,) where only a floor keeps the likelihood from growing without bound."""
+        return np.zeros(len(p[self.leading[0]]), dtype=bool)
+
+    # The E-step and the M-step
+
+    def factors(self, p: Parameters, part: Sequences) -> tuple[Factor, ...]:
+        """The kernels' emission argument."""
+        raise NotImplementedError
+
+    def collect(self, p: Parameters, sums: Iterator[np.ndarray], part: Sequences) -> Any:
+        """Take the kernels' sums for each of its factors, as statistics that add and scale."""
+        return next(sums)
+
+    def maximise(
+        self, p: Parameters, statistics: Any, names: Collection[str], prior: Prior, threads: Threads
+    ) -> Parameters:
+        """New values, within the floors, for the parameters in `names`."""
+        raise NotImplementedError
+
+    def floored(self, p: Parameters, names: Collection[str], threads: Threads) -> Parameters:
+        """New values for those of the parameters in `names` that lie beyond a floor."""
+        raise NotImplementedError
+
+    def outran_float32(self, old: Parameters, new: Parameters) -> bool:
+        """Whether this step needs finer sums than float32 gives."""
+        return False
+
+    def retain(self, statistics: Any) -> Any:
+        """What `partial_fit` must remember beside the parameters, as arrays or lists of them."""
+        return statistics
+
+    def implied(self, p: Parameters, retained: Any) -> Any:
+        """Statistics of which `p` is the best fit, from what was retained."""
+        return retained
+
+    # Starts and samples
+
+    def least_sample(self, n_states: int) -> int:
+        """The frames that it takes to choose starting values."""
+        return 48 * n_states
+
+    def usual_range(self, deviations: float) -> dict[int, tuple[float, float]]:
+        """By place, the values beyond which a frame is an outlier that a start should see."""
+        return {}
+
+    def points(self, part: Sequences) -> np.ndarray:
+        """(frames, any) values whose distances show which frames are alike; NaN if missing."""
+        return self.own(part.concatenate())
+
+    def rough(self, n_states: int, rng: np.random.Generator) -> Parameters:
+        """Parameters under which every state describes all the data."""
+        raise NotImplementedError
+
+    def start(
+        self, part: Sequences, memberships: np.ndarray, rng: np.random.Generator, threads: Threads
+    ) -> Parameters:
+        """Parameters for frames with these (frames, states) weights. A state may have none."""
+        p = self.rough(memberships.shape[1], rng)
+        for _ in range(self.start_rounds):
+            statistics = self.weigh(p, part, memberships, threads)
+            # The prior stops a state that has few frames from collapsing on them.
+            p = p | self.maximise(p, statistics, self.domains, Prior(relevance=1.0), threads)
+        return p
+
+    def weigh(self, p: Parameters, part: Sequences, weights: np.ndarray, threads: Threads) -> Any:
+        """The statistics of frames whose (frames, states) weights are known."""
+        sums = core.native.weighted_statistics(part.data, self.factors(p, part), threads, weights)
+        return self.collect(p, iter(sums), part)
+
+    def draw(
+        self, p: Parameters, states: np.ndarray, rng: np.random.Generator, frames: np.ndarray | None
+    ) -> np.ndarray:
+        """(states, its columns) a frame for each of `states`. `frames` has the other columns."""
+        raise NotImplementedError
+
+
+def check_domain(name: str, value: np.ndarray, domain: Domain) -> None:
+    if domain == "probabilities":
+        core.native.check_distributions(value, name)
+        return
+    is_valid, needed = np.isfinite(value), "finite"
+    if domain == "positive":
+        is_valid, needed = is_valid & (value > 0), "positive and finite"
+    elif domain == "fraction":
+        is_valid, needed = (value >= 0) & (value <= 1), "from 0 to 1"
+    if not is_valid.all():
+        at = np.argwhere(~is_valid)[0].tolist()
+        raise ValueError(f"{name} must be {needed}, but {name}{at} is {value[tuple(at)]}")

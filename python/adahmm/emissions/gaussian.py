@@ -1,0 +1,246 @@
+"""A mixture of Gaussians in each state."""
+
+import math
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from adahmm import core
+from adahmm._data.sequences import Sequences
+from adahmm._data.spread import centre_and_spread
+from adahmm._support.checks import as_floats, check_integer
+from adahmm._support.resources import require_memory
+from adahmm.emissions.base import Domain, Emission, Factor, Parameters, Threads, Training
+from adahmm.emissions.covariances import CovarianceType, covariance_type
+from adahmm.emissions.prior import LEAST_PROBABILITY, Prior
+from adahmm.storage import stored
+
+# A variance this near its floor is on it, but for rounding.
+ON_FLOOR = 1 + 1e-6
+
+
+@stored("Gaussian")
+class Gaussian(Emission):
+    """Real values, with `n_mix` Gaussians in each state.
+
+    The arguments and the parameters `weights`, `means` and `covariances` are `GaussianHMM`'s.
+    """
+
+    start_rounds = 2
+
+    def __init__(
+        self,
+        n_mix: int = 1,
+        *,
+        covariance_type: str = "diag",
+        variance_floor: float | ArrayLike | None = None,
+    ) -> None:
+        self.n_mix = n_mix
+        self.covariance_type = covariance_type
+        self.variance_floor = variance_floor
+
+    @property
+    def kind(self) -> CovarianceType:
+        return covariance_type(self.covariance_type)
+
+    @property
+    def domains(self) -> dict[str, Domain]:  # type: ignore[override]
+        spreads: Domain = "matrix" if self.kind.feature_axes == 2 else "positive"
+        return {"weights": "probabilities", "means": "real", "covariances": spreads}
+
+    @property
+    def tied(self) -> tuple[str, ...]:  # type: ignore[override]
+        return ("covariances",) if self.kind.is_shared else ()
+
+    @property
+    def leading(self) -> tuple[str, ...]:
+        return ("means",)
+
+    def learn(self, training: Training) -> None:
+        width = len(self.places_ or range(training.corpus.n_features))
+        count = training.n_states * check_integer("n_mix", self.n_mix)
+        size = 8 * count * width ** max(self.kind.feature_axes, 1)
+        require_memory(8 * size, f"{count} Gaussians of {width} features")
+        self.centre_, self.spread_ = own_centre_and_spread(training, self.places_)
+        self.floor({})
+
+    def assume(self, p: Parameters) -> None:
+        self.centre_ = p["means"].reshape(-1, p["means"].shape[-1]).mean(axis=0)
+        self.spread_ = self._least_variances(p)
+
+    def _least_variances(self, p: Parameters) -> np.ndarray:
+        variances = self.kind.variances(p["covariances"], p["means"].shape)
+        return variances.reshape(-1, variances.shape[-1]).min(axis=0)
+
+    def floor(self, p: Parameters) -> np.ndarray:
+        """(features,) least variances."""
+        spread = self.spread_ if hasattr(self, "spread_") else self._least_variances(p)
+        if self.variance_floor is None or np.ndim(self.variance_floor) == 0:
+            return self._variance_fraction(self.variance_floor) * spread
+        floor = as_floats("variance_floor", self.variance_floor)
+        if floor.shape != spread.shape or not ((floor > 0) & (floor < np.inf)).all():
+            raise ValueError(
+                "variance_floor must be a fraction, or a positive variance for each of the "
+                f"{len(spread)} features, not {self.variance_floor!r}"
+            )
+        return floor
+
+    def shapes(self, n_states: int) -> dict[str, tuple[int, ...]]:
+        return self.shapes_for((n_states, check_integer("n_mix", self.n_mix), self.width))
+
+    def shapes_for(self, means: tuple[int, ...]) -> dict[str, tuple[int, ...]]:
+        return {"weights": means[:-1], "means": means, "covariances": self.kind.shape(means)}
+
+    def check(self, p: Parameters) -> None:
+        super().check({name: p[name] for name in p.keys() & {"weights"}})
+        matrices = p.get("covariances")
+        if matrices is not None and self.kind.feature_axes == 2:
+            deviations = np.sqrt(np.abs(np.diagonal(matrices, axis1=-2, axis2=-1)))
+            allowed = 1e-5 * deviations[..., None] * deviations[..., None, :]
+            if (np.abs(matrices - np.swapaxes(matrices, -1, -2)) > allowed).any():
+                raise ValueError("covariances must be symmetric matrices")
+        if len(p) == len(self.domains):
+            core.native.check_gaussians(self.arguments(p))
+
+    def count(self, p: Parameters) -> dict[str, int]:
+        count, width = p["weights"].size, p["means"].shape[-1]
+        return {
+            "weights": count - count // p["weights"].shape[-1],
+            "means": count * width,
+            "covariances": self.kind.count(count, width),
+        }
+
+    def expected(self, p: Parameters) -> np.ndarray:
+        return np.einsum("...m,...md->...d", p["weights"], p["means"])
+
+    def collapsed(self, p: Parameters) -> np.ndarray:
+        variances = self.kind.variances(p["covariances"], p["means"].shape)
+        return (variances <= ON_FLOOR * self.floor(p)).any(axis=(-2, -1))
+
+    def arguments(self, p: Parameters) -> tuple[Any, ...]:
+        """The parameters as the kernels take them: (states, parts, ...), and the type."""
+        return p["weights"], p["means"], p["covariances"], self.covariance_type
+
+    def factors(self, p: Parameters, part: Sequences) -> tuple[Factor, ...]:
+        return (("gaussians", self._kernel_columns(), *self.arguments(p)),)
+
+    def collect(self, p: Parameters, sums: Iterator[np.ndarray], part: Sequences) -> np.ndarray:
+        """(states, parts, moments): see `GaussianStatistics`."""
+        moments = next(sums)
+        return moments.reshape(-1, p["weights"].shape[-1], moments.shape[-1])
+
+    def maximise(
+        self, p: Parameters, statistics: Any, names: Collection[str], prior: Prior, threads: Threads
+    ) -> Parameters:
+        means, covariances = core.native.update_gaussians(
+            self.arguments(p),
+            statistics.reshape(-1, statistics.shape[-1]),
+            prior,
+            "means" in names,
+            self.floor(p) if "covariances" in names else None,
+            threads,
+        )
+        new = {
+            "means": means.reshape(p["means"].shape),
+            "covariances": covariances.reshape(p["covariances"].shape),
+        }
+        if "weights" in names and p["weights"].shape[-1] > 1:
+            counts = statistics[..., 0].reshape(p["weights"].shape)
+            new["weights"] = core.native.update_distributions(
+                p["weights"], counts, prior, True, LEAST_PROBABILITY
+            )
+        return new
+
+    def floored(self, p: Parameters, names: Collection[str], threads: Threads) -> Parameters:
+        if "covariances" not in names:
+            return {}
+        floor = self.floor(p)
+        if self.kind.feature_axes < 2 and (self._least_variances(p) >= floor).all():
+            return {}
+        moments = self.implied(p, np.ones((p["weights"].size, 1 + len(floor))))
+        return self.maximise(p, moments, ["covariances"], Prior(), threads)
+
+    def outran_float32(self, old: Parameters, new: Parameters) -> bool:
+        # A variance is a difference of sums that are as large as the old Gaussian and its move.
+        shape = new["means"].shape
+        sums = self.kind.variances(old["covariances"], shape) + (new["means"] - old["means"]) ** 2
+        return bool((sums > 1e3 * self.kind.variances(new["covariances"], shape)).any())
+
+    def retain(self, statistics: np.ndarray) -> np.ndarray:
+        """(states, parts, 1 + features) counts."""
+        size = statistics.shape[-1]
+        width = math.isqrt(size) - 1 if self.kind.feature_axes == 2 else (size - 1) // 3
+        return statistics[..., : 1 + width].copy()
+
+    def implied(self, p: Parameters, retained: np.ndarray) -> np.ndarray:
+        observed = retained[..., 1:]
+        second = self.kind.expand(p["covariances"], p["means"].shape).reshape(*observed.shape, -1)
+        second = (second * observed[..., None]).reshape(*observed.shape[:-1], -1)
+        return np.concatenate([retained, np.zeros_like(observed), second], axis=-1)
+
+    def least_sample(self, n_states: int) -> int:
+        each = 48 if self.kind.feature_axes < 2 else max(48, 8 * self.width)
+        return each * n_states * self.n_mix
+
+    def usual_range(self, deviations: float) -> dict[int, tuple[float, float]]:
+        return range_about(self, deviations)
+
+    def rough(self, n_states: int, rng: np.random.Generator) -> Parameters:
+        shapes = self.shapes(n_states)
+        # The parts of a mixture would never separate if they started alike.
+        apart = rng.normal(0, 0.5, shapes["means"]) if self.n_mix > 1 else np.zeros(shapes["means"])
+        return {
+            "weights": np.full(shapes["weights"], 1 / self.n_mix),
+            "means": self.centre_ + apart * np.sqrt(self.spread_),
+            "covariances": self.kind.from_variances(self.spread_, shapes["means"]),
+        }
+
+    def draw(
+        self, p: Parameters, states: np.ndarray, rng: np.random.Generator, frames: np.ndarray | None
+    ) -> np.ndarray:
+        return self.draw_parts(p, states, rng)[0]
+
+    def draw_parts(
+        self, p: Parameters, states: np.ndarray, rng: np.random.Generator
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """A frame for each of `states`, and the Gaussian that made it."""
+        width, parts = p["means"].shape[-1], p["weights"].shape[-1]
+        require_memory(24 * len(states) * width, f"{len(states)} frames")
+        core.native.check_gaussians(self.arguments(p))
+        chosen = states * parts
+        if parts > 1:
+            chosen += core.native.draw(
+                p["weights"].reshape(-1, parts), states, rng.random(len(states))
+            )
+        frames = rng.standard_normal((len(states), width))
+        spreads = self.kind.expand(p["covariances"], p["means"].shape)
+        if self.kind.feature_axes == 2:
+            roots = np.linalg.cholesky(spreads.reshape(-1, width, width))
+            cuts = np.cumsum(np.bincount(chosen, minlength=len(roots)))[:-1]
+            for root, rows in zip(
+                roots, np.split(np.argsort(chosen, kind="stable"), cuts), strict=True
+            ):
+                frames[rows] = frames[rows] @ root.T
+        else:
+            frames *= np.sqrt(spreads).reshape(-1, width).take(chosen, axis=0)
+        frames += p["means"].reshape(-1, width).take(chosen, axis=0)
+        return frames, chosen
+
+
+def own_centre_and_spread(
+    training: Training, places: Sequence[int] | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Rough medians and variances of some columns, or of all."""
+    centre, spread = centre_and_spread(training.corpus, training.counted, places)
+    if (spread < 1e-250).any():
+        raise ValueError(f"X has a variance of {spread.min():g}, which is too small to use")
+    return centre, spread
+
+
+def range_about(family: Emission, deviations: float) -> dict[int, tuple[float, float]]:
+    """The `usual_range` of a family whose `centre_` and `spread_` are in the data's own units."""
+    reach = deviations * np.sqrt(family.spread_)
+    bounds = zip((family.centre_ - reach).tolist(), (family.centre_ + reach).tolist(), strict=True)
+    return dict(zip(family.places_ or range(family.width), bounds, strict=False))

@@ -1,0 +1,293 @@
+"""The HMM that is composed of a chain and any emission."""
+
+from collections.abc import Collection, Iterator, Mapping
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import clone
+
+from adahmm._data.corpus import as_corpus
+from adahmm._data.sequences import Corpus
+from adahmm._data.spread import Selection
+from adahmm._data.tables import TableReader, survey
+from adahmm._support.checks import as_floats, check_integer
+from adahmm.emissions.base import Emission, Training
+from adahmm.emissions.by_column import as_emission
+from adahmm.emissions.layout import Column, Layout, Places
+from adahmm.models.chain import ChainModel
+from adahmm.models.emitting import EmittingModel
+from adahmm.models.starts.proposals import propose
+from adahmm.models.starts.sample import Sample, counted_frames
+from adahmm.storage import OTHER_FITTED, stored
+
+
+@stored("HMM", "reader_", OTHER_FITTED)
+class HMM(ChainModel, EmittingModel):
+    """A hidden Markov model that emits from any family in `adahmm.emissions`, or from your own.
+
+    The methods and the other arguments are those of `GaussianHMM`. NaN marks a missing value.
+
+    Args:
+        emission: One family for all columns, or a dict from a column, or a tuple of columns, to its
+            family. Those are independent given the state, and other columns are ignored. A column
+            is a name in a data frame, or a position.
+
+    Attributes:
+        startprob_: (states,).
+        transmat_: (states, states).
+        categories_: The labels of a column of categories; for several, a dict of those by column.
+
+    Each parameter of a family is an attribute too, such as `rates_`, and has that name without the
+    underscore in `init` and `update`. With a dict, its column comes first: `step_means_`, or
+    `x0_means_` for position 0.
+    """
+
+    reader_: TableReader | None = None
+
+    def __init__(
+        self,
+        n_states: int,
+        emission: Any,
+        *,
+        topology: str | ArrayLike = "ergodic",
+        max_iter: int = 300,
+        tol: float = 1e-5,
+        n_init: int = 1,
+        init: Mapping[str, ArrayLike] | None = None,
+        update: Collection[str] | None = None,
+        warm_start: bool = False,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+        verbose: bool | None = None,
+    ) -> None:
+        self.n_states = n_states
+        self.emission = emission
+        self.topology = topology
+        self.max_iter = max_iter
+        self.tol = tol
+        self.n_init = n_init
+        self.init = init
+        self.update = update
+        self.warm_start = warm_start
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    @classmethod
+    def from_params(
+        cls, startprob: ArrayLike, transmat: ArrayLike, emission: Any, **options: Any
+    ) -> Self:
+        """A ready model. The values are kept in `init`, so each `fit` starts from them.
+
+        `options` has each of the emission's parameters, such as `rates=[15, 26]`, and any other
+        argument. With a dict, an array must have the columns in the order of the keys.
+        """
+        family = as_emission(emission)
+        if absent := [name for name in family.domains if name not in options]:
+            raise ValueError(f"from_params needs the parameters {absent} for {emission!r}")
+        p = family.conform({name: as_floats(name, options.pop(name)) for name in family.domains})
+        chain = {"startprob": startprob, "transmat": transmat}
+        init = {name: as_floats(name, value) for name, value in chain.items()} | p
+        model = cls(np.size(init["startprob"]), emission, init=init, **options)
+        layout = _implied_layout(family, p, model._covariates())
+        if layout.names is not None:
+            model.feature_names_in_ = np.array(layout.names, dtype=object)
+        model.n_features_in_ = layout.width
+        model.reader_ = model._reader_for(layout, layout.names)
+        model.emission_ = model._place(model._layout())
+        model.emission_.assume(p)
+        return model._make_ready(layout.width)
+
+    @property
+    def categories_(self) -> Any:
+        if self.reader_ is None or not self.reader_.categories:
+            raise AttributeError("categories_ exists once a model is fitted to a column of labels")
+        names, categories = self._layout().names, self.reader_.categories
+        if len(categories) == 1:
+            return next(iter(categories.values()))
+        return {names[at] if names else at: labels for at, labels in categories.items()}
+
+    # The family
+
+    @property
+    def _family(self) -> Emission:
+        return vars(self).get("emission_") or self._new_family()
+
+    def _new_family(self) -> Emission:
+        """The family that the present arguments ask for."""
+        return as_emission(self.emission)
+
+    def _adopt(self, family: Emission) -> None:
+        """Keep what a family has learnt from the data."""
+        self.emission_ = family
+
+    @property
+    def _n_emitters(self) -> int:
+        return self.n_states
+
+    def _begin_fit(self) -> None:
+        if "emission_" in vars(self):
+            old = self.__dict__.pop("emission_").domains
+            if not (self.warm_start and old.keys() == self._family.domains.keys()):
+                for name in old:
+                    delattr(self, f"{name}_")
+
+    def _prepare(self, corpus: Corpus, counted: Selection, given: Mapping[str, np.ndarray]) -> None:
+        super()._prepare(corpus, counted, given)
+        family = self._place(self._layout())
+        if not family.shared_floors_:
+            family.learn(Training(corpus, counted, self.n_states, given, self._threads))
+        self._adopt(family)
+
+    def _given_parameters(self) -> dict[str, np.ndarray]:
+        given, family = super()._given_parameters(), self._family
+        return given | family.conform({n: given[n] for n in family.domains if n in given})
+
+    def _propose(self, sample: Sample, rng: np.random.Generator) -> Iterator[dict[str, np.ndarray]]:
+        family = self._family
+        if any(name in (self.init or ()) for name in family.leading):
+            yield self._start_chain(sample, None) | family.rough(self.n_states, rng)
+            return
+        for states, emissions in propose(family, sample, self._allowed(), rng, self.n_jobs):
+            yield self._start_chain(sample, states) | emissions
+
+    # The columns
+
+    def _layout(self) -> Layout:
+        names = getattr(self, "feature_names_in_", None)
+        categories = self.reader_.categories if self.reader_ else {}
+        return Layout(None if names is None else tuple(names), self.n_features_in_, categories)
+
+    def _positions(self, columns: Collection[Column]) -> Places:
+        """Where some columns are in the data, once it has been read."""
+        return self._layout().find(columns)
+
+    def _routes_columns(self) -> bool:
+        """Whether the chain is known to take some of the columns."""
+        return bool(self._covariates()) and hasattr(self, "n_features_in_")
+
+    def _place(self, layout: Layout) -> Emission:
+        family = self._new_family()
+        if not family.shared_floors_:
+            taken = layout.find(self._covariates())
+            family.place(layout, tuple(at for at in range(layout.width) if at not in taken))
+        return family
+
+    def _new_reader(self, X: Any) -> TableReader | None:
+        family = self._new_family()
+        if family.shared_floors_:
+            return family.reader_
+        named = family.named_columns and (*family.named_columns, *self._covariates())
+        wanted = [column for column in named or () if isinstance(column, str)]
+        selects = bool(named) and len(wanted) == len(named or ())
+        if not (selects or family.reads_labels):
+            return None
+        found = survey(X, wanted if selects else None, family.reads_labels)
+        return found and self._reader_for(Layout(*found), found.names if selects else None)
+
+    def _reader_for(self, found: Layout, kept: tuple[str, ...] | None) -> TableReader | None:
+        categories = {}
+        for at, declared in self._place(found).labelled().items():
+            if (labels := found.categories.get(at) if declared is None else declared) is not None:
+                categories[at] = labels
+        return TableReader(kept, categories) if kept or categories else None
+
+    def _as_corpus(self, X: Any, lengths: ArrayLike | None) -> Corpus:
+        if self.reader_ is not None:
+            X = self.reader_(list(X) if isinstance(X, Iterator) else X)
+        return super()._as_corpus(X, lengths)
+
+    def _read_new(self, X: Any, lengths: ArrayLike | None) -> Corpus:
+        X = list(X) if isinstance(X, Iterator) else X
+        self.__dict__.pop("reader_", None)
+        if reader := self._new_reader(X):
+            self.reader_ = reader
+        return super()._read_new(X, lengths)
+
+    def read(self, X: Any, lengths: ArrayLike | None = None) -> Corpus:
+        """`X` as the model sees it, with labels as numbers. Every method takes that as it is.
+
+        The model must be fitted, or come from `shared`.
+        """
+        if self.__sklearn_is_fitted__():
+            return self._read(X, lengths)
+        X = list(X) if isinstance(X, Iterator) else X
+        reader = self._new_reader(X)
+        return as_corpus(reader(X) if reader else X, lengths, integers=self._reads_integers)
+
+    def shared(
+        self,
+        X: Any,
+        lengths: ArrayLike | None = None,
+        *,
+        variance_floor: float = 1e-3,
+        emission_floor: float = 5e-2,
+    ) -> Self:
+        """An unfitted copy, for models that each train on a part of `X` and are then compared.
+
+        Its columns, alphabets and floors come from all of `X`. Such a model meets data unlike its
+        own, so a floor that a family leaves at its default is widened to the fraction given here.
+        """
+        template, probe = clone(self), clone(self)
+        corpus = probe._read_new(X, lengths)
+        check_integer("n_states", self.n_states)
+        probe._prepare(corpus, counted_frames(corpus, None, "sequence"), probe._given_parameters())
+        family = probe._family
+        if not family.shared_floors_:
+            family.share(variance_floor, emission_floor)
+            family.reader_ = probe.reader_
+        template._settle(family)
+        return template
+
+    def _settle(self, family: Emission) -> None:
+        """Take on the arguments that ask for this shared family."""
+        self.emission = family
+
+    # Samples
+
+    def _draw(self, states: np.ndarray, rng: np.random.Generator, covariates: Any = None) -> Any:
+        family, p = self._bound()
+        is_whole = family.places_ in (None, tuple(range(getattr(self, "n_features_in_", 0))))
+        if is_whole and family.named_columns is None:
+            frames = family.draw(p, states, rng, None)
+        else:
+            frames = self._covariate_frames(covariates, len(states))
+            frames[:, family.places_] = family.draw(p, states, rng, frames)
+        return frames if self.reader_ is None else self.reader_.restore(frames)
+
+    def _covariate_frames(self, covariates: Any, n: int) -> np.ndarray:
+        """(n, features) NaN, but for the columns that the model depends on and does not emit."""
+        family, layout = self._family, self._layout()
+        needed = set(layout.find((*family.inputs, *self._covariates()))) - set(family.places_ or ())
+        frames = np.full((n, layout.width), np.nan)
+        if not needed:
+            return frames
+        places = sorted(needed)
+        names = layout.names and tuple(layout.names[at] for at in places)
+        expected = f"a row for each of the {n} frames, with the columns {list(names or places)}"
+        if covariates is None:
+            raise ValueError(f"this model needs covariates=: {expected}")
+        corpus = as_corpus(TableReader(names, {})(covariates))
+        if corpus.n_frames != n or corpus.n_features not in (len(places), layout.width):
+            raise ValueError(
+                f"covariates must have {expected}, not {corpus.n_frames} x {corpus.n_features}"
+            )
+        values = corpus.frames_at(np.arange(n))
+        frames[:, places] = values if corpus.n_features == len(places) else values[:, places]
+        return frames
+
+
+def _implied_layout(family: Emission, p: Any, covariates: tuple[Column, ...]) -> Layout:
+    """The columns of a model that has seen no data."""
+    columns = tuple(dict.fromkeys((*(family.named_columns or family.inputs), *covariates)))
+    positions = [column for column in columns if isinstance(column, int)]
+    if family.named_columns and not positions:
+        return Layout(tuple(map(str, columns)), len(columns))
+    if len(positions) < len(columns):
+        raise ValueError(
+            "from_params needs a name for every column or for none: give emission as a dict"
+        )
+    return Layout(
+        None, max(positions) + 1 if family.named_columns else family.width_of(p) + len(columns)
+    )

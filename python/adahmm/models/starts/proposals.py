@@ -1,0 +1,136 @@
+"""Candidate starts: groupings of a sample's frames, each with a family's parameters for it."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from adahmm._data.spread import spread_of_points
+from adahmm._support.resources import kernel_threads
+from adahmm.emissions.base import Emission, Parameters
+from adahmm.emissions.categorical import Categorical
+from adahmm.emissions.gaussian import Gaussian
+from adahmm.models.starts.clustering import (
+    LARGEST_SPECTRAL,
+    group_by_neighbours,
+    kmeans,
+    pair_counts,
+)
+from adahmm.models.starts.rescalings import LUMP, View, views
+from adahmm.models.starts.sample import Sample
+from adahmm.models.topology import arrange, equal_slices, is_ordered
+
+
+def propose(
+    family: Emission,
+    sample: Sample,
+    allowed: np.ndarray,
+    rng: np.random.Generator,
+    n_jobs: int | None,
+) -> Iterator[tuple[np.ndarray, Parameters]]:
+    """Yield a state for each frame, and the emissions' parameters that go with those."""
+    size = len(allowed)
+
+    def start(states: np.ndarray) -> Parameters:
+        memberships = np.eye(size)[states] * sample.frame_weights[:, None]
+        return family.start(sample.sequences, memberships, rng, kernel_threads(n_jobs))
+
+    if isinstance(family, Categorical) and family.width == 1:
+        for states in _group_symbols(family, sample, allowed, rng):
+            yield states, start(states)
+        return
+    points = family.points(sample.sequences)
+    if isinstance(family, Gaussian):
+        centre, spread, parts = family.centre_, family.spread_, family.n_mix
+    else:
+        (centre, spread), parts = spread_of_points(points), 1
+    for number, view in enumerate(views(points, centre, spread, sample.followed)):
+        for states in _group_points(view.points, sample, allowed, parts, number == 0, rng, n_jobs):
+            if isinstance(family, Gaussian):
+                shape = family.shapes(size)["means"]
+                yield states, start_gaussians(family, shape, sample, view, states, rng, n_jobs)
+            else:
+                yield states, start(states)
+
+
+def _group_points(
+    points: np.ndarray,
+    sample: Sample,
+    allowed: np.ndarray,
+    parts: int,
+    is_first: bool,
+    rng: np.random.Generator,
+    n_jobs: int | None,
+) -> Iterator[np.ndarray]:
+    """Yield a state for each frame: by time, by neighbours in time, and by distance."""
+
+    def cluster(count: int) -> np.ndarray:
+        weights = sample.frame_weights
+        return kmeans(points, count, sample_weight=weights, random_state=rng, n_jobs=n_jobs)[1]
+
+    size, count = len(allowed), len(allowed) * parts
+    if is_first and is_ordered(allowed):
+        yield equal_slices(sample, size)
+    by_neighbours = size > 1 and parts > 1 and count <= LARGEST_SPECTRAL
+    if by_neighbours:
+        labels = cluster(count)
+        pairs = pair_counts(labels, sample.followed, count)
+        yield arrange(group_by_neighbours(pairs, size, rng)[labels], sample, allowed)
+    if not by_neighbours or (is_first and not is_ordered(allowed)):
+        yield arrange(cluster(size), sample, allowed)
+
+
+def _group_symbols(
+    family: Categorical, sample: Sample, allowed: np.ndarray, rng: np.random.Generator
+) -> Iterator[np.ndarray]:
+    size, symbols = len(allowed), family.symbols(sample.frames)[:, 0]
+    if is_ordered(allowed):
+        yield equal_slices(sample, size)
+        return
+    # A missing value is one more symbol, the last.
+    alphabet = family.sizes_[0] + bool((symbols < 0).any())
+    symbols %= alphabet
+    if alphabet <= LARGEST_SPECTRAL:
+        groups = group_by_neighbours(pair_counts(symbols, sample.followed, alphabet), size, rng)
+        yield arrange(groups[symbols], sample, allowed)
+    # A sticky start, for states that share their symbols.
+    stretch = np.arange(len(symbols)) // 8
+    yield rng.integers(size, size=alphabet)[symbols[8 * stretch]]
+
+
+def start_gaussians(
+    family: Gaussian,
+    shape: tuple[int, ...],
+    sample: Sample,
+    view: View,
+    states: np.ndarray,
+    rng: np.random.Generator,
+    n_jobs: int | None,
+) -> Parameters:
+    """Cluster the points of each state into its Gaussians, whose means have this `shape`."""
+    points, parts = view.points, shape[-2]
+    centres, masses, squares = [], [], np.zeros(points.shape[1])
+    for state in range(int(np.prod(shape[:-2]))):
+        mine = np.flatnonzero(states == state)
+        if len(mine) == 0:
+            mine = rng.integers(len(points), size=parts)
+        own, weights = points[mine], sample.frame_weights[mine]
+        found, labels = kmeans(own, parts, sample_weight=weights, random_state=rng, n_jobs=n_jobs)
+        centres.append(found)
+        masses.append(np.bincount(labels, weights, parts) + 1)
+        own -= found[labels]
+        squares += np.einsum("n,nd,nd->d", weights, own, own)
+    places = np.reshape(centres, shape)
+    means = places * view.unit + view.centre
+    # An outlier that has no cluster of its own must not widen every Gaussian.
+    variances = np.clip(squares / len(points) * view.unit**2, 1e-3 * family.spread_, family.spread_)
+    if view.lumped is not None:
+        frames = family.own(sample.frames)
+        far = np.where(np.isnan(frames), view.centre, frames)[view.lumped]
+        is_lump = (places > LUMP / 10).all(axis=-1, keepdims=True)
+        means = np.where(is_lump, far.mean(axis=0), means)
+        variances = variances + is_lump * far.var(axis=0)
+    return {
+        "weights": (masses / np.sum(masses, axis=1, keepdims=True)).reshape(shape[:-1]),
+        "means": means,
+        "covariances": family.kind.from_variances(variances, shape),
+    }

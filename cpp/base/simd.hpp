@@ -30,11 +30,10 @@ struct Vec {
   static ADAHMM_INLINE Vec load(const Real* from) { return packet::ploadu<Packet>(from); }
   ADAHMM_INLINE void store(Real* to) const { packet::pstoreu(to, lanes); }
 
-  // One lane in every lane.
-  ADAHMM_INLINE Vec spread(Index lane) const {
+  ADAHMM_INLINE Real lane(Index at) const {
     Real values[size];
     store(values);
-    return values[lane];
+    return values[at];
   }
   ADAHMM_INLINE Real sum() const { return packet::predux(lanes); }
   ADAHMM_INLINE Real largest() const { return packet::predux_max(lanes); }

@@ -83,19 +83,26 @@ class Boundaries {
 
   bool forgets(Span window, double* agreed, Workspace& work) const {
     const Index stride = work.stride, size = window.frames() * stride;
-    double* rows = score(window, work);
-    const std::vector<double> scores(rows, rows + size);
+    const Index states = recursion_.states, together = recursion_.together(window.frames());
+    const double* scores = score(window, work);
+    Buffer<double> copies;
+    double* rows = copies.reserve(together * size);
     std::vector<double> only(stride, -kInfinity);
     const auto is_close = [](double a, double b) { return a == b || std::abs(a - b) < kTolerance; };
     bool is_reachable = false;
-    for (Index s = 0; s < recursion_.states; ++s) {
-      std::ranges::copy(scores, rows);
-      only[s] = 0;
-      const Outcome outcome = work.run(recursion_, rows, window.frames(), only.data(), true);
-      only[s] = -kInfinity;
-      if (outcome.impossible_at >= 0) continue;
-      if (!std::exchange(is_reachable, true)) std::copy_n(work.exit.data(), stride, agreed);
-      if (!std::equal(agreed, agreed + stride, work.exit.data(), is_close)) return false;
+    for (Index first = 0; first < states; first += together) {
+      for (Index s = first; s < std::min(first + together, states); ++s) {
+        double* own = rows + (s - first) * size;
+        std::copy_n(scores, size, own);
+        only[s] = 0;
+        work.queue(own, window.frames(), only.data(), true);
+        only[s] = -kInfinity;
+      }
+      for (const Run& run : work.run(recursion_)) {
+        if (!run.is_possible()) continue;
+        if (!std::exchange(is_reachable, true)) std::copy_n(run.exit, stride, agreed);
+        if (!std::equal(agreed, agreed + stride, run.exit, is_close)) return false;
+      }
     }
     return is_reachable;
   }
@@ -105,8 +112,10 @@ class Boundaries {
     for (; !closes(piece) && !is_proved_[piece + step()]; piece += step()) {
       check_interrupt();
       const Span span = plan_.pieces[piece];
-      outcomes_[piece] = work.run(recursion_, score(span, work), span.frames(), entry(piece), true);
-      std::copy_n(work.exit.data(), work.stride, &entries_[(piece + step()) * work.stride]);
+      work.queue(score(span, work), span.frames(), entry(piece), true);
+      const Run& run = work.run(recursion_)[0];
+      outcomes_[piece] = run.outcome;
+      std::copy_n(run.exit, work.stride, &entries_[(piece + step()) * work.stride]);
     }
   }
 

@@ -2,6 +2,7 @@
 
 #include "drivers/boundaries.hpp"
 #include "recursions/extended_range.hpp"
+#include "recursions/few_states.hpp"
 #include "recursions/scaled.hpp"
 #include "recursions/viterbi.hpp"
 
@@ -9,11 +10,18 @@ namespace adahmm {
 namespace {
 
 std::unique_ptr<Smoother> make_smoother(const Chain& chain, bool reversed, bool will_smooth) {
-  if (ScaledSmoother::suits(chain)) {
-    return std::make_unique<ScaledSmoother>(chain, reversed, will_smooth);
-  }
-  return std::make_unique<WideSmoother>(chain, reversed, will_smooth);
+  if (!ScaledSmoother::suits(chain))
+    return std::make_unique<WideSmoother>(chain, reversed, will_smooth);
+  if (chain.states <= kFewStates) return std::make_unique<FewStateSmoother>(chain, reversed);
+  return std::make_unique<ScaledSmoother>(chain, reversed, will_smooth);
 }
+
+std::unique_ptr<Decoder> make_decoder(const Chain& chain) {
+  if (chain.states <= kFewStates && !chain.moves) return std::make_unique<FewStateViterbi>(chain);
+  return std::make_unique<Viterbi>(chain);
+}
+
+bool any_possible(Runs runs) { return std::ranges::any_of(runs, &Run::is_possible); }
 
 // What every job does: score a batch, run forward over each of its pieces, and total the gains.
 class Pass {
@@ -31,10 +39,10 @@ class Pass {
         results_(results),
         outcomes_(plan.pieces.size()) {}
 
-  // Calls after_piece(piece, rows, workspace, is_possible) and after_batch(batch, workspace).
+  // Calls after_runs(first piece, runs, workspace) and after_batch(batch, workspace).
   // With `scores_only`, pieces that finding the entries already ran are not run again.
-  template <class AfterPiece, class AfterBatch>
-  void run(bool scores_only, AfterPiece after_piece, AfterBatch after_batch) {
+  template <class AfterRuns, class AfterBatch>
+  void run(bool scores_only, AfterRuns after_runs, AfterBatch after_batch) {
     parallel_for(plan.batches(), plan.cycles(), threads_, [&](Index batch, int thread) {
       Index piece = plan.first_piece(batch);
       if (scores_only && entries.outcome(piece)) {
@@ -42,20 +50,31 @@ class Pass {
         return;
       }
       Workspace& work = workspaces[thread];
-      for (double* rows = work.score(plan.batch(batch), keep_); piece < plan.batch_ends[batch];) {
-        outcomes_[piece] = run_piece(piece, rows, work);
-        after_piece(piece, rows, work, outcomes_[piece].impossible_at < 0);
-        rows += plan.pieces[piece++].frames() * work.stride;
+      double* rows = work.score(plan.batch(batch), keep_);
+      while (piece < plan.batch_ends[batch]) {
+        const Runs runs = run_pieces(piece, plan.batch_ends[batch], rows, work);
+        after_runs(piece, runs, work);
+        for (const Run& run : runs) {
+          outcomes_[piece++] = run.outcome;
+          rows += run.frames * work.stride;
+        }
       }
       after_batch(batch, work);
     });
     add_gains();
   }
 
-  Outcome run_piece(Index piece, double* rows, Workspace& work) const {
-    work.load_moves(plan.pieces[piece], false);
-    return work.run(recursion_, rows, plan.pieces[piece].frames(), entries.entry(piece),
-                    !plan.is_last(piece));
+  // Runs forward over as many of the pieces [first, end) as one call takes.
+  Runs run_pieces(Index first, Index end, double* rows, Workspace& work) const {
+    const Index together = recursion_.together(plan.pieces[first].frames());
+    work.load_moves(plan.pieces[first], false);
+    for (Index piece = first; piece < std::min(end, first + together); ++piece) {
+      const Index frames = plan.pieces[piece].frames();
+      if (recursion_.together(frames) != together) break;
+      work.queue(rows, frames, entries.entry(piece), !plan.is_last(piece));
+      rows += frames * work.stride;
+    }
+    return work.run(recursion_);
   }
 
   // At the end of a sequence, starts each block's score at the log of its total weight.
@@ -117,16 +136,16 @@ void run_forward(const Emissions& emissions, const Chain& chain, Threads threads
   const auto smoother = make_smoother(chain, false, false);
   Pass pass(emissions, chain, *smoother, false, threads, results);
   Boundaries::find({&pass.entries}, pass.workspaces, threads);
-  const auto finish = [&](Index piece, double* rows, Workspace& work, bool is_possible) {
-    pass.sum_exit(piece, work.exit.data());
-    if (results.probabilities == nullptr) return;
-    const Index frames = pass.plan.own_frames(piece);
-    if (is_possible) {
-      smoother->filter(rows, frames, work.trellis);
-    } else {
-      std::fill_n(rows, frames * work.stride, 0.0);
+  const auto finish = [&](Index piece, Runs runs, Workspace& work) {
+    if (results.probabilities && any_possible(runs)) smoother->filter(runs, work.trellis);
+    for (const Run& run : runs) {
+      pass.sum_exit(piece, run.exit);
+      if (results.probabilities) {
+        if (!run.is_possible()) std::fill_n(run.rows, run.frames * work.stride, 0.0);
+        pass.copy_probabilities(piece, run.rows, work);
+      }
+      ++piece;
     }
-    pass.copy_probabilities(piece, rows, work);
   };
   pass.run(results.probabilities == nullptr, finish, kNothing);
 }
@@ -142,29 +161,39 @@ Sums run_forward_backward(const Emissions& emissions, const Chain& chain, const 
   Boundaries futures(plan, reversed ? *reversed : *smoother, true, std::vector<double>(stride));
   Boundaries::find({&pass.entries, &futures}, pass.workspaces, threads);
 
-  const auto smooth = [&](Index piece, double* rows, Workspace& work, bool) {
-    pass.sum_exit(piece, work.exit.data());
-    const Span span = plan.pieces[piece];
-    double* last = rows + (span.frames() - 1) * stride;
-    std::copy_n(work.exit.data(), stride, last);
+  const auto last_row = [&](const Run& run) { return run.rows + (run.frames - 1) * stride; };
+  // Writes the last row's posteriors. Without a path, all rows are zeros and the result is false.
+  const auto open = [&](Index piece, const Run& run, Workspace& work) {
+    pass.sum_exit(piece, run.exit);
+    double* last = last_row(run);
+    std::copy_n(run.exit, stride, last);
     if (!plan.is_last(piece)) {
       add_row(last, work.shared.data(), stride);
       add_row(last, futures.entry(piece), stride);
     }
-    if (const double top = row_max(last, stride); top > -kInfinity) {
-      softmax_row(last, stride, top, weights ? weights[span.sequence] : 1);
-      smoother->backward(rows, span.frames(), work.trellis,
-                         counts ? &work.sums.transitions : nullptr);
-      if (counts && chain.moves) {
-        chain.moves->accumulate(span, work.trellis.moves, work.trellis.move_counts,
-                                work.sums.transitions);
-      }
-    } else {
-      std::fill_n(rows, span.frames() * stride, 0.0);
+    const double top = row_max(last, stride);
+    if (top == -kInfinity) {
+      std::fill_n(run.rows, run.frames * stride, 0.0);
+      return false;
     }
-    if (results.probabilities) pass.copy_probabilities(piece, rows, work);
-    if (!plan.is_last(piece)) std::fill_n(last, stride, 0.0);
-    if (counts && plan.is_first(piece)) add_row(work.sums.starts.reach(stride), rows, stride);
+    softmax_row(last, stride, top, weights ? weights[plan.pieces[piece].sequence] : 1);
+    return true;
+  };
+  const auto smooth = [&](Index piece, Runs runs, Workspace& work) {
+    bool has_path = false;
+    for (Index n = 0; n < std::ssize(runs); ++n) has_path |= open(piece + n, runs[n], work);
+    Trellis& trellis = work.trellis;
+    if (has_path) smoother->backward(runs, trellis, counts ? &work.sums.transitions : nullptr);
+    if (has_path && counts && chain.moves) {
+      chain.moves->accumulate(plan.pieces[piece], trellis.moves, trellis.move_counts,
+                              work.sums.transitions);
+    }
+    for (const Run& run : runs) {
+      if (results.probabilities) pass.copy_probabilities(piece, run.rows, work);
+      if (!plan.is_last(piece)) std::fill_n(last_row(run), stride, 0.0);
+      if (counts && plan.is_first(piece)) add_row(work.sums.starts.reach(stride), run.rows, stride);
+      ++piece;
+    }
   };
   OrderedTotal total;
   pass.run(false, smooth, [&](Index batch, Workspace& work) {
@@ -187,26 +216,27 @@ Sums run_forward_backward(const Emissions& emissions, const Chain& chain, const 
 }
 
 void run_viterbi(const Emissions& emissions, const Chain& chain, Threads threads, Results results) {
-  const Viterbi viterbi(chain);
-  Pass pass(emissions, chain, viterbi, false, threads, results);
+  const auto decoder = make_decoder(chain);
+  Pass pass(emissions, chain, *decoder, false, threads, results);
   const Plan& plan = pass.plan;
   Boundaries::find({&pass.entries}, pass.workspaces, threads);
 
   // A piece cannot know the state in which the next one will start, so it guesses.
   std::vector<Index> guesses(plan.cut_pieces);
-  const auto trace = [&](Index piece, double* rows, Workspace& work, bool is_possible) {
-    const Span span = plan.pieces[piece];
-    Index* path = results.path + plan.position(piece);
-    double* exit = work.exit.data();
-    if (!plan.is_last(piece)) add_row(exit, work.shared.data(), work.stride);
-    const Index state = std::max_element(exit, exit + chain.states) - exit;
-    if (plan.is_last(piece)) {
-      results.scores[span.sequence] = 0;
-      path[span.frames() - 1] = state;
-    } else {
-      guesses[piece] = state;
+  const auto trace = [&](Index piece, Runs runs, Workspace& work) {
+    for (Run& run : runs) {
+      run.path = results.path + plan.position(piece);
+      if (!plan.is_last(piece)) add_row(run.exit, work.shared.data(), work.stride);
+      run.last_state = std::max_element(run.exit, run.exit + chain.states) - run.exit;
+      if (plan.is_last(piece)) {
+        results.scores[plan.pieces[piece].sequence] = 0;
+        run.path[run.frames - 1] = run.last_state;
+      } else {
+        guesses[piece] = run.last_state;
+      }
+      ++piece;
     }
-    if (is_possible) viterbi.trace_back(rows, span.frames(), work.trellis, state, path);
+    if (any_possible(runs)) decoder->trace_back(runs, work.trellis);
   };
   pass.run(false, trace, kNothing);
 
@@ -219,10 +249,11 @@ void run_viterbi(const Emissions& emissions, const Chain& chain, Threads threads
       if (state == guesses[piece]) continue;
       check_interrupt();
       Workspace& work = pass.workspaces[thread];
-      double* rows = work.score(plan.batch(piece), false);
-      pass.run_piece(piece, rows, work);
-      viterbi.trace_back(rows, plan.pieces[piece].frames(), work.trellis, state,
-                         results.path + plan.position(piece));
+      const Runs runs =
+          pass.run_pieces(piece, piece + 1, work.score(plan.batch(piece), false), work);
+      runs[0].path = results.path + plan.position(piece);
+      runs[0].last_state = state;
+      decoder->trace_back(runs, work.trellis);
     }
   });
 }

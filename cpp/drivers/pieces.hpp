@@ -34,16 +34,19 @@ class Plan {
 
     const Index in_cache = std::min(kBatchBytes / frame_bytes, data.frames() / 64);
     const Index batch_frames = std::min(longest, std::max(4 * kBlock, in_cache));
-    Index filled = 0;
+    Index filled = 0, count = 0;
     for (Index n = 0; n < data.size(); ++n) {
       const Index length = data.length(n);
       if (length > longest) continue;
-      if (filled > 0 && filled + length > batch_frames) {
+      // Sequences that can share a call stay together, as long as they fit in a piece.
+      const bool joins = count % recursion.together(length) != 0;
+      if (filled > 0 && filled + length > (joins ? longest : batch_frames)) {
         batch_ends.push_back(std::ssize(pieces));
-        filled = 0;
+        filled = count = 0;
       }
       pieces.push_back({n, 0, length});
       filled += length;
+      ++count;
     }
     if (filled > 0) batch_ends.push_back(std::ssize(pieces));
   }

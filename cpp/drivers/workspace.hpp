@@ -11,7 +11,6 @@ class Workspace {
   Workspace(const Emissions& emissions, const Chain& chain)
       : stride(chain.stride()),
         emission_stride(round_up(emissions.states, kLanes)),
-        exit(stride, 0.0),
         shared(stride, 0.0),
         chain_(chain),
         data_(emissions.data),
@@ -59,23 +58,33 @@ class Workspace {
     }
   }
 
-  // Runs over one piece from the log weights `entry`. If another piece follows, the last row's
-  // emission is moved to `shared`, so that `exit` becomes that piece's entry.
-  Outcome run(const Recursion& recursion, double* rows, Index frames, const double* entry,
-              bool continues) {
+  // Queues a piece, to be run from the log weights `entry`. If another piece follows, the last
+  // row's emission is moved to `shared`, so that the exit becomes that piece's entry.
+  void queue(double* rows, Index frames, const double* entry, bool continues) {
     if (continues) {
       double* last = rows + (frames - 1) * stride;
       std::copy_n(last, stride, shared.data());
-      std::fill_n(last, recursion.states, 0.0);
+      std::fill_n(last, chain_.states, 0.0);
     }
     add_row(rows, entry, stride);
-    const Outcome outcome = recursion.forward(rows, frames, trellis, exit.data());
-    if (outcome.impossible_at >= 0) std::fill_n(exit.data(), stride, -kInfinity);
-    return outcome;
+    queued_.push_back({rows, frames, nullptr});
+  }
+
+  // Runs forward over what was queued. An impossible run's exit is minus infinity.
+  Runs run(const Recursion& recursion) {
+    runs_.clear();
+    runs_.swap(queued_);
+    double* exits = exits_.reserve(std::ssize(runs_) * stride);
+    for (Run& one : runs_) one.exit = std::exchange(exits, exits + stride);
+    recursion.forward(runs_, trellis);
+    for (const Run& one : runs_) {
+      if (!one.is_possible()) std::fill_n(one.exit, stride, -kInfinity);
+    }
+    return runs_;
   }
 
   const Index stride, emission_stride;
-  Buffer<double> exit, shared;
+  Buffer<double> shared;
   Trellis trellis;
   Sums sums;
 
@@ -94,7 +103,8 @@ class Workspace {
   const Chain& chain_;
   const Sequences& data_;
   std::unique_ptr<Scorer> scorer_;
-  Buffer<double> rows_, by_emission_;
+  Buffer<double> rows_, by_emission_, exits_;
+  std::vector<Run> queued_, runs_;
 };
 
 }  // namespace adahmm

@@ -23,62 +23,13 @@ class WideSmoother : public Smoother {
     return static_cast<double>(20 + 4 * stride + (chain.moves ? 40 : 4) * ahead_.entries());
   }
 
-  Outcome forward(double* rows, Index frames, Trellis& trellis, double* exit) const override {
-    const Index width = stride, size = frames * width, mask = interrupt_mask();
-    double* mantissas = trellis.filtered.reserve(size);
-    double* exponents = trellis.filtered_exponents.reserve(size);
-    double* predicted = trellis.predicted.reserve(size);
-    double* predicted_exponents = trellis.predicted_exponents.reserve(size);
-    for (Index at = 0; at < size; at += kLanes) {
-      const Wide emission = wide_exp(Doubles::load(rows + at));
-      emission.mantissa.store(mantissas + at);
-      emission.exponent.store(exponents + at);
-    }
-
-    const Index *ends = ahead_.ends.data(), *sources = ahead_.sources.data();
-    const double* weights = ahead_.weights.data();
-    double shift = 0;
-    for (Index t = 0, at = 0; t < frames; ++t, at += width) {
-      if ((t & mask) == mask) check_interrupt();
-      if (chain.moves && t > 0) weights = ahead_.weights_at(trellis, t);
-      for (Index j = 0, begin = 0; t > 0 && j < width; j += kLanes) {
-        const double *before = mantissas + at - width, *before_exponents = exponents + at - width;
-        const Index end = ends[j / kLanes];
-        Doubles top = kNever, sum = 1e-300;  // never 0, so that it can be divided by
-        for (Index n = begin; n < end; ++n) {
-          top = max(top, exponent(weights, n) + before_exponents[sources[n]]);
-        }
-        for (Index n = begin; n < end; ++n) {
-          const Doubles share =
-              power_of_two(exponent(weights, n) + before_exponents[sources[n]] - top);
-          sum = multiply_add(mantissa(weights, n) * before[sources[n]], share, sum);
-        }
-        sum.store(predicted + at + j);
-        top.store(predicted_exponents + at + j);
-        (sum * Doubles::load(mantissas + at + j)).store(mantissas + at + j);
-        (top + Doubles::load(exponents + at + j)).store(exponents + at + j);
-        begin = end;
-      }
-      const double top = row_max(exponents + at, width);
-      if (t % kTidyPeriod == kTidyPeriod - 1 || std::abs(top) > kLargestExponent) {
-        if (is_never(top)) return {-kInfinity, t};
-        tidy(mantissas + at, exponents + at, top);
-        shift += top;
-      }
-    }
-    const double* last = exponents + size - width;
-    const double top = row_max(last, width);
-    for (Index s = 0; s < width; s += kLanes) {
-      const Doubles log_mantissa = log(Doubles::load(mantissas + size - width + s));
-      multiply_add(Doubles::load(last + s) - top, kLog2, log_mantissa).store(exit + s);
-    }
-    for (Index s = 0; s < width; ++s) {
-      if (is_never(last[s])) exit[s] = -kInfinity;
-    }
-    return conclude(exit, width, (shift + top) * kLog2);
+  void forward(Runs runs, Trellis& trellis) const override {
+    runs[0].outcome = forward(runs[0].rows, runs[0].frames, trellis, runs[0].exit);
   }
 
-  void filter(double* rows, Index frames, const Trellis& trellis) const override {
+  void filter(Runs runs, const Trellis& trellis) const override {
+    double* rows = runs[0].rows;
+    const Index frames = runs[0].frames;
     for (Index at = 0; at < frames * stride; at += stride) {
       const double* exponents = &trellis.filtered_exponents[at];
       const double top = row_max(exponents, stride);
@@ -91,7 +42,9 @@ class WideSmoother : public Smoother {
     }
   }
 
-  void backward(double* rows, Index frames, Trellis& trellis, Tally* transitions) const override {
+  void backward(Runs runs, Trellis& trellis, Tally* transitions) const override {
+    double* rows = runs[0].rows;
+    const Index frames = runs[0].frames;
     const Index width = stride, mask = interrupt_mask();
     const Index *ends = back_->ends.data(), *targets = back_->sources.data();
     const double* weights = back_->weights.data();
@@ -165,6 +118,61 @@ class WideSmoother : public Smoother {
       }
     }
   };
+
+  Outcome forward(double* rows, Index frames, Trellis& trellis, double* exit) const {
+    const Index width = stride, size = frames * width, mask = interrupt_mask();
+    double* mantissas = trellis.filtered.reserve(size);
+    double* exponents = trellis.filtered_exponents.reserve(size);
+    double* predicted = trellis.predicted.reserve(size);
+    double* predicted_exponents = trellis.predicted_exponents.reserve(size);
+    for (Index at = 0; at < size; at += kLanes) {
+      const Wide emission = wide_exp(Doubles::load(rows + at));
+      emission.mantissa.store(mantissas + at);
+      emission.exponent.store(exponents + at);
+    }
+
+    const Index *ends = ahead_.ends.data(), *sources = ahead_.sources.data();
+    const double* weights = ahead_.weights.data();
+    double shift = 0;
+    for (Index t = 0, at = 0; t < frames; ++t, at += width) {
+      if ((t & mask) == mask) check_interrupt();
+      if (chain.moves && t > 0) weights = ahead_.weights_at(trellis, t);
+      for (Index j = 0, begin = 0; t > 0 && j < width; j += kLanes) {
+        const double *before = mantissas + at - width, *before_exponents = exponents + at - width;
+        const Index end = ends[j / kLanes];
+        Doubles top = kNever, sum = 1e-300;  // never 0, so that it can be divided by
+        for (Index n = begin; n < end; ++n) {
+          top = max(top, exponent(weights, n) + before_exponents[sources[n]]);
+        }
+        for (Index n = begin; n < end; ++n) {
+          const Doubles share =
+              power_of_two(exponent(weights, n) + before_exponents[sources[n]] - top);
+          sum = multiply_add(mantissa(weights, n) * before[sources[n]], share, sum);
+        }
+        sum.store(predicted + at + j);
+        top.store(predicted_exponents + at + j);
+        (sum * Doubles::load(mantissas + at + j)).store(mantissas + at + j);
+        (top + Doubles::load(exponents + at + j)).store(exponents + at + j);
+        begin = end;
+      }
+      const double top = row_max(exponents + at, width);
+      if (t % kTidyPeriod == kTidyPeriod - 1 || std::abs(top) > kLargestExponent) {
+        if (is_never(top)) return {-kInfinity, t};
+        tidy(mantissas + at, exponents + at, top);
+        shift += top;
+      }
+    }
+    const double* last = exponents + size - width;
+    const double top = row_max(last, width);
+    for (Index s = 0; s < width; s += kLanes) {
+      const Doubles log_mantissa = log(Doubles::load(mantissas + size - width + s));
+      multiply_add(Doubles::load(last + s) - top, kLog2, log_mantissa).store(exit + s);
+    }
+    for (Index s = 0; s < width; ++s) {
+      if (is_never(last[s])) exit[s] = -kInfinity;
+    }
+    return conclude(exit, width, (shift + top) * kLog2);
+  }
 
   static ADAHMM_INLINE Doubles mantissa(const double* weights, Index entry) {
     return Doubles::load(weights + 2 * entry * kLanes);

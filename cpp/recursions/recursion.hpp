@@ -1,4 +1,4 @@
-// What the drivers need from a recursion over the rows of one piece of a sequence.
+// What the drivers need from a recursion over the rows of pieces of sequences.
 #pragma once
 
 #include "base/parallel.hpp"
@@ -7,10 +7,11 @@
 
 namespace adahmm {
 
-// One thread's record of a forward pass, a row per frame. Only wide numbers use the exponents.
+// One thread's record of a forward pass, a row per frame. Each recursion uses what it needs.
 struct Trellis {
   Buffer<double> filtered, filtered_exponents;    // with the frame's own emission
   Buffer<double> predicted, predicted_exponents;  // without it
+  Buffer<double> emissions;
 
   // Only for a chain that varies: see `Moves`. The caller sets `moves`, in the order of the rows.
   Matrix moves, move_counts;
@@ -21,6 +22,19 @@ struct Outcome {
   double gain = 0;           // the last row's log weights are gain + exit
   Index impossible_at = -1;  // the first row that no path reaches
 };
+
+// One piece on its way through a recursion.
+struct Run {
+  double* rows;  // log-likelihoods, the first with the log start weights added; overwritten
+  Index frames;
+  double* exit;  // undefined if the outcome is impossible
+  Outcome outcome{};
+  Index* path = nullptr;  // for tracing back, from `last_state`
+  Index last_state = 0;
+
+  bool is_possible() const { return outcome.impossible_at < 0; }
+};
+using Runs = std::span<Run>;
 
 // Shifts `exit` so that its largest is 0, and moves the shift into the gain.
 inline Outcome conclude(double* exit, Index stride, double gain) {
@@ -35,9 +49,11 @@ class Recursion {
       : chain(chain), states(chain.states), stride(chain.stride()) {}
   virtual ~Recursion() = default;
 
-  // `rows` holds log-likelihoods, the first with the log start weights added, and is overwritten.
-  // `exit` is undefined if the outcome is impossible.
-  virtual Outcome forward(double* rows, Index frames, Trellis& trellis, double* exit) const = 0;
+  // How many runs of this length one call can take. Runs that share a call have the same number.
+  virtual Index together(Index /*frames*/) const { return 1; }
+
+  // Sets each run's exit and outcome.
+  virtual void forward(Runs runs, Trellis& trellis) const = 0;
 
   virtual double cycles() const = 0;  // per frame, roughly
 
@@ -49,21 +65,31 @@ class Recursion {
   Index interrupt_mask() const { return cycles() > 1e4 ? 15 : 0xffff; }
 };
 
-// A recursion that sums over paths.
+// A recursion that finds the best path.
+class Decoder : public Recursion {
+ public:
+  using Recursion::Recursion;
+
+  // After forward, unless every run is impossible: writes the states before the last frame. Ties go
+  // to the lowest state.
+  virtual void trace_back(Runs runs, Trellis& trellis) const = 0;
+};
+
+// A recursion that sums over paths. Its later passes too need one run that is possible.
 //
-// The backward pass needs neither emissions nor scaling. Given state j at the next frame, the
-// chance of state i now is filtered(i) * transition(i, j) / predicted(j), so it only ever
+// A backward pass over rows needs neither emissions nor scaling. Given state j at the next frame,
+// the chance of state i now is filtered(i) * transition(i, j) / predicted(j), so it only ever
 // multiplies probabilities by probabilities, and an underflow there loses less than 1e-308.
 class Smoother : public Recursion {
  public:
   using Recursion::Recursion;
 
   // After forward: writes each frame's state probabilities given the frames so far.
-  virtual void filter(double* rows, Index frames, const Trellis& trellis) const = 0;
+  virtual void filter(Runs runs, const Trellis& trellis) const = 0;
 
   // After forward: given the last row's posteriors, times any weight, fills the earlier rows.
   // Unless `transitions` is null, adds to it; or, if the chain varies, sets trellis.move_counts.
-  virtual void backward(double* rows, Index frames, Trellis& trellis, Tally* transitions) const = 0;
+  virtual void backward(Runs runs, Trellis& trellis, Tally* transitions) const = 0;
 
   // Turns such a tally into the expected count of each edge, at its slot.
   virtual void count_transitions(const Tally& tally, double* counts) const = 0;

@@ -21,7 +21,6 @@ class ScaledSmoother : public Smoother {
     return !chain.moves && chain.is_full() && std::ranges::all_of(chain.edges, is_moderate);
   }
 
-  // The padding holds ones, so that a predicted row can always be divided by.
   ScaledSmoother(const Chain& chain, bool reversed, bool will_smooth)
       : Smoother(chain), ahead_(dense_matrix(chain, reversed, 0, exp<double>)) {
     if (will_smooth) back_ = dense_matrix(chain, !reversed, 0, exp<double>);
@@ -29,22 +28,23 @@ class ScaledSmoother : public Smoother {
 
   double cycles() const override { return 30 + static_cast<double>((states + 30) * stride) / 6; }
 
-  Outcome forward(double* rows, Index frames, Trellis& trellis, double* exit) const override {
-    return with_fixed_size(states, [&](auto size) {
-      return forward<decltype(size)::value>(rows, frames, trellis, exit);
-    });
+  void forward(Runs runs, Trellis& trellis) const override {
+    runs[0].outcome = forward(runs[0].rows, runs[0].frames, trellis, runs[0].exit);
   }
 
-  void filter(double* rows, Index frames, const Trellis& trellis) const override {
+  void filter(Runs runs, const Trellis& trellis) const override {
+    double* rows = runs[0].rows;
+    const Index frames = runs[0].frames;
     for (Index at = 0; at < frames * stride; at += stride) {
       const double* row = &trellis.filtered[at];
       scale_row(row, rows + at, stride, 1 / row_sum(row, stride));
     }
   }
 
-  void backward(double* rows, Index frames, Trellis& trellis, Tally* transitions) const override {
-    with_fixed_size(states,
-                    [&](auto size) { backward<decltype(size)::value>(rows, frames, trellis); });
+  void backward(Runs runs, Trellis& trellis, Tally* transitions) const override {
+    double* rows = runs[0].rows;
+    const Index frames = runs[0].frames;
+    smooth(rows, frames, trellis);
     if (transitions == nullptr) return;
     double* sums = transitions->reach(states * stride);
     for (Index t = 1; t < frames; t += kBlock) {
@@ -69,51 +69,25 @@ class ScaledSmoother : public Smoother {
   static constexpr double kDrift = 1e25;
 
   // Turns each row of logarithms into likelihoods whose largest is 1.
-  template <int States>
   Outcome exponentiate(double* rows, Index frames) const {
-    Index t = 0;
-    Doubles gains = 0.0;
-    // Short rows leave lanes idle, so there the lanes run over frames.
-    if constexpr (States > 0) {
-      constexpr int width = round_up(States, kLanes);
-      for (; t + kLanes <= frames; t += kLanes) {
-        Doubles columns[width], top = -kInfinity;
-        double* const corner = rows + t * width;
-        unroll<width>([&](auto s) ADAHMM_INLINE_LAMBDA {
-          columns[s] = Doubles::load(corner + s % kLanes * width + s / kLanes * kLanes);
-        });
-        unroll<width / kLanes>([&](auto v) ADAHMM_INLINE_LAMBDA { flip(columns + v * kLanes); });
-        unroll<States>([&](auto s) ADAHMM_INLINE_LAMBDA { top = max(top, columns[s]); });
-        if (top.sum() == -kInfinity) break;
-        gains = gains + top;
-        unroll<width>([&](auto s) ADAHMM_INLINE_LAMBDA {
-          columns[s] = s < States ? exp(columns[s] - top) : Doubles(0.0);
-        });
-        unroll<width / kLanes>([&](auto v) ADAHMM_INLINE_LAMBDA { flip(columns + v * kLanes); });
-        unroll<width>([&](auto s) ADAHMM_INLINE_LAMBDA {
-          columns[s].store(corner + s % kLanes * width + s / kLanes * kLanes);
-        });
-      }
-    }
-    double gain = gains.sum();
-    const Index width = stride, first = t;
-    for (; t < frames; ++t) {
+    const Index width = stride;
+    double gain = 0;
+    for (Index t = 0; t < frames; ++t) {
       double* row = rows + t * width;
       const double top = row_max(row, width);
       if (top == -kInfinity) return {-kInfinity, t};
       gain += top;
       scale_row(row, row, width, 1, -top);
     }
-    for (Index at = first * width; at < frames * width; at += kLanes) {
+    for (Index at = 0; at < frames * width; at += kLanes) {
       exp(Doubles::load(rows + at)).store(rows + at);
     }
     return {gain};
   }
 
-  template <int States>
   Outcome forward(double* rows, Index frames, Trellis& trellis, double* exit) const {
-    const Index width = States ? round_up(States, kLanes) : stride, mask = interrupt_mask();
-    const Outcome scaling = exponentiate<States>(rows, frames);
+    const Index width = stride, mask = interrupt_mask();
+    const Outcome scaling = exponentiate(rows, frames);
     if (scaling.impossible_at >= 0) return scaling;
 
     double* filtered = trellis.filtered.reserve(frames * width);
@@ -121,7 +95,6 @@ class ScaledSmoother : public Smoother {
     const double* matrix = ahead_.data();
     const Index count = states;
     std::copy_n(rows, width, filtered);
-    LatestRow<States> latest(filtered);
     Index halvings = 0;
     for (Index t = 1, at = width; t < frames; ++t, at += width) {
       if ((t & mask) == 0) check_interrupt();
@@ -133,13 +106,11 @@ class ScaledSmoother : public Smoother {
         halvings += exponent;
         scale_row(rows + at, rows + at, width, std::bit_cast<double>((1023 - exponent) << 52));
       }
-      dense_step<SumProduct, States>(before, latest, matrix, count,
-                                     [&](Index j, Doubles sum) ADAHMM_INLINE_LAMBDA {
-                                       const Doubles now = sum * Doubles::load(rows + at + j);
-                                       sum.store(predicted + at + j);
-                                       now.store(filtered + at + j);
-                                       return now;
-                                     });
+      dense_step<SumProduct>(before, matrix, count, [&](Index j, Doubles sum) ADAHMM_INLINE_LAMBDA {
+        const Doubles now = sum * Doubles::load(rows + at + j);
+        sum.store(predicted + at + j);
+        now.store(filtered + at + j);
+      });
     }
     const double* last = filtered + (frames - 1) * width;
     for (Index s = 0; s < width; s += kLanes) log(Doubles::load(last + s)).store(exit + s);
@@ -147,10 +118,9 @@ class ScaledSmoother : public Smoother {
   }
 
   // Leaves posterior / predicted in place of each predicted row.
-  template <int States>
-  void backward(double* rows, Index frames, Trellis& trellis) const {
+  void smooth(double* rows, Index frames, Trellis& trellis) const {
     if (frames == 1) return;
-    const Index width = States ? round_up(States, kLanes) : stride, mask = interrupt_mask();
+    const Index width = stride, mask = interrupt_mask();
     const Index count = states;
     const double *filtered = trellis.filtered.data(), *matrix = back_.data();
     double* ratios = trellis.predicted.data();
@@ -158,18 +128,15 @@ class ScaledSmoother : public Smoother {
     for (Index at = (frames - 1) * width; at < frames * width; at += kLanes) {
       (Doubles::load(rows + at) / Doubles::load(ratios + at)).store(ratios + at);
     }
-    LatestRow<States> latest(ratios + (frames - 1) * width);
     for (Index t = frames - 2, at = t * width; t >= 0; --t, at -= width) {
       if ((t & mask) == mask) check_interrupt();
-      dense_step<SumProduct, States>(ratios + at + width, latest, matrix, count,
-                                     [&](Index i, Doubles sum) ADAHMM_INLINE_LAMBDA {
-                                       const Doubles now = Doubles::load(filtered + at + i);
-                                       const Doubles ratio =
-                                           sum * (now / Doubles::load(ratios + at + i));
-                                       ratio.store(ratios + at + i);
-                                       (sum * now).store(rows + at + i);
-                                       return ratio;
-                                     });
+      dense_step<SumProduct>(ratios + at + width, matrix, count,
+                             [&](Index i, Doubles sum) ADAHMM_INLINE_LAMBDA {
+                               const Doubles now = Doubles::load(filtered + at + i);
+                               const Doubles ratio = sum * (now / Doubles::load(ratios + at + i));
+                               ratio.store(ratios + at + i);
+                               (sum * now).store(rows + at + i);
+                             });
     }
   }
 

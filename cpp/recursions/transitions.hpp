@@ -85,8 +85,8 @@ struct MaxPlus {
 
 // `Vectors` vectors of the product, from column j. Few vectors leave the processor waiting on one
 // chain of sums, so even and odd sources are then summed apart.
-template <class Ring, int Vectors, class Row, class Sink>
-ADAHMM_INLINE void dense_strip(const Row& from, const double* matrix, Index states, Index stride,
+template <class Ring, int Vectors, class Sink>
+ADAHMM_INLINE void dense_strip(const double* from, const double* matrix, Index states, Index stride,
                                Index j, Sink& sink) {
   constexpr int chains = Vectors <= 4 ? 2 : 1;
   Doubles sums[chains][Vectors];
@@ -117,43 +117,20 @@ ADAHMM_INLINE void dense_strip(const Row& from, const double* matrix, Index stat
   });
 }
 
-// The row that a recursion wrote last. `States` is its size, or 0 for any. A row of fixed size
-// stays in registers: reading it back from memory would double the latency of a step.
-template <int States>
-struct LatestRow {
-  static constexpr int kVectors = divide_up(States, kLanes);
-  Doubles vectors[std::max(kVectors, 1)];
-
-  ADAHMM_INLINE explicit LatestRow(const double* row) {
-    unroll<kVectors>([&](auto v)
-                         ADAHMM_INLINE_LAMBDA { vectors[v] = Doubles::load(row + v * kLanes); });
-  }
-  ADAHMM_INLINE Doubles operator[](Index s) const { return vectors[s / kLanes].spread(s % kLanes); }
-};
-
-// Calls sink(j, vector) with each vector of from * matrix. The sink returns that vector of the next
-// row. `latest` is `from` before the call, and the next row after it.
-template <class Ring, int States, class Sink>
-ADAHMM_INLINE void dense_step(const double* from, LatestRow<States>& latest, const double* matrix,
-                              Index states, Sink sink) {
-  if constexpr (States > 0) {
-    constexpr int vectors = LatestRow<States>::kVectors;
-    auto keep = [&](Index j, Doubles sum)
-                    ADAHMM_INLINE_LAMBDA { latest.vectors[j / kLanes] = sink(j, sum); };
-    dense_strip<Ring, vectors>(latest, matrix, States, vectors * kLanes, 0, keep);
-  } else {
-    const Index stride = round_up(states, kLanes);
-    Index j = 0;
-    const auto strips = [&](auto vectors) ADAHMM_INLINE_LAMBDA {
-      for (; j + vectors * kLanes <= stride; j += vectors * kLanes) {
-        dense_strip<Ring, decltype(vectors)::value>(from, matrix, states, stride, j, sink);
-      }
-    };
-    strips(std::integral_constant<int, 8>{});
-    unroll<4>([&](auto fewer) ADAHMM_INLINE_LAMBDA {
-      strips(std::integral_constant<int, 4 - decltype(fewer)::value>{});
-    });
-  }
+// Calls sink(j, vector) with each vector of from * matrix.
+template <class Ring, class Sink>
+ADAHMM_INLINE void dense_step(const double* from, const double* matrix, Index states, Sink sink) {
+  const Index stride = round_up(states, kLanes);
+  Index j = 0;
+  const auto strips = [&](auto vectors) ADAHMM_INLINE_LAMBDA {
+    for (; j + vectors * kLanes <= stride; j += vectors * kLanes) {
+      dense_strip<Ring, decltype(vectors)::value>(from, matrix, states, stride, j, sink);
+    }
+  };
+  strips(std::integral_constant<int, 8>{});
+  unroll<4>([&](auto fewer) ADAHMM_INLINE_LAMBDA {
+    strips(std::integral_constant<int, 4 - decltype(fewer)::value>{});
+  });
 }
 
 }  // namespace adahmm

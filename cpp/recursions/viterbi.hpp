@@ -10,10 +10,10 @@
 
 namespace adahmm {
 
-class Viterbi : public Recursion {
+class Viterbi : public Decoder {
  public:
   explicit Viterbi(const Chain& chain)
-      : Recursion(chain), panels_(chain, false), arrival_ends_(states + 1) {
+      : Decoder(chain), panels_(chain, false), arrival_ends_(states + 1) {
     chain.each_edge(true, [&](const Edge& edge) {
       arrivals_.push_back({edge.target, edge.slot, edge.log});
       ++arrival_ends_[edge.source + 1];
@@ -31,39 +31,30 @@ class Viterbi : public Recursion {
   double cycles() const override { return static_cast<double>(40 + panels_.entries()); }
 
   // Leaves in `rows` the score of the best path into each state.
-  Outcome forward(double* rows, Index frames, Trellis& trellis, double* exit) const override {
+  void forward(Runs runs, Trellis& trellis) const override {
     if (dense_.data() == nullptr) {
-      Index t = 0;
-      return run<0>(rows, frames, exit, [&](const double* from, auto&, auto sink) {
+      runs[0].outcome = run(runs[0], [&](Index t, const double* from, auto sink) {
         sparse_step(from,
-                    chain.moves ? panels_.logs_at(trellis.moves, ++t, trellis.step_logs)
+                    chain.moves ? panels_.logs_at(trellis.moves, t, trellis.step_logs)
                                 : panels_.logs.data(),
                     sink);
       });
+      return;
     }
-    if (strongest_.size() > 0) {
-      std::vector<Index> rivals(states);
-      return run<0>(rows, frames, exit, [&](const double* from, auto& latest, auto sink) {
-        pruned_step(from, latest, rivals.data(), sink);
-      });
-    }
-    return with_fixed_size(states, [&](auto size) {
-      constexpr int fixed = decltype(size)::value;
-      const auto step = [matrix = dense_.data(), count = states](const double* from, auto& latest,
-                                                                 auto sink) ADAHMM_INLINE_LAMBDA {
-        dense_step<MaxPlus, fixed>(from, latest, matrix, count, sink);
-      };
-      return run<fixed>(rows, frames, exit, step);
+    std::vector<Index> rivals(strongest_.size());
+    runs[0].outcome = run(runs[0], [&](Index, const double* from, auto sink) {
+      if (rivals.empty() || !pruned_step(from, rivals.data(), sink)) {
+        dense_step<MaxPlus>(from, dense_.data(), states, sink);
+      }
     });
   }
 
-  // After forward: writes the states before the last frame, given the state there. Ties go to the
-  // lowest state.
-  void trace_back(const double* rows, Index frames, const Trellis& trellis, Index state,
-                  Index* path) const {
+  void trace_back(Runs runs, Trellis& trellis) const override {
+    const double* rows = runs[0].rows;
+    Index *path = runs[0].path, state = runs[0].last_state;
     const Matrix* moves = chain.moves ? &trellis.moves : nullptr;
     // While the path stays in one state, a frame need not wait for the one after it.
-    for (Index t = frames - 2; t >= 0; state = path[t + 1]) {
+    for (Index t = runs[0].frames - 2; t >= 0; state = path[t + 1]) {
       const std::span arrivals(arrivals_.data() + arrival_ends_[state],
                                arrivals_.data() + arrival_ends_[state + 1]);
       Index source;
@@ -103,9 +94,9 @@ class Viterbi : public Recursion {
 
   // A source cannot win any target if its strongest transition loses to the leader's weakest.
   // Few sources are ever that close to the leader, and skipping the rest changes no score.
+  // Returns false, having done nothing, where too many are.
   template <class Sink>
-  ADAHMM_INLINE void pruned_step(const double* from, LatestRow<0>& latest, Index* rivals,
-                                 Sink sink) const {
+  ADAHMM_INLINE bool pruned_step(const double* from, Index* rivals, Sink sink) const {
     const Index leader = std::find(from, from + states, row_max(from, stride)) - from;
     const double bar = from[leader] + weakest_[leader];
     Index count = 0;
@@ -113,8 +104,7 @@ class Viterbi : public Recursion {
       rivals[count] = i;
       count += from[i] + strongest_[i] >= bar;
     }
-    if (6 * count > states)
-      return dense_step<MaxPlus, 0>(from, latest, dense_.data(), states, sink);
+    if (6 * count > states) return false;
     for (Index j = 0; j < stride; j += kLanes) {
       Doubles best = -kInfinity;
       for (const Index i : std::span(rivals, count)) {
@@ -122,28 +112,25 @@ class Viterbi : public Recursion {
       }
       sink(j, best);
     }
+    return true;
   }
 
-  template <int States, class Step>
-  Outcome run(double* rows, Index frames, double* exit, Step step) const {
-    const Index width = States ? round_up(States, kLanes) : stride, mask = interrupt_mask();
-    double gain = 0;
-    LatestRow<States> latest(rows);
+  template <class Step>
+  Outcome run(const Run& piece, Step step) const {
+    const Index width = stride, frames = piece.frames, mask = interrupt_mask();
+    double *rows = piece.rows, *exit = piece.exit, gain = 0;
     for (Index t = 0; t < frames; ++t) {
       if ((t & mask) == mask) check_interrupt();
       double* row = rows + t * width;
       if (t > 0) {
-        step(row - width, latest, [=](Index j, Doubles best) ADAHMM_INLINE_LAMBDA {
-          const Doubles score = best + Doubles::load(row + j);
-          score.store(row + j);
-          return score;
+        step(t, row - width, [=](Index j, Doubles best) ADAHMM_INLINE_LAMBDA {
+          (best + Doubles::load(row + j)).store(row + j);
         });
       }
       const double top = row_max(row, width);
       if (std::abs(top) > kLargestScore) {
         if (top == -kInfinity) return {-kInfinity, t};
         scale_row(row, row, width, 1, -top);
-        latest = LatestRow<States>(row);
         gain += top;
       }
     }

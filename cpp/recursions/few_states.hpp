@@ -1,0 +1,254 @@
+// The scaled smoother and the best path of a chain with few states, over strands.
+#pragma once
+
+#include "base/exponential.hpp"
+#include "recursions/strands.hpp"
+
+namespace adahmm {
+
+// Takes the largest from each lane's scores and returns it, or a finite stand-in for minus
+// infinity.
+template <int States>
+ADAHMM_INLINE Doubles lower_to_zero(Column<States>& scores) {
+  const Doubles top = max(scores.template total<MaxPlus>(), std::numeric_limits<double>::lowest());
+  scores = Column<States>::of([&](int s) ADAHMM_INLINE_LAMBDA { return scores[s] - top; });
+  return top;
+}
+
+// For the chains that suit `ScaledSmoother`. Each direction's weights include their own frame's
+// emission, and are scaled by the total of the step before, so one step serves both.
+class FewStateSmoother : public Smoother {
+ public:
+  FewStateSmoother(const Chain& chain, bool reversed)
+      : Smoother(chain),
+        ahead_(dense_matrix(chain, reversed, 0, exp<double>)),
+        back_(dense_matrix(chain, !reversed, 0, exp<double>)) {}
+
+  double cycles() const override { return static_cast<double>(8 + 30 * states / kLanes); }
+  Index together(Index frames) const override { return Strands::together(frames); }
+
+  void forward(Runs runs, Trellis& trellis) const override {
+    with_few_states(states, [&](auto size) { forward<size()>(Strands(runs, stride), trellis); });
+  }
+
+  void filter(Runs runs, const Trellis& trellis) const override {
+    with_few_states(states, [&](auto size) {
+      const Strands strands(runs, stride);
+      const auto* past = Column<size()>::in(trellis.filtered);
+      for (Index t = 0; t <= strands.steps; ++t) strands.write(t, normalised(past[t], 1.0), 0);
+    });
+  }
+
+  void backward(Runs runs, Trellis& trellis, Tally* transitions) const override {
+    with_few_states(
+        states, [&](auto size) { backward<size()>(Strands(runs, stride), trellis, transitions); });
+  }
+
+  void count_transitions(const Tally& tally, double* counts) const override {
+    for (const Edge& edge : chain.edges) {
+      counts[edge.slot] =
+          tally[edge.source * states + edge.target] * ahead_[edge.source * stride + edge.target];
+    }
+  }
+
+ private:
+  static constexpr double kTiny = 1e-300;  // stands in for a divisor of 0, where no path is left
+  static constexpr double kTolerance = 1e-13;
+
+  static constexpr auto differs = [](Doubles a, Doubles b) ADAHMM_INLINE_LAMBDA {
+    return max(a - b, b - a) - a * kTolerance;
+  };
+
+  template <int States>
+  static ADAHMM_INLINE Column<States> normalised(const Column<States>& weights, Doubles total) {
+    const Doubles factor = total / max(weights.template total<SumProduct>(), kTiny);
+    return Column<States>::of([&](int s) ADAHMM_INLINE_LAMBDA { return weights[s] * factor; });
+  }
+
+  template <int States>
+  static ADAHMM_INLINE Column<States> step(const Column<States>& before, const double* matrix,
+                                           const Column<States>& emissions) {
+    const Doubles factor = 1.0 / max(before.template total<SumProduct>(), kTiny);
+    const Column<States> moved = before.template times<SumProduct>(matrix);
+    return Column<States>::of(
+        [&](int s) ADAHMM_INLINE_LAMBDA { return moved[s] * (emissions[s] * factor); });
+  }
+
+  template <int States>
+  void forward(const Strands& strands, Trellis& trellis) const {
+    using Weights = Column<States>;
+    Weights* emissions = Weights::reserve(trellis.emissions, strands.steps + 1);
+    Weights* past = Weights::reserve(trellis.filtered, strands.steps + 1);
+    const double* matrix = ahead_.data();
+    const auto load = [&](Index t) ADAHMM_INLINE_LAMBDA {
+      Weights scores = strands.read<States>(t);
+      const Doubles top = lower_to_zero(scores);
+      emissions[t] = Weights::of([&](int s) ADAHMM_INLINE_LAMBDA { return exp(scores[s]); });
+      return top;
+    };
+    Doubles gains = strands.at_entry<1>(load(0), 0.0);
+    for (Index t = 0; t < strands.steps; ++t) gains = gains + strands.choose(t, load(t + 1), 0.0);
+    past[0] = emissions[0];
+    const auto ahead = [&](Index t, const Weights& before)
+                           ADAHMM_INLINE_LAMBDA { return step(before, matrix, emissions[t]); };
+    strands.sweep<1>(past, ahead, ahead, differs);
+
+    // A total is at least 1e-50, so four at a time cannot underflow.
+    Doubles product = 1.0, halvings = 0.0;
+    const auto carry = [&]() ADAHMM_INLINE_LAMBDA {
+      Doubles exponent = 0.0;
+      product = packet::pfrexp(product.lanes, exponent.lanes);
+      halvings = halvings + exponent;
+    };
+    for (Index t = 0; t < strands.steps; ++t) {
+      product = product * strands.choose(t, past[t].template total<SumProduct>(), 1.0);
+      if (t % 4 == 3) carry();
+    }
+    carry();
+    Weights logs;
+    for (int s = 0; s < States; ++s) logs.values[s] = log(past[strands.steps][s]);
+    strands.conclude_runs(past, 0, logs, gains + multiply_add(halvings, kLog2, log(product)));
+  }
+
+  template <int States>
+  void backward(const Strands& strands, Trellis& trellis, Tally* transitions) const {
+    using Weights = Column<States>;
+    const Index steps = strands.steps;
+    const Weights *emissions = Weights::in(trellis.emissions),
+                  *past = Weights::in(trellis.filtered);
+    Weights* future = Weights::reserve(trellis.predicted, steps + 1);
+    const double* matrix = back_.data();
+
+    const Weights last = Weights::read([&](Index k) ADAHMM_INLINE_LAMBDA {
+      return strands.run(k).rows + (strands.run(k).frames - 1) * stride;
+    });
+    const Doubles weight = last.template total<SumProduct>();
+    future[steps] =
+        normalised(Weights::of([&](int s) ADAHMM_INLINE_LAMBDA {
+                     const Doubles ratio = emissions[steps][s] / max(past[steps][s], kTiny);
+                     return strands.at_entry<-1>(max(last[s], 0.0 - last[s]) * ratio, 1.0);
+                   }),
+                   1.0);
+    const auto back = [&](Index t, const Weights& after)
+                          ADAHMM_INLINE_LAMBDA { return step(after, matrix, emissions[t]); };
+    strands.sweep<-1>(future, back, back, differs);
+
+    Doubles pairs[States][States];
+    std::fill_n(pairs[0], States * States, 0.0);
+    for (Index t = 0; t < steps; ++t) {
+      const Weights now = past[t], next = future[t + 1],
+                    onward = next.template times<SumProduct>(matrix);
+      const auto both = Weights::of([&](int s) ADAHMM_INLINE_LAMBDA { return now[s] * onward[s]; });
+      const Doubles factor =
+          strands.choose(t, weight, 0.0) / max(both.template total<SumProduct>(), kTiny);
+      strands.write(t, Weights::of([&](int s) ADAHMM_INLINE_LAMBDA { return both[s] * factor; }),
+                    1);
+      if (transitions == nullptr) continue;
+      unroll<States>([&](int i) ADAHMM_INLINE_LAMBDA {
+        const Doubles share = now[i] * factor;
+        unroll<States>([&](int j) ADAHMM_INLINE_LAMBDA {
+          pairs[i][j] = multiply_add(share, next[j], pairs[i][j]);
+        });
+      });
+    }
+    if (transitions == nullptr) return;
+    double* sums = transitions->reach(States * States);
+    for (int n = 0; n < States * States; ++n) sums[n] += pairs[n / States][n % States].sum();
+  }
+
+  Buffer<double> ahead_, back_;
+};
+
+class FewStateViterbi : public Decoder {
+ public:
+  explicit FewStateViterbi(const Chain& chain)
+      : Decoder(chain),
+        logs_(dense_matrix(chain, false, -kInfinity, [](Doubles logs) { return logs; })) {}
+
+  double cycles() const override { return static_cast<double>(8 + 15 * states / kLanes); }
+  Index together(Index frames) const override { return Strands::together(frames); }
+
+  void forward(Runs runs, Trellis& trellis) const override {
+    with_few_states(states, [&](auto size) { forward<size()>(Strands(runs, stride), trellis); });
+  }
+
+  void trace_back(Runs runs, Trellis& trellis) const override {
+    const Strands strands(runs, stride);
+    auto* path = Column<1>::reserve(trellis.predicted, strands.steps + 1);
+    for (Index k = 0; k < kLanes; ++k) {
+      trellis.predicted[strands.steps * kLanes + k] =
+          static_cast<double>(strands.run(k).last_state);
+    }
+    with_few_states(states, [&](auto size) { trace_back<size()>(strands, trellis, path); });
+    for (Index k = 0; k < kLanes; ++k) {
+      Index* to = strands.run(k).path + strands.first[k];
+      const double* from = trellis.predicted.data() + k;
+      for (Index t = 0; t < strands.moves[k]; ++t) to[t] = static_cast<Index>(from[t * kLanes]);
+    }
+  }
+
+ private:
+  static constexpr double kTolerance = 1e-12;  // in nats
+
+  template <int States>
+  void forward(const Strands& strands, Trellis& trellis) const {
+    using Scores = Column<States>;
+    Scores* emissions = Scores::reserve(trellis.emissions, strands.steps + 1);
+    Scores* best = Scores::reserve(trellis.filtered, strands.steps + 1);
+    const double* matrix = logs_.data();
+    // Scores are kept with their largest at 0, so that an outlier cannot blur later frames.
+    const auto load = [&](Index t) ADAHMM_INLINE_LAMBDA {
+      Scores scores = strands.read<States>(t);
+      const Doubles top = lower_to_zero(scores);
+      emissions[t] = scores;
+      return top;
+    };
+    const auto ahead = [&](Index t, Scores before) ADAHMM_INLINE_LAMBDA {
+      lower_to_zero(before);
+      const Scores moved = before.template times<MaxPlus>(matrix);
+      return Scores::of([&](int s) ADAHMM_INLINE_LAMBDA { return moved[s] + emissions[t][s]; });
+    };
+    Doubles gains = strands.at_entry<1>(load(0), 0.0);
+    best[0] = emissions[0];
+    const auto load_ahead = [&](Index t, const Scores& before) ADAHMM_INLINE_LAMBDA {
+      gains = gains + strands.choose(t - 1, load(t), 0.0);
+      return ahead(t, before);
+    };
+    strands.sweep<1>(best, load_ahead, ahead, [](Doubles a, Doubles b) ADAHMM_INLINE_LAMBDA {
+      const Doubles gap = max(a, kNever) - max(b, kNever);
+      return max(gap, 0.0 - gap) - kTolerance;
+    });
+    for (Index t = 0; t < strands.steps; ++t) {
+      gains = gains + strands.choose(t, best[t].template total<MaxPlus>(), 0.0);
+    }
+    strands.conclude_runs(best, -kInfinity, best[strands.steps], gains);
+  }
+
+  // States are held as doubles.
+  template <int States>
+  void trace_back(const Strands& strands, const Trellis& trellis, Column<1>* path) const {
+    const auto* best = Column<States>::in(trellis.filtered);
+    const double* matrix = logs_.data();
+    const auto back = [&](Index t, Column<1> next) ADAHMM_INLINE_LAMBDA {
+      Column<States> scores = best[t];
+      lower_to_zero(scores);
+      Doubles top = -kInfinity, source = 0.0;
+      unroll<States>([&](int i) ADAHMM_INLINE_LAMBDA {
+        const double* row = matrix + i * round_up(States, kLanes);
+        Doubles weight = row[0];
+        unroll<States - 1>([&](int j) ADAHMM_INLINE_LAMBDA {
+          weight = choose_below(j + 0.5, next[0], row[j + 1], weight);
+        });
+        source = choose_below(top, scores[i] + weight, double(i), source);
+        top = max(top, scores[i] + weight);
+      });
+      return Column<1>{source};
+    };
+    strands.sweep<-1>(path, back, back,
+                      [](Doubles a, Doubles b) ADAHMM_INLINE_LAMBDA { return max(a - b, b - a); });
+  }
+
+  Buffer<double> logs_;
+};
+
+}  // namespace adahmm

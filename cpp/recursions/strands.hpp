@@ -1,0 +1,228 @@
+// Recursions over few states, with a stretch of frames in each lane.
+//
+// A row of few states leaves most lanes idle, and each step waits for the last. So here a lane is a
+// "strand": a whole short run, or a share of one long run. Neighbouring shares have a frame in
+// common. All but one of them start from a guess, which `sweep` then mends.
+#pragma once
+
+#include "base/multiply.hpp"
+#include "recursions/recursion.hpp"
+
+namespace adahmm {
+
+constexpr int kFewStates = 8;
+
+// Calls use(constant) with a number of states up to kFewStates.
+template <class Use>
+void with_few_states(Index states, Use use) {
+  with_fixed_size<kFewStates>(states, [&](auto size) {
+    if constexpr (decltype(size)::value > 0) use(size);
+  });
+}
+
+// In each lane, a < b ? then : otherwise.
+ADAHMM_INLINE Doubles choose_below(Doubles a, Doubles b, Doubles then, Doubles otherwise) {
+  return packet::pselect(packet::pcmp_lt(a.lanes, b.lanes), then.lanes, otherwise.lanes);
+}
+
+// One frame of every strand.
+template <int Size>
+struct Column {
+  Doubles values[Size];
+
+  ADAHMM_INLINE Doubles operator[](int s) const { return values[s]; }
+
+  template <class Make>
+  static ADAHMM_INLINE Column of(Make make) {
+    Column column;
+    unroll<Size>([&](int s) ADAHMM_INLINE_LAMBDA { column.values[s] = make(s); });
+    return column;
+  }
+  static Column* reserve(Buffer<double>& buffer, Index count) {
+    return reinterpret_cast<Column*>(buffer.reserve(count * Size * kLanes));
+  }
+  static const Column* in(const Buffer<double>& buffer) {
+    return reinterpret_cast<const Column*>(buffer.data());
+  }
+
+  template <class Ring>
+  ADAHMM_INLINE Doubles total() const {
+    Doubles sum = values[0];
+    unroll<Size - 1>([&](int s) ADAHMM_INLINE_LAMBDA { sum = Ring::plus(sum, values[s + 1]); });
+    return sum;
+  }
+
+  // With a matrix in the dense layout.
+  template <class Ring>
+  ADAHMM_INLINE Column times(const double* matrix) const {
+    return of([&](int j) ADAHMM_INLINE_LAMBDA {
+      Doubles sum = Ring::times(values[0], matrix[j]);
+      unroll<Size - 1>([&](int i) ADAHMM_INLINE_LAMBDA {
+        sum = Ring::fold(values[i + 1], matrix[(i + 1) * round_up(Size, kLanes) + j], sum);
+      });
+      return sum;
+    });
+  }
+
+  // From a row for each lane, and back with zeros for padding.
+  template <class Row>
+  static ADAHMM_INLINE Column read(Row row) {
+    Doubles square[round_up(Size, kLanes)];
+    unroll<round_up(Size, kLanes)>([&](int s) ADAHMM_INLINE_LAMBDA {
+      square[s] = Doubles::load(row(s % kLanes) + s / kLanes * kLanes);
+    });
+    unroll<divide_up(Size, kLanes)>([&](int v) ADAHMM_INLINE_LAMBDA { flip(square + v * kLanes); });
+    return of([&](int s) ADAHMM_INLINE_LAMBDA { return square[s]; });
+  }
+  template <class Row>
+  ADAHMM_INLINE void write(Row row) const {
+    Doubles square[round_up(Size, kLanes)];
+    unroll<round_up(Size, kLanes)>(
+        [&](int s) ADAHMM_INLINE_LAMBDA { square[s] = s < Size ? values[s] : Doubles(0.0); });
+    unroll<divide_up(Size, kLanes)>([&](int v) ADAHMM_INLINE_LAMBDA { flip(square + v * kLanes); });
+    unroll<round_up(Size, kLanes)>([&](int s) ADAHMM_INLINE_LAMBDA {
+      square[s].store(row(s % kLanes) + s / kLanes * kLanes);
+    });
+  }
+};
+
+class Strands {
+ public:
+  // The choice rests on a run's own length, so its bits never depend on its neighbours.
+  static Index together(Index frames) { return frames < kShortestShared ? kLanes : 1; }
+
+  Strands(Runs runs, Index stride)
+      : is_shared(together(runs[0].frames) == 1), runs_(runs), stride_(stride) {
+    const Index all = runs[0].frames - 1, share = divide_up(all, kLanes);
+    double counts[kLanes];
+    for (Index k = 0; k < kLanes; ++k) {
+      first[k] = is_shared ? k * share : 0;
+      moves[k] = is_shared              ? std::min(share, all - first[k])
+                 : k < std::ssize(runs) ? runs[k].frames - 1
+                                        : 0;
+      rows_[k] = run(k).rows + first[k] * stride;
+      steps = std::max(steps, moves[k]);
+      counts[k] = static_cast<double>(moves[k]);
+    }
+    moves_ = Doubles::load(counts);
+  }
+
+  // Idle lanes repeat the first run's first frame.
+  Run& run(Index lane) const { return runs_[lane < std::ssize(runs_) ? lane : 0]; }
+  Index last_lane(Index run) const { return is_shared ? kLanes - 1 : run; }
+
+  // `moving` in the lanes that have a move from their frame t, and `resting` in the others.
+  ADAHMM_INLINE Doubles choose(Index t, Doubles moving, Doubles resting) const {
+    return choose_below(static_cast<double>(t), moves_, moving, resting);
+  }
+
+  // Each strand's frame t, or its last.
+  template <int States>
+  ADAHMM_INLINE Column<States> read(Index t) const {
+    return Column<States>::read([&](Index k) ADAHMM_INLINE_LAMBDA {
+      return rows_[k] + std::min(t, moves[k]) * round_up(States, kLanes);
+    });
+  }
+
+  // Writes frame t of the strands in which `later` more frames follow it.
+  template <int States>
+  ADAHMM_INLINE void write(Index t, const Column<States>& column, Index later) const {
+    double unused[round_up(States, kLanes)];
+    column.write([&](Index k) ADAHMM_INLINE_LAMBDA {
+      const bool is_wanted = t + later <= moves[k] && (is_shared || k < std::ssize(runs_));
+      return is_wanted ? rows_[k] + t * round_up(States, kLanes) : unused;
+    });
+  }
+
+  // Fills columns[0 .. steps] from the end that is given, with step(t, the column before). A strand
+  // that has ended keeps its value. `first_step` stands in for `step` the first time.
+  //
+  // Shares are then run again from where their neighbours ended, until every lane `differs` by no
+  // more than 0 from what it holds: the rest would repeat itself. Most chains forget a wrong start
+  // within some dozens of frames. One that never does gains an exact lane in each round.
+  template <int Direction, int Size, class FirstStep, class Step, class Differs>
+  ADAHMM_INLINE void sweep(Column<Size>* columns, FirstStep first_step, Step step,
+                           Differs differs) const {
+    const Index begin = Direction > 0 ? 0 : steps, end = steps - begin;
+    const auto advance = [&](auto& by, Index t, const Column<Size>& before) ADAHMM_INLINE_LAMBDA {
+      const Column<Size> after = by(t, before);
+      return Column<Size>::of([&](int s) ADAHMM_INLINE_LAMBDA {
+        return choose(t - (Direction > 0), after[s], before[s]);
+      });
+    };
+    Column<Size> now = columns[begin];
+    for (Index t = begin; t != end;) {
+      t += Direction;
+      columns[t] = now = advance(first_step, t, now);
+    }
+    for (Index round = 1; is_shared && round < kLanes; ++round) {
+      now = Column<Size>::of([&](int s) ADAHMM_INLINE_LAMBDA {
+        return hand_over<Direction>(columns[end][s], columns[begin][s]);
+      });
+      for (Index t = begin;; t += Direction, now = advance(step, t, now)) {
+        if (t % kCheckPeriod == 0) {
+          const auto gaps = Column<Size>::of(
+              [&](int s) ADAHMM_INLINE_LAMBDA { return differs(now[s], columns[t][s]); });
+          if (gaps.template total<MaxPlus>().largest() <= 0) return;
+        }
+        columns[t] = now;
+        if (t == end) break;
+      }
+    }
+  }
+
+  // Sets each run's outcome from its strands' gains and their last logarithms, given columns that
+  // turn to `zero` where no path is left.
+  template <int States>
+  void conclude_runs(const Column<States>* columns, double zero, const Column<States>& logs,
+                     Doubles gains) const {
+    double exits[kLanes][round_up(States, kLanes)];
+    logs.write([&](Index k) ADAHMM_INLINE_LAMBDA { return exits[k]; });
+    for (Index n = 0; n < std::ssize(runs_); ++n) {
+      Run& own = runs_[n];
+      std::fill_n(own.exit, stride_, -kInfinity);
+      std::copy_n(exits[last_lane(n)], States, own.exit);
+      if (*std::max_element(own.exit, own.exit + States) > -kInfinity) {
+        own.outcome = conclude(own.exit, stride_, is_shared ? gains.sum() : gains.lane(n));
+        continue;
+      }
+      own.outcome = {-kInfinity, -1};
+      for (Index k = n; own.outcome.impossible_at < 0; ++k) {
+        for (Index t = moves[k]; t >= 0 && columns[t].template total<MaxPlus>().lane(k) <= zero;
+             --t) {
+          own.outcome.impossible_at = first[k] + t;
+        }
+      }
+    }
+  }
+
+  // `own` in the lanes that hold a run's first frame (or, against time, its last); else `other`.
+  template <int Direction>
+  Doubles at_entry(Doubles own, double other) const {
+    return is_shared ? hand_over<Direction>(other, own) : own;
+  }
+
+  const bool is_shared;
+  Index first[kLanes],
+      moves[kLanes];  // of each strand: its first frame in its run; its frames, less 1
+  Index steps = 0;    // the most moves
+
+ private:
+  static constexpr Index kShortestShared = 32 * kLanes, kCheckPeriod = 4;
+
+  // Moves each lane of `ends` to its neighbour. The lane that has none keeps its `own`.
+  template <int Direction>
+  static Doubles hand_over(Doubles ends, Doubles own) {
+    double lanes[kLanes + 2];
+    own.store(lanes + 1);
+    ends.store(lanes + 1 + Direction);
+    return Doubles::load(lanes + 1);
+  }
+
+  Runs runs_;
+  Index stride_;
+  double* rows_[kLanes];
+  Doubles moves_;
+};
+
+}  // namespace adahmm

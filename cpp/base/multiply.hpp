@@ -49,7 +49,7 @@ void multiply_strip(Strided<Real> left, const Real* right, Index right_step, Ind
     multiply_tile<Rows, Vectors>(left, right, right_step, row, column, depth, sink);
   }
   if constexpr (Rows > 1) {
-    constexpr int fewer = Rows > 4 ? 4 : Rows - 1;
+    constexpr int fewer = Rows > 4 && Vectors > 1 ? 4 : Rows - 1;
     if (row < rows) {
       multiply_strip<fewer, Vectors>(left, right, right_step, row, rows, column, depth, sink);
     }

@@ -19,7 +19,10 @@ class Plan {
                               (recursion.chain.moves ? 3 * 8 * recursion.chain.slots : 0) +
                               (keep ? emissions.kept_bytes() : 0);
     Index longest = std::max<Index>(kPieceBytes / frame_bytes, 64);
-    if (forgets) longest = std::min(longest, std::max<Index>(4096, 256 * recursion.states));
+    // Cheap cuts keep pieces in cache, but each lane needs far more frames than a cut's proof.
+    const Index ample =
+        std::max({Index{4096}, 256 * recursion.states, 1024 * recursion.together(1)});
+    if (forgets) longest = std::min(longest, ample);
 
     for (Index n = 0; n < data.size(); ++n) {
       // Each cut keeps a row too, so pieces shorter than the root of the length save no memory.

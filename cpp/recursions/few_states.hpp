@@ -15,6 +15,19 @@ ADAHMM_INLINE Doubles lower_to_zero(Column<States>& scores) {
   return top;
 }
 
+// Writes the strands' scores with each frame's largest at 0, and returns the sum of what it took.
+template <int States>
+Doubles read_scores(const Strands& strands, Column<States>* columns) {
+  Doubles gains = 0.0;
+  for (Index t = 0; t <= strands.steps; ++t) {
+    Column<States> scores = strands.read<States>(t);
+    const Doubles top = lower_to_zero(scores);
+    columns[t] = scores;
+    gains = t == 0 ? strands.at_entry<1>(top, 0.0) : gains + strands.choose(t - 1, top, 0.0);
+  }
+  return gains;
+}
+
 // For the chains that suit `ScaledSmoother`. Each direction's weights include their own frame's
 // emission, and are scaled by the total of the step before, so one step serves both.
 class FewStateSmoother : public Smoother {
@@ -77,37 +90,37 @@ class FewStateSmoother : public Smoother {
   template <int States>
   void forward(const Strands& strands, Trellis& trellis) const {
     using Weights = Column<States>;
-    Weights* emissions = Weights::reserve(trellis.emissions, strands.steps + 1);
+    Weights* emissions = Weights::reserve(trellis.emissions, strands.steps + 2);
     Weights* past = Weights::reserve(trellis.filtered, strands.steps + 1);
     const double* matrix = ahead_.data();
-    const auto load = [&](Index t) ADAHMM_INLINE_LAMBDA {
-      Weights scores = strands.read<States>(t);
-      const Doubles top = lower_to_zero(scores);
-      emissions[t] = Weights::of([&](int s) ADAHMM_INLINE_LAMBDA { return exp(scores[s]); });
-      return top;
+    Doubles gains = read_scores(strands, emissions);
+    emissions[strands.steps + 1] = emissions[0];
+    const auto exponentiate = [&](Index t) ADAHMM_INLINE_LAMBDA {
+      emissions[t] = Weights::of([&](int s) ADAHMM_INLINE_LAMBDA { return exp(emissions[t][s]); });
     };
-    Doubles gains = strands.at_entry<1>(load(0), 0.0);
-    for (Index t = 0; t < strands.steps; ++t) gains = gains + strands.choose(t, load(t + 1), 0.0);
-    past[0] = emissions[0];
     const auto ahead = [&](Index t, const Weights& before)
                            ADAHMM_INLINE_LAMBDA { return step(before, matrix, emissions[t]); };
-    strands.sweep<1>(past, ahead, ahead, differs);
+    // The next frame's exponentials fill the time that a step spends waiting.
+    const auto first_ahead = [&](Index t, const Weights& before) ADAHMM_INLINE_LAMBDA {
+      const Weights after = ahead(t, before);
+      exponentiate(t + 1);
+      return after;
+    };
+    for (Index t = 0; t < 2; ++t) exponentiate(t);
+    past[0] = emissions[0];
+    strands.sweep<1>(past, first_ahead, ahead, differs);
 
     // A total is at least 1e-50, so four at a time cannot underflow.
-    Doubles product = 1.0, halvings = 0.0;
-    const auto carry = [&]() ADAHMM_INLINE_LAMBDA {
-      Doubles exponent = 0.0;
-      product = packet::pfrexp(product.lanes, exponent.lanes);
-      halvings = halvings + exponent;
-    };
-    for (Index t = 0; t < strands.steps; ++t) {
-      product = product * strands.choose(t, past[t].template total<SumProduct>(), 1.0);
-      if (t % 4 == 3) carry();
+    for (Index t = 0; t < strands.steps;) {
+      Doubles product = 1.0;
+      for (const Index end = std::min(t + 4, strands.steps); t < end; ++t) {
+        product = product * strands.choose(t, past[t].template total<SumProduct>(), 1.0);
+      }
+      gains = gains + log(product);
     }
-    carry();
     Weights logs;
     for (int s = 0; s < States; ++s) logs.values[s] = log(past[strands.steps][s]);
-    strands.conclude_runs(past, 0, logs, gains + multiply_add(halvings, kLog2, log(product)));
+    strands.conclude_runs(past, 0, logs, gains);
   }
 
   template <int States>
@@ -197,24 +210,14 @@ class FewStateViterbi : public Decoder {
     Scores* best = Scores::reserve(trellis.filtered, strands.steps + 1);
     const double* matrix = logs_.data();
     // Scores are kept with their largest at 0, so that an outlier cannot blur later frames.
-    const auto load = [&](Index t) ADAHMM_INLINE_LAMBDA {
-      Scores scores = strands.read<States>(t);
-      const Doubles top = lower_to_zero(scores);
-      emissions[t] = scores;
-      return top;
-    };
     const auto ahead = [&](Index t, Scores before) ADAHMM_INLINE_LAMBDA {
       lower_to_zero(before);
       const Scores moved = before.template times<MaxPlus>(matrix);
       return Scores::of([&](int s) ADAHMM_INLINE_LAMBDA { return moved[s] + emissions[t][s]; });
     };
-    Doubles gains = strands.at_entry<1>(load(0), 0.0);
+    Doubles gains = read_scores(strands, emissions);
     best[0] = emissions[0];
-    const auto load_ahead = [&](Index t, const Scores& before) ADAHMM_INLINE_LAMBDA {
-      gains = gains + strands.choose(t - 1, load(t), 0.0);
-      return ahead(t, before);
-    };
-    strands.sweep<1>(best, load_ahead, ahead, [](Doubles a, Doubles b) ADAHMM_INLINE_LAMBDA {
+    strands.sweep<1>(best, ahead, ahead, [](Doubles a, Doubles b) ADAHMM_INLINE_LAMBDA {
       const Doubles gap = max(a, kNever) - max(b, kNever);
       return max(gap, 0.0 - gap) - kTolerance;
     });

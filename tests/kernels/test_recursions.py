@@ -60,6 +60,16 @@ def test_a_long_sequence_is_exact_whether_or_not_the_chain_forgets(rng, stay, co
     assert_exact(np.array([1.0, 0, 0]), transmat, contrast * rng.normal(size=(13_000, 3)))
 
 
+@pytest.mark.parametrize("states", [1, 3, 5, 8])
+@pytest.mark.parametrize(
+    ("topology", "contrast"), [("ergodic", 0.1), ("ergodic", 300), ("left-right", 1)]
+)
+def test_a_sequence_shared_among_lanes(rng, states, topology, contrast):
+    start, transmat = reference.random_chain(rng, states, topology)
+    transmat = 0.01 * transmat + 0.99 * np.eye(states)
+    assert_exact(start, transmat, contrast * rng.normal(size=(256 + states, states)))
+
+
 @pytest.mark.parametrize("topology", ["left-right", "sparse"])
 def test_a_sparse_sequence_too_long_for_one_workspace(rng, topology):
     start, transmat = reference.random_chain(rng, 70, topology)
@@ -138,10 +148,18 @@ def test_many_sequences_equal_each_alone(rng):
     start, transmat = reference.random_chain(rng, 5)
     scores = [rng.normal(size=(n, 5)).astype(np.float32) for n in [*range(1, 60), 9000, 3]]
     together = kernels.forward_backward(start, transmat, scores)
-    for one, total, posteriors in zip(scores, *together[:2], strict=True):
+    paths = kernels.viterbi(start, transmat, scores).path
+    filtered = kernels.forward(start, transmat, scores).filtered
+    for one, total, posteriors, path, past in zip(
+        scores, *together[:2], paths, filtered, strict=True
+    ):
+        assert_array_equal(kernels.viterbi(start, transmat, one).path, path)
+        assert_array_equal(kernels.forward(start, transmat, one).filtered, past)
         alone = kernels.forward_backward(start, transmat, one)
+        together.transition_counts[:] -= alone.transition_counts
         assert alone.log_likelihood == total
         assert_array_equal(alone.posteriors, posteriors)
+    assert_allclose(together.transition_counts, 0, atol=1e-9)
 
 
 @pytest.mark.parametrize(

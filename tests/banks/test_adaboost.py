@@ -1,5 +1,7 @@
 """The paper's steps, on members whose scores are scripted so that they can be worked by hand."""
 
+from unittest import mock
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -40,7 +42,9 @@ class Scripted(BaseEstimator):
 
 def boost_script(**options):
     classifier = BoostedHMMClassifier(Scripted(), algorithm="adaboost", n_rounds=5, **options)
-    return classifier.fit(SAMPLES, list("aaaabbbb"), groups=np.zeros(8))
+    # The script has no members for inner folds.
+    with mock.patch("adahmm.banks.base.split_anyhow", return_value=[]):
+        return classifier.fit(SAMPLES, list("aaaabbbb"), groups=np.zeros(8))
 
 
 def test_worked_case():

@@ -40,7 +40,7 @@ def test_priors_by_label_or_in_order():
         assert 1 not in classifier.predict(X)
 
 
-def test_groups_keep_copies_from_inflating_confidence():
+def test_copies_inflate_confidence_only_if_declared_independent():
     """The labels are random, and every clip comes four times."""
     rng = np.random.default_rng(0)
     groups = np.repeat(np.arange(40), 4)
@@ -48,9 +48,22 @@ def test_groups_keep_copies_from_inflating_confidence():
     classifier = classifier_of("single", GaussianHMM(1))
     confidence = [
         classifier.fit(clips[groups], groups % 2, groups=given).predict_proba(clips[40:]).max(1)
-        for given in (groups, None)
+        for given in (groups, None, np.arange(160))
     ]
-    assert confidence[0].mean() < 0.6 < confidence[1].mean()
+    assert max(confidence[0].mean(), confidence[1].mean()) < 0.6 < confidence[2].mean()
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize(("n_per_class", "groups"), [(1, None), (2, None), (6, [0] * 18)])
+def test_confidence_from_very_few_clips_follows_the_signal(kind, n_per_class, groups):
+    def confidence(X, new):
+        classifier = classifier_of(kind, **{} if kind == "single" else {"n_rounds": 2})
+        return classifier.fit(X, y, groups=groups).predict_proba(new).max(axis=1).mean()
+
+    X, y = ramps(n_per_class, noise=0.05)
+    noises = np.random.default_rng(0).normal(size=(3, 60, 24, 3))
+    assert np.mean([confidence(noise[: len(y)], noise[len(y) :]) for noise in noises]) < 0.45
+    assert confidence(X, ramps(noise=0.05, seed=1)[0]) > 0.7
 
 
 def test_inner_splits_keep_groups_whole():

@@ -12,9 +12,9 @@ from accuracy.corpora import load_sequences
 from adahmm import BoostedHMMClassifier, CategoricalHMM, GaussianHMM, HMMClassifier
 from adahmm._data.sequences import as_sequences
 from adahmm.banks.discriminative.context import learn_context
-from adahmm.banks.discriminative.lbfgs import minimise
 from adahmm.banks.discriminative.mmi_parameters import MmiParameters
 from adahmm.banks.discriminative.windows import fill_gaps, window_blocks
+from adahmm.banks.lbfgs import minimise
 from adahmm.banks.members import TrainingSet
 from adahmm.datasets import make_visemes
 from banks.clips import classifier_of, ramps, symbol_clips
@@ -30,9 +30,9 @@ def test_gradients_match_finite_differences(kind, gaps):
     else:
         X = [np.where(rng.random(x.shape) < 0.2 * gaps, np.nan, x) for x in ramps()[0]]
         model = GaussianHMM(2, 2, covariance_type=kind, **options)
-    coordinates = MmiParameters(model.fit(X), model.statistics(X))
+    coordinates = MmiParameters(model.fit(X))
     weights = rng.normal(size=len(X))
-    point, direction = rng.normal(0, 0.2, (2, len(coordinates.counts)))
+    point, direction = rng.normal(0, 0.2, (2, coordinates.size))
 
     def value(step):
         coordinates.move(point + step * direction)

@@ -92,6 +92,33 @@ def test_units_do_not_matter(kind, scale, offset):
     assert_allclose(proba, fit(kind, X).predict_proba(X_new), atol=1e-3)
 
 
+@pytest.mark.parametrize("levels", [[0], [0, 10, 0]])
+def test_the_floor_hides_no_difference_between_quiet_classes(kind, levels):
+    labels = np.arange(120) % 3
+    noise = np.random.default_rng(0).normal(size=(120, 30, 1))
+    clips = (
+        np.repeat(levels, 30 // len(levels))[:, None]
+        + noise * np.array([0.01, 0.03, 1])[labels, None, None]
+    )
+    classifier = classifier_of(kind).fit(clips[:30], labels[:30])
+    assert classifier.score(clips[30:], labels[30:]) > 0.95
+
+
+def test_a_time_column_in_clips_recorded_class_by_class(kind):
+    def timed(clips, start):
+        times = start + np.cumsum([0] + [len(x) + 40 for x in clips])
+        return [
+            np.c_[(time + np.arange(len(x))) / 30, x] for time, x in zip(times, clips, strict=False)
+        ]
+
+    order = np.argsort(y, kind="stable")
+    clips, labels = [X[at] for at in order], y[order]
+    with pytest.warns(UserWarning, match=r"ignoring the columns \[0\]"):
+        classifier = classifier_of(kind).fit(timed(clips, 0), labels, groups=ONE_GROUP)
+    clean = classifier_of(kind).fit(clips, labels, groups=ONE_GROUP)
+    assert_array_equal(classifier.predict_proba(timed(X_new, 5000)), clean.predict_proba(X_new))
+
+
 def test_an_outlier_inflates_no_floor(kind):
     spoilt = [x.copy() for x in X]
     spoilt[0][5] = 1e6

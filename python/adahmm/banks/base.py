@@ -1,7 +1,8 @@
 """What the bank classifiers share: input checks, held-out calibration and prediction."""
 
 from abc import ABC, abstractmethod
-from typing import Any, Protocol, Self
+from dataclasses import replace
+from typing import Any, ClassVar, Protocol, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -9,17 +10,19 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from adahmm._data.categories import Spellings, encode
-from adahmm._data.inputs import read_finite, remember_features, require_same_features
+from adahmm._data.clocks import announce, find_clocks_in_clips, without
+from adahmm._data.inputs import remember_features, require_same_features
 from adahmm._data.sequences import Sequences
 from adahmm._support.checks import check_weights
 from adahmm._support.estimator import Estimator, atomic_fit, make_rng
 from adahmm._support.progress import progress
 from adahmm._support.types import Floats, Integers
-from adahmm.banks.calibration import IMPOSSIBLE, HeldOut, calibrate
+from adahmm.banks.calibration import IMPOSSIBLE, HeldOut, calibrate, calibrate_warily
 from adahmm.banks.class_prior import read_class_prior
-from adahmm.banks.folds import inner_splits
-from adahmm.banks.members import Trainer, TrainingSet, check_template
-from adahmm.models import CategoricalHMM
+from adahmm.banks.folds import Split, group_repeats, split_anyhow, split_by_group
+from adahmm.banks.members import Trainer, TrainingSet
+from adahmm.banks.sizes import choose_hmm
+from adahmm.banks.templates import check_template, may_drop_columns, read_like, read_training
 from adahmm.storage import stored_fields
 
 
@@ -33,7 +36,7 @@ class Committee(Protocol):
         """For each round, the votes (V, n, K) that decide if training stops there."""
 
 
-@stored_fields("committee_", "calibration_", "classes_", "class_prior_")
+@stored_fields("committee_", "calibration_", "classes_", "class_prior_", "hmm_", "ignored_columns_")
 class BankClassifier(ClassifierMixin, Estimator, ABC):
     """A classifier that compares one bank of generative models per class."""
 
@@ -43,16 +46,20 @@ class BankClassifier(ClassifierMixin, Estimator, ABC):
     n_jobs: int | None
     verbose: bool | None
 
+    _most_gaussians: ClassVar[int]
+    """In all the states of a model whose size is left to the classifier."""
+
     @property
     def banks_(self) -> list[list[Any]]:
         return self.committee_.banks
 
     @abstractmethod
-    def _train(self, trainer: Trainer, data: TrainingSet) -> Any:
+    def _train(self, trainer: Trainer, data: TrainingSet, n_rounds: int) -> Any:
         """A `Committee` for the classes of `data`."""
 
     def _check_settings(self) -> None:
-        check_template(self.hmm)
+        if self.hmm is not None:
+            check_template(self.hmm)
 
     def _rounds(self) -> int:
         return 1
@@ -74,36 +81,35 @@ class BankClassifier(ClassifierMixin, Estimator, ABC):
         """Train on sequences `X` with one label each.
 
         Probabilities are calibrated on inner held-out folds. Sequences that share a value of
-        `groups`, such as a speaker or a sentence, always fall in the same fold.
+        `groups`, such as a speaker or a sentence, always fall in the same fold. Without
+        `groups`, exact copies do.
         """
         self._check_settings()
-        sequences = read_finite(X, lengths, integers=isinstance(self.hmm, CategoricalHMM))
+        hmm, sequences = read_training(self.hmm, X, lengths)
         remember_features(self, sequences)
         classes, labels = encode(y, len(sequences), "y")
         weights = check_weights(sample_weight, len(labels))
         if weights is None:
             weights = np.ones(len(labels))
-        group_of = np.arange(len(labels))
-        if groups is not None:
-            group_of = encode(groups, len(labels), "groups")[1]
+        group_of = (
+            group_repeats(sequences) if groups is None else encode(groups, len(labels), "groups")[1]
+        )
         class_weights = np.bincount(labels, weights).astype(np.float64)
         _check_classes(classes, class_weights)
         prior = read_class_prior(self.class_prior, classes, class_weights)
 
         used = np.flatnonzero(weights)
         data = TrainingSet(sequences, labels, weights).take(used)
+        self.ignored_columns_ = self._find_clocks(data)
+        data = replace(data, sequences=without(self.ignored_columns_, data.sequences))
         rng = make_rng(self.random_state)
-        splits = list(inner_splits(data.labels, group_of[used], rng))
-        n_members = (len(splits) + 1) * self._rounds() * len(classes)
-        with progress(self.verbose, n_members, type(self).__name__) as bar:
-            trainer = Trainer(self.hmm, data.sequences, rng, self.n_jobs, bar.update)
-            self.committee_ = self._train(trainer, data)
-            held_out = self._held_out_votes(trainer, data, splits)
-        usual_length = float(np.median(data.sequences.lengths))
-        self.calibration_ = calibrate(
-            held_out, prior, usual_length, learn_biases=self._learns_combiner()
-        )
+        self.__dict__.pop("hmm_", None)
+        if hmm is None:
+            self.hmm_ = hmm = choose_hmm(
+                data, group_of[used], self._most_gaussians, rng, self.n_jobs
+            )
         self.classes_, self.class_prior_ = classes, prior
+        self._train_and_calibrate(hmm, data, group_of[used], rng)
         return self
 
     def predict(self, X: Any, *, lengths: ArrayLike | None = None) -> NDArray[Any]:
@@ -138,15 +144,43 @@ class BankClassifier(ClassifierMixin, Estimator, ABC):
         right = [a == b for a, b in zip(classes[labels].tolist(), predicted, strict=True)]
         return float(np.average(right, weights=check_weights(sample_weight, len(right))))
 
+    def _find_clocks(self, data: TrainingSet) -> list[int]:
+        if not may_drop_columns(self.hmm):
+            return []
+        columns = find_clocks_in_clips(data.sequences, data.labels)
+        announce(columns, data.sequences, stacklevel=4)
+        return columns
+
+    def _train_and_calibrate(
+        self, hmm: Any, data: TrainingSet, groups: Integers, rng: np.random.Generator
+    ) -> None:
+        fair_splits = split_by_group(data, groups, rng)
+        splits = fair_splits or split_anyhow(data, rng)
+        n_rounds = self._rounds()
+        trial_rounds = n_rounds if fair_splits else 1
+        n_members = (n_rounds + len(splits) * trial_rounds) * data.n_classes
+        with progress(self.verbose, n_members, type(self).__name__) as bar:
+            trainer = Trainer(hmm, data, rng, self.n_jobs, bar.update)
+            self.committee_ = self._train(trainer, data, n_rounds)
+            held_out = self._held_out_votes(trainer, splits, trial_rounds, data.n_classes)
+        facts = held_out, self.class_prior_, float(np.median(data.sequences.lengths))
+        if fair_splits:
+            self.calibration_ = calibrate(*facts, learn_biases=self._learns_combiner())
+        else:
+            self.calibration_ = calibrate_warily(*facts, self._count_votes(n_rounds))
+
+    def _count_votes(self, n_rounds: int) -> int:
+        return n_rounds if self._learns_combiner() else 1
+
     def _most_probable(self, log_proba: Floats) -> NDArray[Any]:
         return self.classes_[np.exp(log_proba).argmax(axis=1)]
 
     def _scores(self, X: Any, lengths: ArrayLike | None) -> tuple[Floats, Integers]:
         """(R, n, K) log-likelihoods, and (n,) lengths."""
         check_is_fitted(self)
-        is_discrete = isinstance(self.banks_[0][0], CategoricalHMM)
-        sequences = read_finite(X, lengths, integers=is_discrete)
+        sequences = read_like(self.banks_[0][0], X, lengths)
         require_same_features(self, sequences)
+        sequences = without(self.ignored_columns_, sequences)
         return self.committee_.scores(sequences, self.n_jobs), sequences.lengths
 
     def _staged_votes(self, X: Any, lengths: ArrayLike | None) -> tuple[list[Floats], Integers]:
@@ -157,27 +191,23 @@ class BankClassifier(ClassifierMixin, Estimator, ABC):
         return self.committee_.staged_votes(scores, n_frames), n_frames
 
     def _held_out_votes(
-        self, trainer: Trainer, data: TrainingSet, splits: list[tuple[Integers, Integers]]
+        self, trainer: Trainer, splits: list[Split], n_rounds: int, n_classes: int
     ) -> HeldOut:
         """Train again without each fold, and vote on it."""
-        n_votes = self._rounds() if self._learns_combiner() else 1
-        votes = [np.empty((n_votes, 0, data.n_classes))]
-        for kept, held_out in splits:
-            committee: Committee = self._train(trainer, data.take(kept))
-            sequences = data.sequences.take(held_out)
+        n_votes = self._count_votes(n_rounds)
+        folds = [(np.empty((n_votes, 0, n_classes)), *np.empty((2, 0), np.intp), np.empty(0))]
+        for kept, classes, source, held_out in splits:
+            committee: Committee = self._train(trainer, kept, n_rounds)
+            sequences = source.sequences.take(held_out)
             scores = committee.scores(sequences, self.n_jobs)
             # A class that lies wholly inside the fold has no bank, and no sequence to judge.
-            fold = np.full((n_votes, len(held_out), data.n_classes), -np.log(IMPOSSIBLE))
-            present = np.unique(data.labels[kept])
-            fold[:, :, present] = committee.staged_votes(scores, sequences.lengths)[-1]
-            votes.append(fold)
-        judged = np.concatenate([np.empty(0, np.intp)] + [held_out for _, held_out in splits])
-        return HeldOut(
-            np.concatenate(votes, axis=1),
-            data.sequences.lengths[judged],
-            data.labels[judged],
-            data.weights[judged],
-        )
+            votes = np.full((n_votes, len(held_out), n_classes), -np.log(IMPOSSIBLE))
+            votes[:, :, classes] = committee.staged_votes(scores, sequences.lengths)[-1]
+            folds.append(
+                (votes, sequences.lengths, source.labels[held_out], source.weights[held_out])
+            )
+        all_votes, *facts = zip(*folds, strict=True)
+        return HeldOut(np.concatenate(all_votes, axis=1), *map(np.concatenate, facts))
 
 
 def _check_classes(classes: NDArray[Any], class_weights: Floats) -> None:

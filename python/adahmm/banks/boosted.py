@@ -34,11 +34,15 @@ class BoostedHMMClassifier(BankClassifier):
         banks_: For each class, its fitted members.
         member_weights_: For each class, (members,) weights that sum to 1.
         member_errors_: For each class, (members,) weighted training errors. "adaboost" only.
+        hmm_: The model that was chosen, if `hmm` is `None`.
+        ignored_columns_: The positions of any columns that only tell the time.
     """
+
+    _most_gaussians = 12  # Later rounds add their own.
 
     def __init__(
         self,
-        hmm: Any,
+        hmm: Any = None,
         *,
         class_prior: Any = "uniform",
         n_rounds: int = 6,
@@ -89,7 +93,9 @@ class BoostedHMMClassifier(BankClassifier):
     def _learns_combiner(self) -> bool:
         return self.algorithm == "discriminative"
 
-    def _train(self, trainer: Trainer, data: TrainingSet) -> WeightedBanks | VotingRounds:
+    def _train(
+        self, trainer: Trainer, data: TrainingSet, n_rounds: int
+    ) -> WeightedBanks | VotingRounds:
         if self.algorithm == "adaboost":
-            return train_adaboost(trainer, data, self.n_rounds, self.combiner)
-        return train_discriminative(trainer, data, self.n_rounds)
+            return train_adaboost(trainer, data, n_rounds, self.combiner)
+        return train_discriminative(trainer, data, n_rounds)

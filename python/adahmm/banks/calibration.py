@@ -1,12 +1,12 @@
 """Turns the banks' log-likelihoods into class probabilities, as held-out sequences dictate."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import log_softmax, softmax
+from scipy.special import expit, log_softmax, softmax
 
 from adahmm._support.types import Floats, Integers
-from adahmm.banks.discriminative.lbfgs import minimise
+from adahmm.banks.lbfgs import minimise
 from adahmm.storage import stored
 
 # What is believed before any held-out sequence is seen, and how firmly (as precisions).
@@ -19,6 +19,8 @@ FIRMNESS_OF_BIASES = 10.0
 IMPOSSIBLE = 1e250  # nats; a finite stand-in for infinity
 # The chance that a label is simply wrong. It bounds what one held-out sequence can decide.
 STRAY = 1e-4
+# Even votes that seem worthless keep enough say to break a tie.
+LEAST_TRUST = 0.02
 
 
 def typical_margin(scores: Floats, labels: Integers, lengths: Integers) -> float:
@@ -133,4 +135,22 @@ def calibrate(
         loss = np.sum(firmness * point**2) / 2 - np.sum(weights * np.log(right + STRAY))
         return float(loss), gradient + firmness * point
 
-    return calibration_at(minimise(objective, len(firmness), 100 if n_sequences else 1))
+    point = minimise(objective, len(firmness), 100 if n_sequences else 1)
+    # The votes may be worth nothing at all, which a few held-out sequences cannot rule out.
+    loss_of_guessing = -np.sum(weights * np.log(prior[labels] + STRAY))
+    trust = max(float(expit(loss_of_guessing - objective(point)[0])), LEAST_TRUST)
+    best = calibration_at(point)
+    return replace(best, sharpness=trust * best.sharpness, biases=trust * best.biases)
+
+
+def calibrate_warily(
+    held_out: HeldOut, prior: Floats, usual_length: float, n_votes: int
+) -> VoteCalibration:
+    """From a trial that flatters the voters. It may lower the usual sharpness, and nothing more."""
+    trial = calibrate(held_out, prior, usual_length, learn_biases=False)
+    return replace(
+        trial,
+        sharpness=min(trial.sharpness, USUAL_SHARPNESS),
+        length_power=0.0,
+        shares=np.full(n_votes, 1 / n_votes),
+    )

@@ -17,7 +17,8 @@ class HMMClassifier(BankClassifier):
 
     Args:
         hmm: A `GaussianHMM`, a `CategoricalHMM`, or any estimator with `fit(X, sample_weight=)`
-            and `score_sequences(X)`. It is copied, never changed.
+            and `score_sequences(X)`. It is copied, never changed. With `None`, the data sets the
+            shape and size of a `GaussianHMM`.
         class_prior: "uniform", "empirical", a mapping from label to probability, or one
             probability for each of `classes_`.
         random_state: A seed or numpy generator. It seeds every member.
@@ -28,11 +29,15 @@ class HMMClassifier(BankClassifier):
         classes_: (K,) the labels, sorted.
         class_prior_: (K,).
         models_: The K fitted models.
+        hmm_: The model that was chosen, if `hmm` is `None`.
+        ignored_columns_: The positions of any columns that only tell the time.
     """
+
+    _most_gaussians = 48
 
     def __init__(
         self,
-        hmm: Any,
+        hmm: Any = None,
         *,
         class_prior: Any = "uniform",
         random_state: Any = None,
@@ -53,5 +58,5 @@ class HMMClassifier(BankClassifier):
         """(n, K) each sequence's log-likelihood under each class's model."""
         return self._scores(X, lengths)[0][0]
 
-    def _train(self, trainer: Trainer, data: TrainingSet) -> WeightedBanks:
+    def _train(self, trainer: Trainer, data: TrainingSet, n_rounds: int) -> WeightedBanks:
         return train_adaboost(trainer, data)

@@ -1,9 +1,11 @@
 """The four covariance types, and the only place in Python that tells them apart."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
+from adahmm._support.blas import serial_blas
 from adahmm._support.checks import check_choice
 
 
@@ -14,6 +16,11 @@ class CovarianceType:
     """One value serves every Gaussian."""
     feature_axes: int
     """0 for a number, 1 for a diagonal, 2 for a matrix."""
+
+    @property
+    def is_diagonal(self) -> bool:
+        """Whether each Gaussian has a variance of its own for each feature, and nothing else."""
+        return self.feature_axes == 1
 
     def shape(self, means_shape: tuple[int, ...]) -> tuple[int, ...]:
         return (() if self.is_shared else means_shape[:-1]) + means_shape[-1:] * self.feature_axes
@@ -45,6 +52,32 @@ class CovarianceType:
         """The diagonal for each Gaussian, shaped like the means."""
         expanded = self.expand(covariances, means_shape)
         return np.diagonal(expanded, axis1=-2, axis2=-1) if self.feature_axes == 2 else expanded
+
+    def set_variances(
+        self, covariances: np.ndarray, features: np.ndarray, variances: np.ndarray
+    ) -> None:
+        """Give some features these variances in every Gaussian, if each has one of its own."""
+        if self.feature_axes:
+            diagonal: Any = (..., *[features] * self.feature_axes)
+            covariances[diagonal] = variances
+
+    def roots(
+        self, covariances: np.ndarray, means_shape: tuple[int, ...]
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Each Gaussian's Cholesky factor and its inverse, in the form that `expand` gives."""
+        expanded = self.expand(covariances, means_shape)
+        if self.feature_axes < 2:
+            deviations = np.sqrt(expanded)
+            return deviations, 1 / deviations
+        with serial_blas():
+            factors = np.linalg.cholesky(expanded)
+            return factors, np.linalg.inv(factors)
+
+    def multiply(self, expanded: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+        """Each Gaussian's diagonal or matrix, times its vector."""
+        if self.feature_axes < 2:
+            return expanded * vectors
+        return np.einsum("...ij,...j->...i", expanded, vectors)
 
     def count(self, n_gaussians: int, n_features: int) -> int:
         """The number of free values."""

@@ -14,7 +14,10 @@ Fields = dict[str, Any]
 
 # By kind, the fields that format 1 lacked. Only a fitted estimator gets those that end in `_`.
 _ADDED: dict[str, Fields] = {
+    "BoostedHMMClassifier": {"ignored_columns_": []},
     "Calibration": {"least_log_prior": -1e250},
+    "ContextView": {"is_centred": False},
+    "HMMClassifier": {"ignored_columns_": []},
     "Round": {"furthest_behind": 1e250},
     "Standardiser": {"limit": 12.0},
     "WeightedBanks": {"furthest_behind": 1e250},

@@ -23,7 +23,7 @@ SHRINKAGE = 0.05  # of the covariance within states, towards its diagonal
 RIDGE = 1e-3
 
 
-@stored("ContextView", "standardise", "reach", "mean", "precision", "projection")
+@stored("ContextView", "standardise", "reach", "mean", "precision", "projection", "is_centred")
 @dataclass
 class ContextProjection:
     """With W three times the features: `mean` (W,), `precision` (W, W), `projection` (W, P)."""
@@ -33,9 +33,11 @@ class ContextProjection:
     mean: Floats
     precision: Floats
     projection: Floats
+    is_centred: bool
+    """Whether each sequence first loses its own mean, and with it much of who made it."""
 
     def __call__(self, sequences: Sequences) -> Sequences:
-        frames = self.standardise(sequences.concatenate())
+        frames = _frames(sequences, self.standardise, self.is_centred)
         projected = np.empty((len(frames), self.projection.shape[1]), sequences.dtype)
         for block, windows in window_blocks(frames, sequences.lengths, self.reach):
             with serial_blas():
@@ -45,14 +47,16 @@ class ContextProjection:
         return as_sequences(projected, sequences.lengths)
 
 
-def learn_context(data: TrainingSet, states: Integers, reach: int) -> ContextProjection | None:
+def learn_context(
+    data: TrainingSet, states: Integers, reach: int, is_centred: bool = False
+) -> ContextProjection | None:
     """The projection that separates each frame's `states`, or None if the frames hardly vary."""
     sequences, weights = data.sequences, data.weights
     standardise = Standardiser.of(sequences, FURTHEST)
     # Filled in for one whole class, a feature would tell that class apart by being too regular.
     for own in data.by_class():
         standardise.centre[unseen_features(own.sequences)] = np.nan
-    frames = standardise(sequences.concatenate())
+    frames = _frames(sequences, standardise, is_centred)
     frame_weights = np.repeat(weights / np.sum(weights * sequences.lengths), sequences.lengths)
     masses = np.bincount(states, frame_weights)
     width = 3 * sequences.n_features
@@ -77,7 +81,19 @@ def learn_context(data: TrainingSet, states: Integers, reach: int) -> ContextPro
         projection = _discriminants(offsets.T @ offsets, total)[:, :count]
     if projection.size == 0:
         return None
-    return ContextProjection(standardise, reach, mean, precision, np.ascontiguousarray(projection))
+    return ContextProjection(
+        standardise, reach, mean, precision, np.ascontiguousarray(projection), is_centred
+    )
+
+
+def _frames(sequences: Sequences, standardise: Standardiser, is_centred: bool) -> Floats:
+    frames = standardise(sequences.concatenate())
+    if is_centred:
+        starts, is_seen = sequences.offsets[:-1], ~np.isnan(frames)
+        sums = np.add.reduceat(np.where(is_seen, frames, 0), starts)
+        counts = np.add.reduceat(is_seen, starts, dtype=np.intp)
+        frames -= np.repeat(sums / np.maximum(counts, 1), sequences.lengths, axis=0)
+    return frames
 
 
 def _shrunk(covariance: Floats) -> Floats:

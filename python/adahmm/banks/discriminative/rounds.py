@@ -5,14 +5,15 @@ different mistakes. Other models differ by the weights of their samples.
 """
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import softmax
 
 from adahmm._data.sequences import Sequences
+from adahmm._data.spread import even_positions
 from adahmm._support.types import Floats, Integers
 from adahmm.banks.calibration import IMPOSSIBLE, USUAL_SHARPNESS, as_vote, typical_margin
 from adahmm.banks.discriminative.context import WIDEST_INPUT, ContextProjection, learn_context
@@ -22,22 +23,36 @@ from adahmm.banks.discriminative.variants import (
     briefly_trained,
     equal_slices,
     grown_members,
+    take_with_states,
 )
-from adahmm.banks.members import Trainer, TrainingSet, is_native, score_members
+from adahmm.banks.members import Trainer, TrainingSet, score_members
 from adahmm.banks.outlier_mask import OutlierMask
+from adahmm.banks.templates import has_gradients
 from adahmm.models import GaussianHMM
 from adahmm.storage import stored
 
-# For each round in turn: how far the context reaches, in visits to a state (0 for the plain
-# frames), how the members are made, and by what factor their mixtures may grow.
+
+class Recipe(NamedTuple):
+    """How one round's members are made."""
+
+    make_members: Callable[[Trainer, TrainingSet, Integers | None, int], list[GaussianHMM]]
+    growth: int
+    """The factor by which mixtures may grow."""
+    reach: float = 0.0
+    """How far the context reaches, in visits to a state. With 0 the frames stay plain."""
+    is_centred: bool = False
+
+
 PLAN = (
-    (0.0, grown_members, 1),
-    (1.0, grown_members, 3),
-    (0.0, grown_members, 4),
-    (1.0, adapted_members, 16),
-    (0.0, adapted_members, 16),
-    (0.5, grown_members, 8),
+    Recipe(grown_members, 1),
+    Recipe(grown_members, 3, reach=1.0),
+    Recipe(grown_members, 4),
+    Recipe(adapted_members, 8, reach=2.0),
+    Recipe(adapted_members, 16),
+    Recipe(grown_members, 4, reach=0.5, is_centred=True),
 )
+ENOUGH_FOR_A_MARGIN = 256  # sequences
+ENOUGH_FOR_A_PROJECTION = 2**16  # frames
 
 
 @stored("Round", "members", "margin", "furthest_behind", view="context")
@@ -88,13 +103,12 @@ class VotingRounds:
 def train_discriminative(trainer: Trainer, data: TrainingSet, n_rounds: int) -> VotingRounds:
     """Banks of exactly `n_rounds` members."""
     template = trainer.template
-    mask_outliers = (
-        OutlierMask.around(data, trainer.pooled) if type(template) is GaussianHMM else None
-    )
+    is_gaussian = isinstance(template, GaussianHMM) and has_gradients(template)
+    mask_outliers = OutlierMask.around(data, trainer.pooled) if is_gaussian else None
     if mask_outliers:
         data = replace(data, sequences=mask_outliers(data.sequences))
     # Given or frozen parameters tie a model to its features and its size.
-    can_vary = type(template) is GaussianHMM and not template.init and template.update is None
+    can_vary = is_gaussian and not template.init and template.update is None
     rounds = _varied_rounds(trainer, data) if can_vary else _reweighted_rounds(trainer, data)
     return VotingRounds(list(itertools.islice(rounds, n_rounds)), mask_outliers)
 
@@ -102,29 +116,30 @@ def train_discriminative(trainer: Trainer, data: TrainingSet, n_rounds: int) -> 
 def _varied_rounds(trainer: Trainer, data: TrainingSet) -> Iterator[Round]:
     lengths = data.sequences.lengths
     states = equal_slices(trainer.template, lengths)
-    for number, (reach, make_members, growth) in enumerate(itertools.cycle(PLAN)):
+    for number, recipe in enumerate(itertools.cycle(PLAN)):
         seen = data
-        context = _context(trainer.template.n_states, data, states, reach)
+        context = _context(trainer.template.n_states, data, states, recipe)
         if context:
             # As separate arrays, which are quicker to pick from.
             seen = replace(data, sequences=context(data.sequences)).take(np.arange(len(lengths)))
-        members = make_members(
-            trainer.for_features(seen.sequences) if context else trainer, seen, states, growth
+        members = recipe.make_members(
+            trainer.for_features(seen) if context else trainer, seen, states, recipe.growth
         )
         if number == 0:
             states = _alignment(members, data)
-        yield _finish(members, context, seen, trainer.n_jobs)[0]
+        yield _finish(trainer, members, context, seen)
 
 
 def _reweighted_rounds(trainer: Trainer, data: TrainingSet) -> Iterator[Round]:
     template = trainer.template
-    template = briefly_trained(template) if is_native(template) else template
+    template = briefly_trained(template) if has_gradients(template) else template
     weights, votes = data.weights, []
     while True:
         classes = replace(data, weights=weights).by_class()
         members = [trainer.fit(template, own.sequences, own.weights) for own in classes]
-        finished, scores = _finish(members, None, data, trainer.n_jobs)
+        finished = _finish(trainer, members, None, data)
         yield finished
+        scores = score_members(members, data.sequences, trainer.n_jobs)
         votes.append(as_vote(scores, data.sequences.lengths, finished.margin))
         proba = softmax(USUAL_SHARPNESS * np.mean(votes, axis=0), axis=1)
         wrong = 1 - proba[np.arange(len(proba)), data.labels]
@@ -133,15 +148,15 @@ def _reweighted_rounds(trainer: Trainer, data: TrainingSet) -> Iterator[Round]:
 
 
 def _finish(
-    members: list[Any], context: ContextProjection | None, seen: TrainingSet, n_jobs: int | None
-) -> tuple[Round, Floats]:
-    """The round once its members have met their rivals, and its (n, K) training scores."""
-    if is_native(members[0]):
-        train_mmi(members, seen, n_jobs)
-    scores = score_members(members, seen.sequences, n_jobs)
-    return Round(
-        members, context, typical_margin(scores, seen.labels, seen.sequences.lengths)
-    ), scores
+    trainer: Trainer, members: list[Any], context: ContextProjection | None, seen: TrainingSet
+) -> Round:
+    """The round once its members have met their rivals."""
+    if has_gradients(members[0]):
+        train_mmi(members, seen, trainer.rng, trainer.n_jobs)
+    some = even_positions(len(seen.labels), ENOUGH_FOR_A_MARGIN)
+    sequences = seen.sequences.take(some)
+    scores = score_members(members, sequences, trainer.n_jobs)
+    return Round(members, context, typical_margin(scores, seen.labels[some], sequences.lengths))
 
 
 def _alignment(members: list[GaussianHMM], data: TrainingSet) -> Integers:
@@ -154,10 +169,10 @@ def _alignment(members: list[GaussianHMM], data: TrainingSet) -> Integers:
 
 
 def _context(
-    n_states: int, data: TrainingSet, states: Integers | None, reach: float
+    n_states: int, data: TrainingSet, states: Integers | None, recipe: Recipe
 ) -> ContextProjection | None:
-    """A projection that separates all classes' `states`, and reaches `reach` visits to a state."""
-    if states is None or reach == 0 or data.sequences.n_features > WIDEST_INPUT:
+    """A projection that separates all classes' `states`, if the recipe asks for one."""
+    if states is None or recipe.reach == 0 or data.sequences.n_features > WIDEST_INPUT:
         return None
     lengths = data.sequences.lengths
     states = states + n_states * np.repeat(data.labels, lengths)
@@ -165,5 +180,6 @@ def _context(
     visit = min(
         np.median(lengths) / n_states, len(states) / (1 + np.count_nonzero(np.diff(states)))
     )
-    frames = max(1, round(reach * float(visit)))
-    return learn_context(data, states, frames)
+    frames = max(1, round(recipe.reach * float(visit)))
+    data, states = take_with_states(data, states, data.spread_evenly(ENOUGH_FOR_A_PROJECTION))
+    return learn_context(data, states, frames, recipe.is_centred)

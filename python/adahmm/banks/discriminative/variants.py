@@ -7,26 +7,28 @@ likelihood alone they often become speakers, which tells classes apart less well
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
 
 from adahmm._data.spread import even_positions
 from adahmm._support.types import Floats, Integers
 from adahmm.banks.members import Trainer, TrainingSet
+from adahmm.banks.templates import variant_of
 from adahmm.emissions.covariances import covariance_type
 from adahmm.models import GaussianHMM, kmeans
 from adahmm.models.topology import allowed_transitions, is_ordered
 
 EM_ITERATIONS = 6  # Discriminative training follows, so EM need not converge.
+ALIGNED_EM_ITERATIONS = 2  # from a state for each frame
 LARGEST_GROWN_MIXTURE = 16
 FRAMES_PER_GAUSSIAN = 10
 CLUSTERED_PER_GAUSSIAN = 100
+ENOUGH_FRAMES_PER_GAUSSIAN = 200
 RELEVANCE = 2.0  # the frames at which an adapted Gaussian is half its class's own
 PRIOR_FRAMES = 3.0  # how strongly a variance is drawn towards its model's mean variance
 
 
 def briefly_trained(template: Any) -> Any:
     """A copy of `template` that stops EM early, and does not warn of it."""
-    return clone(template).set_params(max_iter=min(template.max_iter, EM_ITERATIONS), tol=0)
+    return variant_of(template, max_iter=min(template.max_iter, EM_ITERATIONS), tol=0)
 
 
 def equal_slices(template: GaussianHMM, lengths: Integers) -> Integers | None:
@@ -73,21 +75,43 @@ def _grown(template: GaussianHMM, data: TrainingSet, growth: int) -> GaussianHMM
     if growth > 1:
         supported = data.sequences.n_frames // (FRAMES_PER_GAUSSIAN * template.n_states)
         n_mix = min(growth * template.n_mix, LARGEST_GROWN_MIXTURE, supported)
-        variant.set_params(n_mix=max(template.n_mix, n_mix), covariance_type="diag")
+        variant.n_mix, variant.covariance_type = max(template.n_mix, n_mix), "diag"
     return variant
 
 
 def _fit(
     trainer: Trainer, variant: GaussianHMM, own: TrainingSet, states: Integers | None
 ) -> GaussianHMM:
+    enough = ENOUGH_FRAMES_PER_GAUSSIAN * variant.n_states * variant.n_mix
+    if own.sequences.n_frames > enough:
+        own, states = take_with_states(own, states, own.spread_evenly(enough))
     if states is not None:
-        variant.init = _start(trainer, variant, own, states)
+        variant.init = _start_chain(variant, own, states) | _start(trainer, variant, own, states)
+        variant.max_iter = min(variant.max_iter, ALIGNED_EM_ITERATIONS)
     member = trainer.fit(variant, own.sequences, own.weights / own.weights.mean())
     member.init = None
     trainer.cover_unseen_features(member, own.sequences)
-    if member.covariance_type == "diag" and member.counts_:
+    if covariance_type(member.covariance_type).is_diagonal and member.counts_:
         member.covariances_ = _smoothed(member.covariances_, member.counts_["emissions"][..., :1])
     return member
+
+
+def take_with_states(data: TrainingSet, states: Any, indices: Integers) -> tuple[TrainingSet, Any]:
+    """The sequences at sorted `indices`, and their frames' states, if there are any."""
+    is_taken = np.repeat(np.isin(np.arange(len(data.labels)), indices), data.sequences.lengths)
+    return data.take(indices), None if states is None else states[is_taken]
+
+
+def _start_chain(variant: GaussianHMM, own: TrainingSet, states: Integers) -> dict[str, Floats]:
+    """Starting values: the moves that `states` make, and one more of each that is allowed."""
+    size, firsts = variant.n_states, own.sequences.offsets[:-1]
+    moves = np.delete(states[:-1] * size + states[1:], firsts[1:] - 1)
+    counts = (np.bincount(moves, minlength=size**2).reshape(size, size) + 1) * allowed_transitions(
+        variant.topology, size
+    )
+    from_first = isinstance(variant.topology, str) and variant.topology == "left-right"
+    starts = np.bincount(states[firsts], minlength=size) + (not from_first)
+    return {"startprob": starts / starts.sum(), "transmat": counts / counts.sum(axis=1)[:, None]}
 
 
 def _start(
@@ -97,7 +121,7 @@ def _start(
     standardise = trainer.pooled
     frames = np.nan_to_num(standardise(own.sequences.concatenate()))
     weights = np.repeat(own.weights, own.sequences.lengths)
-    centres, residuals = [], []
+    centres, residuals, sizes = [], [], []
     for state in range(variant.n_states):
         rows = np.flatnonzero(states == state if state in states else states >= 0)
         rows = rows[even_positions(len(rows), CLUSTERED_PER_GAUSSIAN * variant.n_mix)]
@@ -110,10 +134,16 @@ def _start(
         )
         centres.append(found)
         residuals.append(frames[rows] - found[nearest])
+        sizes.append(np.bincount(nearest, minlength=variant.n_mix) + 1)
     means = standardise.restore(np.array(centres))
     variances = (np.mean(np.concatenate(residuals) ** 2, axis=0) + 1e-3) * standardise.scale**2
-    covariances = covariance_type(variant.covariance_type).from_variances(variances, means.shape)
-    return {"means": means, "covariances": covariances}
+    return {
+        "weights": sizes / np.sum(sizes, axis=1, keepdims=True),
+        "means": means,
+        "covariances": covariance_type(variant.covariance_type).from_variances(
+            variances, means.shape
+        ),
+    }
 
 
 def _smoothed(variances: Floats, counts: Floats) -> Floats:

@@ -83,8 +83,8 @@ def test_sleaps_own_library_writes_what_we_read(tmp_path, points):
     expected = read_recording(tmp_path / "a.h5", 30).values
     project = sleap.Labels.from_numpy(
         points,
-        video=sleap.Video("v.mp4", open_backend=False),
-        skeleton=sleap.Skeleton(PARTS),
+        videos=[sleap.Video("v.mp4", open_backend=False)],
+        skeletons=sleap.Skeleton(list(PARTS)),
         tracks=[sleap.Track(name) for name in ANIMALS],
         return_confidence=True,
     )

@@ -20,6 +20,7 @@ EXPECTED = [Event(0, 15, "NA"), Event(15, 905, "café talk")]
         ("a.csv", "start_frame,end_frame,label\n0,15,NA\n15,905,café talk\n"),
         ("a.csv", "start,end,label\n0:00,0:01.5,NA\n1.5 s,00:01:30.5,café talk\n"),
         ("a.csv", "label,start,end\nNA,0,1.5\ncafé talk,1.5,90.5\nTotal,1.5,92\n"),
+        ("a.csv", "Time,Name\nstart,end,label\n-,-,\n0,1.5,NA\n1.5,90.5,cafe\u0301 talk\n"),
         ("a.csv", "0,1.5,NA\n\\,10,99\n1.5,90.5,café talk\n"),
         ("a.tsv", "start\tend\tlabel\tnotes\r0\t1.5\tNA\r1.5\t90.5\tcafé talk\tloud\r"),
         ("a.txt", "Title\nlabel\tstart\tend\nNA\t0\t1.5\ncafé talk\t1.5\t90.5\n"),

@@ -1,6 +1,7 @@
 """Tables of features, as loggers and spreadsheets save them."""
 
 import json
+import re
 
 import numpy as np
 import pandas as pd
@@ -34,8 +35,9 @@ def with_times(name, times):
         "Logger 7, Tuesday,\nRate,4,\n,,\n" + CLEAN + "Total,3,4\n",
         "".join([LINES[0], "s,,\n", *LINES[1:9], "\n,,\n# paused\n", LINES[0], *LINES[9:], ",,\n"]),
         TIMED[::-1].to_csv(index=False),
+        "".join([LINES[0], "-,-,-\n", re.sub(r"-([\d.]+)", r"(\1)", "".join(LINES[1:]))]),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_each_way_of_saving_gives_the_same_features(saved, text, encoding):
     features = read_recording(path := saved(text, encoding=encoding))
@@ -104,6 +106,13 @@ def test_a_time_in_no_known_unit_is_not_guessed(saved):
     with pytest.raises(MissingFrameRate, match="no known unit"):
         read_recording(path)
     assert read_recording(path, time_unit=1e-3).recipe == read_recording(path, 50).recipe
+
+
+def test_a_spreadsheets_days_are_not_taken_for_seconds(saved):
+    path = saved(with_times("timestamp", 45326.5 + np.arange(40) / 86400))
+    with pytest.raises(MissingFrameRate):
+        read_recording(path)
+    assert_array_equal(read_recording(path, 1).values, VALUES)
 
 
 def test_frames_follow_the_tables_own_clock_unless_it_started_long_before(saved):

@@ -1,6 +1,7 @@
 """What a column's heading says: its name, and the unit of its times."""
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 SECONDS_IN = {
@@ -40,6 +41,7 @@ class Heading(NamedTuple):
         return re.sub(r" ?id$| name$", "", self.name) or self.name
 
 
+@lru_cache(4096)
 def read_heading(cell: str) -> Heading:
     """Understands "Start (s)", "start_time", "StartTime", "Begin Time - ss.msec" and the like."""
     text = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", cell).casefold().replace("_", " ")

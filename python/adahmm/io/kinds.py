@@ -11,12 +11,12 @@ from adahmm.io.labels.files import SUFFIXES
 from adahmm.io.labels.header import find_roles
 from adahmm.io.labels.sheet import Sheet, find_sheet, is_elan_export
 from adahmm.io.labels.source import Source
-from adahmm.io.numbers import is_value
+from adahmm.io.numbers import NUMBER, is_value
 from adahmm.io.recordings.delimited import Layout
 from adahmm.io.recordings.files import TEXT_SUFFIXES, find_contents
 from adahmm.io.text import first_lines, open_text, split_rows
 
-_AUDACITY_LINE = re.compile(r"\s*(\d[\d.,:]*)\s+(\d[\d.,:]*)\s+[^\d\s.+-][^\t]*")
+_AUDACITY_LINE = re.compile(r" *(?:\d[\d.,:eE+\-\xa0]*[ \t]+){2}[^\d\s.+-][^\t]*")
 
 
 def file_kind(path: FilePath, *, encoding: str | None = None) -> str | None:
@@ -32,7 +32,8 @@ def file_kind(path: FilePath, *, encoding: str | None = None) -> str | None:
     with open_text(path, encoding) as file:
         lines = first_lines(file)
     if not lines:
-        return "labels"  # Audacity saves a track with no labels as an empty file.
+        # Audacity saves a track with no labels as an empty file.
+        return "labels" if path.suffix.lower() == ".txt" else None
     kind, layout = find_contents(path, encoding, ".")
     if kind == "pose":
         return kind
@@ -43,7 +44,8 @@ def file_kind(path: FilePath, *, encoding: str | None = None) -> str | None:
         return "labels"
     lines = [(number, line) for number, line in lines if not line.startswith("\\")]
     if 2 * sum(_AUDACITY_LINE.fullmatch(line) is not None for _, line in lines) > len(lines):
-        return "labels" if _are_extents([line.split()[:2] for _, line in lines]) else kind
+        pairs = [re.split(r"[ \t]+", line.strip())[:2] for _, line in lines]
+        return "labels" if _are_extents(pairs) else kind
     return "labels" if layout and _holds_events(layout) else kind
 
 
@@ -99,5 +101,6 @@ def _are_extents(pairs: list[list[str]]) -> bool:
 
 def _size(cell: str) -> float:
     """A time's value, near enough to compare it with its neighbours."""
-    parts = re.findall(r"-?\d+(?:\.\d+)?", cell.replace(",", "."))[: cell.count(":") + 1]
+    number = re.sub(r"\s|[.,](?=.*[.,])", "", cell).replace(",", ".")
+    parts = NUMBER.findall(number)[: cell.count(":") + 1]
     return sum(float(part) * 60**power for power, part in enumerate(reversed(parts)))

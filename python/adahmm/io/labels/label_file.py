@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 from functools import cached_property
 from pathlib import Path, PureWindowsPath
+from unicodedata import normalize
 
 from adahmm._data.columns import briefly
 from adahmm._data.event import Event
@@ -57,7 +58,7 @@ class LabelFile:
             file.name.partition("DLC")[0].rstrip("_."),
         ]
         for name in own:
-            if found := self._meanings.get(name.casefold()):
+            if found := self._meanings.get(_key(name)):
                 if len(found) > 1:
                     raise ValueError(f"{self.path}: {path} may be any of {briefly(found)}")
                 return next(iter(found))
@@ -92,7 +93,7 @@ class LabelFile:
         for recording in self.recordings:
             for name in (recording, *self._contents.aliases.get(recording, ())):
                 for tail in _tails(PureWindowsPath(name)):
-                    meanings[tail.casefold()][recording] = None
+                    meanings[_key(tail)][recording] = None
         return meanings
 
     def _is_used(self, track: Track) -> bool:
@@ -104,7 +105,7 @@ class LabelFile:
             self._require_one("recording", tracks)
             return tracks
         name = str(wanted)
-        found = [name] if name in self._tracks else list(self._meanings.get(name.casefold(), ()))
+        found = [name] if name in self._tracks else list(self._meanings.get(_key(name), ()))
         if len(found) > 1:
             raise ValueError(f"{self.path}: recording={name!r} may be any of {briefly(found)}")
         if not found and self._tracks:
@@ -146,7 +147,15 @@ class LabelFile:
                     f"{span.where}: {span.label!r} ends at {span.end:g} s, "
                     f"before its start at {span.start:g} s"
                 )
-        return from_zero(spans)
+        # macOS writes an accent as a character of its own, which must not make a class of its own.
+        return from_zero(
+            span if span.label.isascii() else span._replace(label=normalize("NFC", span.label))
+            for span in spans
+        )
+
+
+def _key(name: str) -> str:
+    return normalize("NFC", name).casefold()
 
 
 def _tails(path: PureWindowsPath) -> list[str]:

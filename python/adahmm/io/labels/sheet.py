@@ -10,6 +10,7 @@ from typing import NamedTuple
 from adahmm.io.headings import read_heading
 from adahmm.io.labels.header import find_roles
 from adahmm.io.labels.source import Source
+from adahmm.io.numbers import is_rule, is_value
 from adahmm.io.text import DELIMITERS, Row, first_lines, split_rows
 
 _TIME = re.compile(r"\d[\d.,:]*")
@@ -36,12 +37,22 @@ def find_sheet(lines: Sequence[tuple[int, str]], source: Source) -> Sheet | None
         ((row, delimiter) for delimiter, rows in splits.items() for row in rows),
         key=lambda pair: pair[0].line,
     )
+    found = None
     for row, delimiter in candidates:
         if _starts_with_times(row.cells):
             break  # Past here, "start" and "stop" would be somebody's labels.
+        if len(row.cells) < 2 or 2 * sum(map(is_value, row.cells[:20])) >= len(row.cells[:20]):
+            continue
         roles = find_roles(row.cells, source.columns)
-        if roles["start"] and (roles["end"] or roles["duration"] or roles["label"]):
-            return Sheet(delimiter, row, [r for r in splits[delimiter] if r.line < row.line])
+        has_ends = roles["end"] or roles["duration"]
+        # A header for points is the last resort, since a title may look like one.
+        if roles["start"] and (has_ends or roles["label"]):
+            sheet = Sheet(delimiter, row, [r for r in splits[delimiter] if r.line < row.line])
+            if has_ends:
+                return sheet
+            found = found or sheet
+    if found:
+        return found
     for delimiter, rows in splits.items():
         filled = [row for row in rows if len(row.cells) > 1 or not _is_media(row.cells[0])]
         if filled and (header := _implied_header(filled[0].cells)):
@@ -67,7 +78,7 @@ def rows_of(sheet: Sheet, source: Source) -> Iterator[Row]:
                 next(csv.reader(record, reader.dialect, strict=True))
             row, done = Row(top + done + 1, [cell.strip() for cell in raw]), reader.line_num
             cells = row.cells
-            if not any(cells) or cells == sheet.header.cells:
+            if not any(cells) or cells == sheet.header.cells or is_rule(cells):
                 continue
             # A backslash starts Audacity's frequency range, saved again by a spreadsheet.
             if cells[0] == "\\" or (cells[0].startswith("#") and not any(cells[1:])):

@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ _COUNTERS = ("", "index", "idx", "number", "no", "nr", "num", "row", "unnamed 0"
 _PLAIN_TIMES = ("", "t", "elapsed", "unix", "epoch", "utc", "relative", "rel")
 _TIME_OF_DAY = r"\d+:\d\d(?::\d\d)?(?:[.,]\d+)?"
 _DAY = 86400
+_SPREADSHEET_DAYS = (36_000, 51_000)  # 1998 to 2039
 _UNIX_YEARS = (9e8, 2.2e9)  # 1998 to 2039, in seconds
 
 
@@ -100,6 +102,7 @@ def _clock(name: str, column: pd.Series, path: Path) -> Clock | None:
         is_plain = heading.says_time or column.dtype.kind == "M"
     else:
         ticks = column.to_numpy(float, na_value=np.nan)
+        ticks = np.where(np.isinf(ticks), np.nan, ticks)
         if heading.says_time or (is_plain and (heading.name or heading.unit in SECONDS_IN)):
             clock = Clock(name, ticks, SECONDS_IN.get(heading.unit))
             is_plain &= heading.says_time or heading.name == "t"
@@ -144,6 +147,8 @@ def _with_evident_unit(clock: Clock) -> Clock:
             return (
                 clock._replace(unit=unit, is_calendar=True) if clock.step * unit <= 900 else clock
             )
+    if _SPREADSHEET_DAYS[0] < np.nanmin(clock.ticks) < _SPREADSHEET_DAYS[1] and clock.step < 0.005:
+        return clock._replace(is_calendar=True)  # Days, or the seconds since midnight?
     is_fractional = np.nansum(clock.ticks % 1) > 0
     return clock._replace(unit=1.0) if is_fractional and clock.step < 1 else clock
 
@@ -179,34 +184,50 @@ def _written_times(name: str, column: pd.Series) -> Clock | None:
     if column.dtype.kind == "M":
         return Clock(name, _elapsed(column), 1.0, is_calendar=True)
     text = column.astype("string").str.strip()
-    first = next(iter(text.dropna()), "")
+    first = next((cell for cell in text if isinstance(cell, str)), "")
     if re.fullmatch(_TIME_OF_DAY, first):
         return _time_of_day(name, text, first)
     if not re.match(r"\d+[-/. ]\w+[-/. ]\d+|\d+:\d\d|\w+ \d+,? \d{4}|\d{8}T", first):
         return None
-    text = text.str.replace(r"(?<=:\d\d),", ".", regex=True)
+    if re.search(r":\d\d,", first):
+        text = text.str.replace(r"(?<=:\d\d),", ".", regex=True)
+    if re.match(r"\d{4}-", first):
+        return Clock(name, _dates(text, {"format": "ISO8601"}), 1.0, is_calendar=True)
+
+    def oddness(order: dict[str, bool]) -> tuple[int, float]:
+        """With day and month the wrong way round, dates are impossible or a night lasts a month."""
+        ticks = _dates(text.iloc[np.linspace(0, len(text) - 1, 1000).astype(int)], order)
+        return np.isnan(ticks).sum(), np.nansum(np.abs(np.diff(ticks)))
+
+    order = min([{"dayfirst": False}, {"dayfirst": True}], key=oddness)
+    return Clock(name, _dates(text, order), 1.0, is_calendar=True)
+
+
+def _dates(text: pd.Series, options: Mapping[str, object]) -> Floats:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", UserWarning)  # pandas remarks on the order that it tries.
-        orders = [{"format": "ISO8601"}] if re.match(r"\d{4}-", first) else [{}, {"dayfirst": True}]
-        readings = [_elapsed(pd.to_datetime(text, errors="coerce", utc=True, **o)) for o in orders]
-    # With day and month the wrong way round, dates are impossible or midnight lasts a month.
-    ticks = min(readings, key=lambda t: (np.isnan(t).sum(), np.nansum(np.abs(np.diff(t)))))
-    return Clock(name, ticks, 1.0, is_calendar=True)
+        return _elapsed(pd.to_datetime(text, errors="coerce", utc=True, **options))
 
 
 def _time_of_day(name: str, text: pd.Series, first: str) -> Clock:
     """1:02:03.5 or 2:03.5. A bare 12:30 may be minutes or hours, so only its heading can tell."""
-    parts = text.str.replace(",", ".").str.split(":", expand=True)
-    numbers = parts.apply(pd.to_numeric, errors="coerce").to_numpy(float, na_value=np.nan)
-    ticks = numbers[:, 0]
-    for part in numbers.T[1:]:
-        ticks = np.where(np.isnan(part), ticks, 60 * ticks + part)
+    ticks = np.fromiter(map(_sixtieths, text.to_numpy()), float, len(text))
     unit: float | None = 1.0
     if re.fullmatch(r"\d+:\d\d", first) and not np.nansum(ticks % 1):
         unit = {"h": 60.0, "s": 1.0}.get(read_heading(name).unit)
     period = _DAY if first.count(":") == 2 else _DAY / 60 if unit == 60 else 3600
     midnights = np.cumsum(np.diff(ticks, prepend=np.nan) < -0.9 * period)
     return Clock(name, ticks + period * midnights, unit, is_calendar=True)
+
+
+def _sixtieths(cell: object) -> float:
+    total = 0.0
+    try:
+        for part in str(cell).replace(",", ".").split(":"):
+            total = 60 * total + float(part)
+    except ValueError:
+        return np.nan
+    return total
 
 
 def _elapsed(moments: pd.Series) -> Floats:

@@ -11,9 +11,11 @@ import numpy as np
 import pandas as pd
 
 from adahmm.io.headings import SECONDS_IN
-from adahmm.io.numbers import MISSING, NUMBER, Notation, is_value
+from adahmm.io.numbers import MISSING, NUMBER, Notation, is_rule, is_value
 from adahmm.io.text import DELIMITERS, Row, first_lines, open_text, split_rows
 
+_SAMPLE = 5000  # cells that settle the decimal mark
+_DATE_OR_TIME = re.compile(r":|/|\d-\d|\d\.\d+\.\d{4}")
 _SUMMARY = r"(?i)(?:grand )?(?:totals?|sum|mean|average):?"
 
 
@@ -41,7 +43,7 @@ class Layout(NamedTuple):
         return max(reversed(wide), key=self._merit, default=None)
 
     def _merit(self, row: Row) -> tuple[bool, int, bool]:
-        names = {cell for cell in row.cells if cell and not is_value(cell)}
+        names = {cell for cell in row.cells if cell and not is_value(cell) and not is_rule(cell)}
         has_units = any(name in SECONDS_IN or name[0] in "([" for name in names)
         return len(row.cells) == len(self.body[0].cells), len(names), not has_units
 
@@ -63,10 +65,8 @@ def read_delimited(
     path: Path, layout: Layout, encoding: str | None, decimal: str | None
 ) -> pd.DataFrame:
     """The rows of numbers, in columns 0, 1, 2... A row of blank cells is kept, as all NaN."""
-    cells = [cell for row in layout.body for cell in row.cells]
-    notation = Notation(cells, decimal, layout.delimiter)
-    if not any(notation.mark in cell for cell in cells if notation.mark) and decimal is None:
-        notation.mark = None  # The first rows do not show it, so each column will.
+    cells = [cell for row in layout.body[: _SAMPLE // layout.width + 1] for cell in row.cells]
+    mark = Notation(cells, decimal, layout.delimiter).mark or "."
     skipped = layout.above[-1].line if layout.above else 0
     with open_text(path, encoding) as file, warnings.catch_warnings():
         warnings.simplefilter("ignore", pd.errors.DtypeWarning)
@@ -77,7 +77,7 @@ def read_delimited(
                 sep=r"\s+" if layout.delimiter == " " else layout.delimiter,
                 names=range(max(layout.width, len(layout.header.cells) if layout.header else 0)),
                 index_col=False,
-                decimal=notation.mark or ".",
+                decimal=mark,
                 na_values=MISSING,
                 skipinitialspace=True,
                 skip_blank_lines=layout.width > 1,
@@ -88,7 +88,10 @@ def read_delimited(
             raise ValueError(f"{path} has a broken row: {cause}") from error
     table = _without_remarks(table, layout)
     for column in table.select_dtypes(exclude=["number", "bool"]):
-        table[column] = _as_numbers(table[column], path, decimal, layout.delimiter, cells)
+        own = table[column].iloc[:: len(table) // _SAMPLE + 1]
+        written = [cell.strip() for cell in own if isinstance(cell, str)]
+        notation = Notation(cells + written, decimal, layout.delimiter)
+        table[column] = _as_numbers(table[column], path, notation)
     return table
 
 
@@ -117,7 +120,7 @@ def column_names(path: Path, layout: Layout) -> list[str]:
                 f"{header.line} names {len(header.cells)}. Is {layout.delimiter!r} in a value too?"
             )
     last = layout.above[-1]
-    if last is header or len(last.cells) != len(header.cells) or last.cells == header.cells:
+    if last.cells == header.cells or len(last.cells) != len(header.cells) or is_rule(last.cells):
         return header.cells
     units = [unit.strip("()[]") for unit in last.cells]
     return [
@@ -167,14 +170,12 @@ def _layout(rows: list[Row], delimiter: str) -> Layout | None:
     first = next((i for i, row in enumerate(rows) if is_data(row)), None)
     if first is None:
         return None
-    if _counts_columns(rows[first:]):
+    if _counts_columns(rows[first:]) or (0 < first < len(rows) - 1 and is_rule(rows[first].cells)):
         first += 1
     # A row with an odd cell among its numbers is data, if there is a header above it.
-    while (
-        first > 1
-        and 0 < 2 * text_cells(rows[first - 1]) <= len(columns) <= text_cells(rows[first - 2])
-        and sum(map(is_value, rows[first - 1].cells))
-    ):
+    while first > 1 and any(map(is_value, rows[first - 1].cells)):
+        if not 0 < 2 * text_cells(rows[first - 1]) <= len(columns) <= text_cells(rows[first - 2]):
+            break
         first -= 1
     return Layout(delimiter, rows[:first], rows[first:], columns)
 
@@ -192,44 +193,42 @@ def _without_remarks(table: pd.DataFrame, layout: Layout) -> pd.DataFrame:
     first = table[0]
     if pd.api.types.is_numeric_dtype(first):
         return table
-    text = first.astype("string").fillna("").str.strip()
-    is_remark = (text != "") & table.iloc[:, 1:].isna().all(axis=1)
-    if is_remark.any():
-        is_remark &= text.str.startswith("#") | (table.shape[1] > 1 and ~text.map(is_value))
-    is_remark |= text.str.match("# ")
-    is_remark |= (text.index >= len(text) - 5) & text.str.fullmatch(_SUMMARY)
-    if layout.header and layout.header.cells[0]:
+    initials = first.to_numpy().astype("U1")
+    text = first[first.notna() & ~np.char.isdigit(initials) & (initials != "-")].astype("string")
+    text = text.str.strip()
+    is_alone = table.loc[text.index].iloc[:, 1:].isna().all(axis=1)
+    is_words = ~text.map(is_value).astype(bool) & (table.shape[1] > 1)
+    is_remark = text.str.match("# ") | (is_alone & (text.str.startswith("#") | is_words))
+    is_remark |= (text.index >= len(table) - 5) & text.str.fullmatch(_SUMMARY)
+    if layout.header:
         is_remark |= text == layout.header.cells[0]
-    return table[~is_remark.to_numpy(bool)]
+    return table.drop(text.index[is_remark.to_numpy(bool)])
 
 
-def _as_numbers(
-    column: pd.Series, path: Path, decimal: str | None, delimiter: str, others: list[str]
-) -> pd.Series:
+def _as_numbers(column: pd.Series, path: Path, notation: Notation) -> pd.Series:
     """A column that pandas left as text, as numbers if most of it is."""
-    codes, distinct = pd.factorize(column)
-    cells = [str(cell).strip() for cell in distinct]
-    sample = [cell for cell in cells[:: len(cells) // 100 + 1] if cell not in MISSING]
-    if not any(
-        is_value(cell) and not re.search(r":|/|\d-\d|\d\.\d+\.\d{4}", cell) for cell in sample
-    ):
+    sample = (str(cell).strip() for cell in column.dropna().iloc[:: len(column) // 100 + 1])
+    if not any(is_value(cell) and not _DATE_OR_TIME.search(cell) for cell in sample):
         return column
-    notation = Notation(others + [c for c in distinct if isinstance(c, str)], decimal, delimiter)
-    plain = [
-        notation.plain(cell.strip(), path) if isinstance(cell, str) else str(cell)
-        for cell in distinct
-    ]
-    numbers = np.array(
-        [*(float(cell) if NUMBER.fullmatch(cell) else np.nan for cell in plain), np.nan]
-    )
-    is_odd = (np.isnan(numbers) & [*(cell not in MISSING for cell in cells), False])[codes]
-    if is_odd.sum() > np.isfinite(numbers[codes]).sum():
+    numbers = np.full(len(column), np.nan)
+    if notation.mark == ".":
+        numbers = pd.to_numeric(column, errors="coerce").to_numpy(float, copy=True)
+    rows = np.flatnonzero(np.isnan(numbers) & column.notna().to_numpy())
+    odd = []
+    for row, cell in zip(rows, column.to_numpy()[rows], strict=True):
+        if not isinstance(cell, str):  # pandas read this part of a long file as numbers.
+            numbers[row] = cell
+        elif NUMBER.fullmatch(plain := notation.plain(cell.strip(), path)):
+            numbers[row] = float(plain)
+        elif cell.strip() not in MISSING:
+            odd.append(row)
+    if len(odd) > np.isfinite(numbers).sum():
         return column
-    if is_odd.any():
-        row = int(is_odd.argmax())
+    if odd:
         warnings.warn(
-            f"{path}: {is_odd.sum()} cells of column {int(str(column.name)) + 1} are not numbers, "
-            f"and count as missing. The first is {cells[codes[row]][:40]!r}, in row {row + 1}",
+            f"{path}: column {int(str(column.name)) + 1} has text in {len(odd)} of its cells, "
+            f"which count as missing. The first is {column.iloc[odd[0]][:40]!r}, in row "
+            f"{odd[0] + 1}",
             stacklevel=2,
         )
-    return pd.Series(numbers[codes], column.index)
+    return pd.Series(numbers, column.index)

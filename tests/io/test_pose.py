@@ -80,7 +80,7 @@ def test_each_form_gives_the_features_of_its_trusted_points(tmp_path, points, na
 def test_sleaps_own_library_writes_what_we_read(tmp_path, points):
     sleap = pytest.importorskip("sleap_io")
     save_sleap_hdf5(tmp_path / "a.h5", points)
-    expected = read_recording(tmp_path / "a.h5", 30).values
+    expected = read_recording(tmp_path / "a.h5", 30)
     project = sleap.Labels.from_numpy(
         points,
         videos=[sleap.Video("v.mp4", open_backend=False)],
@@ -93,7 +93,8 @@ def test_sleaps_own_library_writes_what_we_read(tmp_path, points):
     sleap.save_analysis_h5(project, tmp_path / "b.h5")
     sleap.save_analysis_h5(project, tmp_path / "c.h5", preset="standard")
     for name in ["b.slp", "b.csv", "b.h5", "c.h5"]:
-        assert_array_equal(read_recording(tmp_path / name, 30).values, expected)
+        features = read_recording(tmp_path / name, recipe=expected.recipe)
+        assert_array_equal(features.values, expected.values)
 
 
 def test_pandas_writes_the_hdf5_that_we_read(tmp_path, points):

@@ -74,6 +74,18 @@ def test_a_recipe_suits_another_sample_rate(tmp_path, noise):
     assert np.isnan(coarser.values[:, 30:]).all()
 
 
+def test_a_phones_recording_keeps_its_time(tmp_path):
+    av = pytest.importorskip("av")
+    tone = np.float32(np.sin(np.arange(44100)) * (np.arange(44100) > 22050))
+    frame = av.AudioFrame.from_ndarray(tone[None] / 2, format="fltp", layout="mono")
+    frame.sample_rate, frame.pts = 44100, 0
+    with av.open(tmp_path / "a.m4a", "w") as file:
+        stream = file.add_stream("aac", 44100, layout="mono")
+        file.mux([*stream.encode(frame), *stream.encode(None)])
+    level = read_recording(tmp_path / "a.m4a", 100).values.max(axis=1)
+    assert np.argmax(level > level.max() - 6) == 50
+
+
 def test_the_labels_choose_a_frame_rate():
     assert [audio_frame_rate(d) for d in ([0.04, 0.1], [0.004], [90, 0], [0])] == [
         200,

@@ -35,9 +35,11 @@ def with_times(name, times):
         "Logger 7, Tuesday,\nRate,4,\n,,\n" + CLEAN + "Total,3,4\n",
         "".join([LINES[0], "s,,\n", *LINES[1:9], "\n,,\n# paused\n", LINES[0], *LINES[9:], ",,\n"]),
         TIMED[::-1].to_csv(index=False),
+        TIMED.assign(note="a; b; c").to_csv(index=False),
+        "# " + CLEAN.replace(",", " "),
         "".join([LINES[0], "-,-,-\n", re.sub(r"-([\d.]+)", r"(\1)", "".join(LINES[1:]))]),
     ],
-    ids=range(11),
+    ids=range(13),
 )
 def test_each_way_of_saving_gives_the_same_features(saved, text, encoding):
     features = read_recording(path := saved(text, encoding=encoding))
@@ -81,6 +83,7 @@ MIDNIGHT = pd.date_range("2024-02-01 23:59:55", periods=40, freq="250ms")
     [
         ("Time (ms)", np.round(np.arange(40) * 1000 / 30), 30),
         ("t", np.arange(40) / 50 + 0.01, 50),
+        ("Zeit (s)", np.arange(40) * 2, 0.5),
         ("time_min", np.arange(40) / 2, 1 / 30),
         ("timestamp", 1_700_000_000_000 + 20 * np.arange(40), 50),
         ("timestamp", 1.7e9 + (np.arange(40) + np.resize([0, 0.3, -0.1, 0.1, 0], 40)) / 4, 4),
@@ -134,7 +137,9 @@ def test_blank_rows_never_shift_the_frames_silently(saved):
         read_recording(path, 5)
     assert len(read_recording(path, 5, blank_rows="skip")) == 3
     assert len(read_recording(path, 5, blank_rows="missing")) == 4
-    assert len(read_recording(saved("x,y\n1,2\n" + ",\n" * 9 + "3,4\n"), 5)) == 11
+    assert len(read_recording(saved("x,y\n" + ",\n" * 400 + "3,4\n"), 5)) == 401
+    assert len(read_recording(saved("note,x\na,1\nb,\nnote,2\n"), 5)) == 3
+    assert len(read_recording(saved("100,200,400\n0.5,1.5,0.1\n"), 5)) == 1
 
 
 def test_odd_cells_are_missing_and_other_columns_are_named(saved):
@@ -187,10 +192,11 @@ def test_a_table_that_cannot_be_one_recording_is_refused(saved, text, message):
         ("a.csv", TABLE.assign(label="a").to_csv(index=False), "table"),
         ("a.csv", TABLE.assign(start=TIMED.time, end=TIMED.time + 1).to_csv(index=False), "table"),
         ("a.txt", TIMED.to_csv(sep="\t", index=False, header=False), "table"),
+        ("a.csv", TIMED[["time", "x"]].to_csv(index=False, header=["time", "value"]), "table"),
         ("README.txt", "Recorded in May 2024.\nAsk Ann about bird 3, or 4.\n", None),
         ("a.mp4", "", None),
     ],
-    ids=range(13),
+    ids=range(14),
 )
 def test_label_files_are_told_from_tables(saved, name, text, kind):
     assert file_kind(saved(text, name)) == kind

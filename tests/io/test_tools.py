@@ -61,6 +61,9 @@ def eaf(header="", before=""):
         ("a.tsv", "x.wav\t1.0\t2.5\ta\ny.wav\nx.wav\t3.0\t4.0\tb\n"),
         ("a.tsv", "filename\tonset\toffset\tevent_label\nx\t1\t2.5\ta\ny\t\t\t\nz\nx\t3\t4\tb\n"),
         ("a.tsv", "onset\tduration\ttrial_type\n1\t1.5\ta\n2.6\t0.2\tn/a\n3\t1\tb\n"),
+        ("a.txt", '"#file:///v.wav -- offset: 0"\n\nmine\t\t1.0\t2.5\ta\nmine\t\t3.0\t4.0\tb\n'),
+        ("a.csv", "start (min:sec),end (min:sec),sound\n0:01,0:02.5,a\n0:03,0:04,b\n"),
+        ("a.csv", "start_frame,end_frame,label,fps\n30,75,a,30\n90,120,b,30\n"),
         ("a.lab", "1.0 2.5 a\n3 4 b\n"),
         ("a.lab", "10000000 25000000 a 0\n30000000 40000000 b -1e3\n"),
         ("a.csv", "start_frame,end_frame,start_s,end_s,label\n30,75,1,2.5,a\n90,120,3,4,b\n"),
@@ -111,7 +114,7 @@ def test_a_unit_is_taken_from_the_heading_and_never_guessed(read, saved):
     ("column", "option"),
     [
         *[(name, "recording") for name in ["Observation id", "Video", "video_id", "notated_path"]],
-        *[(name, "tier") for name in ["Subject", "animal_id", "Channel", "annotator"]],
+        *[(name, "tier") for name in ["Subject", "animal_id", "Channel", "speaker"]],
     ],
 )
 def test_recordings_and_subjects_are_never_merged(read, column, option):
@@ -156,6 +159,8 @@ def test_points_are_events_of_one_frame(read):
     assert read("a.txt", "1.29\t1.29\ta\n", n_frames=13) == point
     with pytest.raises(ValueError, match=r"\['until'\] is the end"):
         read("a.csv", "start,until,label\n1,2,a\n")
+    with pytest.raises(ValueError, match="a row for each start and each stop"):
+        read("a.csv", "time,event,type\n1,a,start\n2,a,stop\n")
 
 
 def test_one_odd_row_does_not_block_the_rest(read):

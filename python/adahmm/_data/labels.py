@@ -142,6 +142,9 @@ def _event_spans(events: Any, codes: LabelCodes, name: str, n_frames: int | None
     ordered = sorted(events, key=lambda event: event.start)
     for earlier, later in pairwise(ordered):
         if later.start < earlier.stop:
-            raise ValueError(f"{name} has {earlier} and {later}: events must not overlap")
+            raise ValueError(
+                f"{name} has {earlier} and {later}: events must not overlap. Train one recogniser "
+                "for each set of labels that exclude each other"
+            )
     rows = [(event.start, event.stop, codes.code(event.label, name)) for event in ordered]
     return np.array(rows, np.intp).reshape(-1, 3)

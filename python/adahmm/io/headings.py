@@ -25,7 +25,9 @@ RECORDING_NAMES = (
 SUBJECT_NAMES = ("subject", "individual", "animal", "participant", "patient", "focal")
 
 _OTHER_UNITS = ("sample", "samples", "tick", "ticks", "beat", "beats", "m", "pal", "ntsc")
-_CLOCK_PATTERN = re.compile(r"\b(?:h+:)?m+:s+(?:[.,]\w+)?\b(?!:)|\bs+\.m?s\w*|\b(h+:m+)\b(?!:)")
+_CLOCK_PATTERN = re.compile(
+    r"\b(?:h\w*:)?m\w*:s\w*(?:[.,]\w+)?\b(?!:)|\bs+\.m?s\w*|\b(h+:m+)\b(?!:)"
+)
 
 
 class Heading(NamedTuple):

@@ -6,6 +6,7 @@ from pathlib import Path
 from statistics import median
 
 from adahmm._support.types import FilePath
+from adahmm.io.headings import read_heading
 from adahmm.io.labels import boris, raven
 from adahmm.io.labels.files import SUFFIXES
 from adahmm.io.labels.header import find_roles
@@ -58,7 +59,15 @@ def _heads_events(sheet: Sheet, lines: list[tuple[int, str]]) -> bool:
         row.cells for row in split_rows(lines, sheet.delimiter) if row.line > sheet.header.line
     ]
     columns = list(zip(*(row for row in below if len(row) == len(sheet.header.cells)), strict=True))
-    taken = {i for positions in roles.values() for i in positions}
+    # A column named "value", "activity" or "length" may well be a measurement.
+    has_labels = any(
+        read_heading(sheet.header.cells[i]).name == "label" or not all(map(is_value, columns[i]))
+        for i in (roles["label"] if columns else [])
+    )
+    if read_heading(sheet.header.cells[roles["start"][0]]).name or has_labels:
+        taken = {i for positions in roles.values() for i in positions}
+    else:
+        taken = set(roles["start"])
     measures = [
         i for i, cells in enumerate(columns) if i not in taken and any(map(is_value, cells))
     ]

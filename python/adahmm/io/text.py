@@ -42,8 +42,10 @@ def read_text(path: Path, encoding: str | None) -> str:
 
 
 def first_lines(lines: Iterable[str]) -> list[tuple[int, str]]:
-    """Enough of the lines that are not empty to see a table's layout, with their numbers."""
-    filled = ((number, line) for number, line in enumerate(lines, 1) if line.strip())
+    """Enough of the lines that are not blank to see a table's layout, with their numbers."""
+    filled = (
+        (number, line) for number, line in enumerate(lines, 1) if line.strip(DELIMITERS + " \n")
+    )
     return [(n, line.lstrip("\ufeff").rstrip("\n")) for n, line in islice(filled, _FIRST_LINES)]
 
 

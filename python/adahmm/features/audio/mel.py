@@ -70,8 +70,8 @@ def mel_features(sound: ArrayLike, sample_rate: float, **settings: float | None)
     settings are `frame_rate`, `n_bands`, `n_cepstra`, `low`, `high`, `knee` and `window`.
     """
     samples = np.asarray(sound, np.float32)
-    if samples.ndim not in (1, 2) or not np.isfinite(samples).all():
-        raise ValueError("sound must be finite, with shape (samples,) or (samples, channels)")
+    if samples.ndim not in (1, 2):
+        raise ValueError(f"sound must be (samples,) or (samples, channels), not {samples.shape}")
     columns = samples[:, None] if samples.ndim == 1 else samples
     recipe = MelRecipe(**settings).completed(check_number("sample_rate", sample_rate, 1))  # type: ignore[arg-type]
     blocks = (columns[start : start + _BLOCK] for start in range(0, len(columns), _BLOCK))
@@ -142,6 +142,8 @@ class MelAnalyser:
         width = len(self._taper)
         held, passed, done = None, 0, 0
         for block, is_last in _marking_last(blocks):
+            if not np.isfinite(block).all():
+                raise ValueError("some of the sound's samples are not finite")
             # Mirrored ends keep the first and last frames as loud as their neighbours.
             margins = (width // 2 if held is None else 0, width - width // 2 if is_last else 0)
             held = block.T if held is None else np.concatenate([held, block.T], axis=1)

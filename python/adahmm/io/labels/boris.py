@@ -4,9 +4,8 @@ from collections import defaultdict
 
 from adahmm.io.labels.cells import unguarded
 from adahmm.io.labels.sheet import Sheet
-from adahmm.io.labels.source import Source, TimeReader, read_confidence
+from adahmm.io.labels.source import Source, TimeReader, read_confidence, stated_rate
 from adahmm.io.labels.spans import Contents, Span, Track, warn_left_out
-from adahmm.io.numbers import NUMBER
 from adahmm.io.text import Row
 
 NO_SUBJECT = "No focal subject"
@@ -15,8 +14,8 @@ NO_SUBJECT = "No focal subject"
 _HEADINGS = {
     "start": ("start (s)", "time"),
     "end": ("stop (s)",),
-    "status": ("behavior type", "status"),
-    "label": ("behavior",),
+    "status": ("behavior type", "behaviour type", "status"),
+    "label": ("behavior", "behaviour"),
     "recording": ("observation id",),
     "tier": ("subject",),
     "media": ("media file name", "media file path", "media file"),
@@ -69,9 +68,7 @@ def read(sheet: Sheet, rows: list[Row], source: Source) -> Contents:
         media[unguarded(record["recording"])].add(record["media"])
     # Times run on from one video of an observation to the next, so they fit neither alone.
     contents.aliases = {name: files for name, files in media.items() if len(files) == 1}
-    rates = {record["rate"].replace(",", ".") for record in records} - {""}
-    if len(rates) == 1 and NUMBER.fullmatch(rate := rates.pop()) and float(rate) > 0:
-        contents.frame_rate = float(rate)
+    contents.frame_rate = stated_rate(record["rate"] for record in records)
     return contents
 
 

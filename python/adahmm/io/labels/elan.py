@@ -82,7 +82,7 @@ def _parse(source: Source) -> Element:
     try:
         text = source.text if source.encoding else source.path.read_bytes()
         document = ElementTree.fromstring(text)
-    except ElementTree.ParseError as error:
+    except (ElementTree.ParseError, LookupError) as error:
         raise ValueError(f"{source.path} is damaged, or is not an ELAN file: {error}") from error
     if document.tag != "ANNOTATION_DOCUMENT" or document.find("TIME_ORDER") is None:
         raise ValueError(f"{source.path} is not an ELAN file: it has no TIME_ORDER")

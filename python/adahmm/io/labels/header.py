@@ -34,7 +34,10 @@ _RANKS: dict[str, list[tuple[str, ...]]] = {
 # Every column with such a name counts, since each may tell two things apart.
 _GROUPS = {
     "recording": RECORDING_NAMES,
-    "tier": ("tier", "track", *SUBJECT_NAMES, "channel", "annotator", "coder", "rater", "observer"),
+    "tier": (
+        *("tier", "track", *SUBJECT_NAMES, "speaker", "person", "actor", "mouse", "rat"),
+        *("channel", "annotator", "coder", "rater", "observer"),
+    ),
 }
 
 Roles = dict[str, list[int]]
@@ -54,6 +57,8 @@ def find_roles(cells: Sequence[str], named: Mapping[str, str] | None) -> Roles:
     for role, ranks in _RANKS.items():
         ranked = ([i for i, heading in free.items() if heading.name in rank] for rank in ranks)
         roles.setdefault(role, next(filter(None, ranked), []))
+    # A speaker is a tier only beside a column of labels.
+    roles["tier"] = [i for i in roles["tier"] if i not in roles["label"]]
     if roles["end"] and "duration" not in (named or {}):
         roles["duration"] = []
     if not (roles["start"] or "start" in (named or {})):

@@ -13,7 +13,9 @@ _TICK = 1e-7  # seconds
 _SHORTEST_FILE = 0.01  # seconds: one frame of a speech recogniser
 _MASTER_HEADER = "#!MLF!#"
 _WORD = re.compile(r"""(["'])((?:\\.|(?!\1)[^\\])*)\1(?!\S)|((?:\\.|\S)+)""")
-_FRACTIONAL_TIME = re.compile(r"^[ \t]*(?:[\d.,]+[ \t]+)?\d{1,5}[.,]\d+[ \t]", re.MULTILINE)
+_FRACTIONAL_TIME = re.compile(
+    r"^[ \t]*(?:[\d.,]+[ \t]+)?\d{1,5}[.,]\d+(?:e[+-]0[0-4])?\s", re.MULTILINE
+)
 _PATTERN = re.compile(r'^[ \t]*"([^"\n]*)"[ \t]*$', re.MULTILINE)
 
 

@@ -142,6 +142,8 @@ class LabelFile:
         for span in spans:
             if span.start < 0 and not self._contents.may_start_early:
                 raise ValueError(f"{span.where}: {span.label!r} starts before the recording does")
+            if not math.isfinite(span.end - span.start):
+                raise ValueError(f"{span.where}: {span.label!r} has an infinite time")
             if span.end < span.start:
                 raise ValueError(
                     f"{span.where}: {span.label!r} ends at {span.end:g} s, "

@@ -54,7 +54,10 @@ def find_sheet(lines: Sequence[tuple[int, str]], source: Source) -> Sheet | None
     if found:
         return found
     for delimiter, rows in splits.items():
-        filled = [row for row in rows if len(row.cells) > 1 or not _is_media(row.cells[0])]
+        # ELAN may start with a comment on the media, and DCASE with a clip that has no event.
+        filled = [
+            r for r in rows if r.cells[1:] or not (_is_media(r.cells[0]) or r.cells[0][0] == "#")
+        ]
         if filled and (header := _implied_header(filled[0].cells)):
             return Sheet(delimiter, Row(0, header), [])
     return None

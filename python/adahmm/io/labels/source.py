@@ -87,6 +87,13 @@ def read_confidence(cell: str) -> float | None:
     return float(number) if NUMBER.fullmatch(number) and 0 <= float(number) <= 1 else None
 
 
+def stated_rate(cells: Iterable[str]) -> float | None:
+    """The frame rate in a column, if all its rows agree on one."""
+    rates = {cell.replace(",", ".") for cell in cells if cell}
+    is_one = len(rates) == 1 and NUMBER.fullmatch(rate := rates.pop())
+    return float(rate) if is_one and float(rate) > 0 else None
+
+
 def format_seconds(seconds: float) -> str:
     """Plain decimals, fine enough to tell audio samples apart."""
     return np.format_float_positional(seconds, precision=9, trim="0")

@@ -11,7 +11,7 @@ from adahmm.io.labels import boris, raven
 from adahmm.io.labels.cells import unguarded
 from adahmm.io.labels.header import find_roles
 from adahmm.io.labels.sheet import Sheet, is_elan_export, rows_of, sheet_of
-from adahmm.io.labels.source import Source, TimeReader, read_confidence
+from adahmm.io.labels.source import Source, TimeReader, read_confidence, stated_rate
 from adahmm.io.labels.spans import Contents, Span, Track, warn_left_out
 from adahmm.io.numbers import is_value
 from adahmm.io.text import Row
@@ -64,12 +64,17 @@ class _Table:
             if positions or role in Track._fields:
                 self.roles[role] = positions
         names = [read_heading(self.header[i]).name for r in _TIMES for i in self.roles[r]]
+        # The frames that a table counts are its video's, if it states that video's rate.
+        rates = self.columns[i] if (i := sheet.column("fps", "frame_rate")) is not None else []
+        self.frame_rate = stated_rate(rates)
+        if self.frame_rate:
+            self.source = replace(source, frame_rate=self.frame_rate)
         self.is_bids = names == ["onset", "duration"]
 
     def read(self) -> Contents:
         plain = "tsv" if self.sheet.delimiter == "\t" else "csv"
         contents = Contents("bids" if self.is_bids and plain == "tsv" else plain)
-        contents.may_start_early = self.is_bids
+        contents.may_start_early, contents.frame_rate = self.is_bids, self.frame_rate
         label_columns = self._label_columns()
         recordings, tiers = self._names("recording"), self._names("tier")
         confidences = self._cells("confidence") or [""] * len(self.rows)
@@ -142,7 +147,9 @@ class _Table:
         others = [i for i in self._others() if not raven.is_measure(self.sheet, i)]
         if not others:
             raise ValueError(f"{self.source.path} has no column of labels: add one, named 'label'")
-        raise self._undecided("label", others)
+        if len(others) > 1 or all(map(is_value, self.columns[others[0]])):
+            raise self._undecided("label", others)
+        return {"": others[0]}
 
     def _names(self, role: str) -> list[str]:
         """Each row's recording or tier: the most telling column, or all that it takes."""
@@ -179,6 +186,12 @@ class _Table:
             numeric = [i for i in self._others() if any(map(is_value, self.columns[i]))]
             if numeric or "end" in (self.source.columns or {}):
                 raise self._undecided("end", numeric)
+            others = (self.columns[i] for i in self._others())
+            if any({"start", "stop"} <= set(map(str.casefold, c)) for c in others):
+                raise ValueError(
+                    f"{self.source.path} has a row for each start and each stop. Head its columns "
+                    "Time, Behavior and Status, as BORIS does"
+                )
         starts, lasts = self._cells("start"), self._cells(last) or [""] * len(self.rows)
         offsets = raven.file_offsets(self.sheet, self.rows, self.source)
         times = TimeReader(self.source, {*starts, *lasts, *offsets}, self.sheet.delimiter)

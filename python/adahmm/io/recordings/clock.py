@@ -103,7 +103,9 @@ def _clock(name: str, column: pd.Series, path: Path) -> Clock | None:
     else:
         ticks = column.to_numpy(float, na_value=np.nan)
         ticks = np.where(np.isinf(ticks), np.nan, ticks)
-        if heading.says_time or (is_plain and (heading.name or heading.unit in SECONDS_IN)):
+        # In any language, a long column of seconds that only rises is the time.
+        in_time = heading.unit in SECONDS_IN and (is_plain or len(ticks) > 20)
+        if heading.says_time or in_time or (is_plain and heading.name):
             clock = Clock(name, ticks, SECONDS_IN.get(heading.unit))
             is_plain &= heading.says_time or heading.name == "t"
         elif heading.name in _COUNTERS and heading.unit in ("", "sample", *FRAMES):

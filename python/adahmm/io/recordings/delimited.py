@@ -56,8 +56,10 @@ def find_layout(path: Path, encoding: str | None, decimal: str | None = None) ->
         # The last lines are the least likely to belong to a preamble.
         late = split_rows(lines[len(lines) // 2 :][-20:], delimiter)
         width = Counter(len(row.cells) for row in late).most_common(1)[0][0] if late else 0
-        if width > 1 and not (delimiter == "," and _are_decimals(lines, path, decimal)):
-            return _layout(split_rows(lines, delimiter), delimiter)
+        if width < 2 or (delimiter == "," and _are_decimals(lines, path, decimal)):
+            continue
+        if layout := _layout(split_rows(lines, delimiter), delimiter):
+            return layout
     return _layout(split_rows(lines, ";"), ";")
 
 
@@ -159,6 +161,9 @@ def _layout(rows: list[Row], delimiter: str) -> Layout | None:
         columns = [i for i, vote in votes.items() if vote == 0 and len(rows) > 100]
     width = Counter(len(row.cells) for row in late).most_common(1)[0][0] if late else 0
 
+    if delimiter == " " and 2 * len(columns) < width:
+        return None  # Prose with a number in it.
+
     def text_cells(row: Row) -> int:
         cells = [row.cells[i] for i in columns if i < len(row.cells)]
         return sum(not is_value(cell) and cell not in MISSING for cell in cells)
@@ -170,22 +175,30 @@ def _layout(rows: list[Row], delimiter: str) -> Layout | None:
     first = next((i for i, row in enumerate(rows) if is_data(row)), None)
     if first is None:
         return None
-    if _counts_columns(rows[first:]) or (0 < first < len(rows) - 1 and is_rule(rows[first].cells)):
+    if _numbers_columns(rows[first:]) or (0 < first < len(rows) - 1 and is_rule(rows[first].cells)):
         first += 1
     # A row with an odd cell among its numbers is data, if there is a header above it.
     while first > 1 and any(map(is_value, rows[first - 1].cells)):
         if not 0 < 2 * text_cells(rows[first - 1]) <= len(columns) <= text_cells(rows[first - 2]):
             break
         first -= 1
+    for row in rows[:first]:  # NumPy writes its header as a comment.
+        row.cells[0] = row.cells[0].removeprefix("# ")
+        if delimiter == " " and row.cells[0] == "#" and len(row.cells) > 1:
+            del row.cells[0]
     return Layout(delimiter, rows[:first], rows[first:], columns)
 
 
-def _counts_columns(rows: list[Row]) -> bool:
-    """Whether the first row is 0, 1, 2..., as pandas heads columns that have no names."""
+def _numbers_columns(rows: list[Row]) -> bool:
+    """Whether the first row is a header of rising numbers: pandas' 0, 1, 2, or frequencies."""
     cells = rows[0].cells[not rows[0].cells[0] :]
-    if len(rows) < 2 or cells != [str(i) for i in range(len(cells))]:
+    if len(rows) < 2 or not all(map(str.isdecimal, cells)):
         return False
-    return len(cells) > 3 or not all(cell.isdigit() for cell in rows[1].cells)
+    numbers = list(map(int, cells))
+    are_fractions = [not cell.lstrip("-").isdecimal() for cell in rows[1].cells[-len(cells) :]]
+    if numbers == list(range(len(cells))):
+        return len(cells) > 3 or any(are_fractions)
+    return len(cells) > 2 and numbers == sorted(set(numbers)) and all(are_fractions)
 
 
 def _without_remarks(table: pd.DataFrame, layout: Layout) -> pd.DataFrame:
@@ -197,11 +210,13 @@ def _without_remarks(table: pd.DataFrame, layout: Layout) -> pd.DataFrame:
     text = first[first.notna() & ~np.char.isdigit(initials) & (initials != "-")].astype("string")
     text = text.str.strip()
     is_alone = table.loc[text.index].iloc[:, 1:].isna().all(axis=1)
-    is_words = ~text.map(is_value).astype(bool) & (table.shape[1] > 1)
+    is_words = ~text.map(is_value).astype(bool) & (layout.width > 1 and 0 in layout.value_columns)
     is_remark = text.str.match("# ") | (is_alone & (text.str.startswith("#") | is_words))
     is_remark |= (text.index >= len(table) - 5) & text.str.fullmatch(_SUMMARY)
     if layout.header:
-        is_remark |= text == layout.header.cells[0]
+        column = layout.value_columns[0]
+        name = "".join(layout.header.cells[column : column + 1])
+        is_remark |= (text == layout.header.cells[0]) & (table.loc[text.index, column] == name)
     return table.drop(text.index[is_remark.to_numpy(bool)])
 
 

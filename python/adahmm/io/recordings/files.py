@@ -11,14 +11,13 @@ from adahmm.features.audio.mel import MelRecipe
 from adahmm.features.table import Features
 from adahmm.io.numbers import check_decimal
 from adahmm.io.rates import check_positive
-from adahmm.io.recordings import table, trackers
+from adahmm.io.recordings import sound, table, trackers
 from adahmm.io.recordings.delimited import Layout, find_layout
 from adahmm.io.recordings.pose import PoseRecipe, tracked_features
 
 TEXT_SUFFIXES = (".csv", ".tsv", ".tab", ".txt")
 _BINARY_TABLES = (".npy", ".parquet", ".pq")
 _HDF5 = (".h5", ".hdf5")
-_SOUND = (".wav", ".flac", ".ogg", ".opus", ".mp3", ".aif", ".aiff", ".au", ".caf", ".w64", ".sph")
 _RECIPES: dict[str, Any] = {"table": table.TableRecipe, "pose": PoseRecipe, "audio": MelRecipe}
 
 
@@ -74,10 +73,7 @@ def read_recording(
     settings = _settings(kind, recipe or {}, frame_rate, time_unit, path)
     used: Any
     if kind == "audio":
-        # Only sound needs libsndfile, which a few systems lack.
-        from adahmm.io.recordings.sound import sound_features
-
-        features, left_out, used = sound_features(path, settings)
+        features, left_out, used = sound.sound_features(path, settings)
     elif kind == "pose":
         if layout:
             tracked = trackers.load_table(path, layout, encoding, decimal)
@@ -98,7 +94,7 @@ def read_recording(
 
 def find_contents(path: Path, encoding: str | None, decimal: str | None) -> Contents:
     suffix = path.suffix.lower()
-    if suffix in _SOUND:
+    if suffix in sound.SUFFIXES:
         return Contents("audio")
     if suffix in _BINARY_TABLES:
         return Contents("table")
@@ -114,7 +110,7 @@ def _not_a_recording(path: Path) -> str:
         return f"{path} has no column of numbers"
     if path.suffix.lower() in _HDF5:
         return f"{path} is damaged, or holds no tracks of DeepLabCut or SLEAP"
-    suffixes = ", ".join([*TEXT_SUFFIXES, *_BINARY_TABLES, *_HDF5, ".slp", *_SOUND])
+    suffixes = ", ".join([*TEXT_SUFFIXES, *_BINARY_TABLES, *_HDF5, ".slp", *sound.SUFFIXES])
     return f"cannot read {path} as a recording: save it as one of {suffixes}"
 
 

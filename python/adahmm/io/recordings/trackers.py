@@ -35,10 +35,11 @@ def is_tracker_table(layout: Layout) -> bool:
 
 
 def is_tracker_hdf5(path: Path) -> bool:
-    if not h5py.is_hdf5(path):
-        return False
-    with h5py.File(path) as file:
-        return "node_names" in file or _pandas_table(file) is not None
+    try:
+        with h5py.File(path) as file:
+            return "node_names" in file or _pandas_table(file) is not None
+    except OSError:
+        return h5py.is_hdf5(path)  # One that is cut short gets its error when it is read.
 
 
 def load_table(path: Path, layout: Layout, encoding: str | None, decimal: str | None) -> Tracked:
@@ -130,6 +131,11 @@ def _from_deeplabcut(frames: NDArray, values: NDArray, columns: list[tuple], pat
 
 def _from_sleap_rows(table: pd.DataFrame, path: Path) -> Tracked:
     """One row for each animal in each frame."""
+    table = table.loc[:, table.columns != ""]
+    if table.columns.has_duplicates:
+        raise ValueError(
+            f"{path} repeats the column {table.columns[table.columns.duplicated()][0]!r}"
+        )
     if "track" in table and table["track"].notna().any():
         table = table[table["track"].notna()]
     else:

@@ -1,7 +1,6 @@
 """Options, fixtures and closing tables for the benchmarks."""
 
 import os
-import shlex
 from importlib import metadata
 from pathlib import Path
 
@@ -14,13 +13,14 @@ from timing import Stopwatch
 from workloads import WORKLOADS
 
 RECORDS = pytest.StashKey[list]()
-PACKAGES = {"adahmm", "numpy", "scikit-learn", "hmmlearn", "pomegranate", "dynamax", "gmmx"}
+PACKAGES = {"numpy", "scikit-learn", "hmmlearn", "pomegranate", "dynamax", "gmmx", "statsmodels"}
 
 
 def pytest_addoption(parser):
     group = parser.getgroup("adahmm speed")
     group.addoption("--nearby", type=int, metavar="SEED", help="perturb every workload's shape")
     group.addoption("--max-frames", type=int, metavar="N", help="shrink the data, for a quick run")
+    group.addoption("--all-peers", action="store_true", help="time the far slower peers too")
     parser.getgroup("adahmm accuracy").addoption(
         "--data", default=os.environ.get("ADAHMM_DATA"), help="the folder of docs/corpora.md"
     )
@@ -57,7 +57,6 @@ def stopwatch(benchmark, request):
 def pytest_benchmark_update_machine_info(config, machine_info):
     installed = {package.name: package.version for package in metadata.distributions()}
     machine_info["adahmm"] = {
-        "command": shlex.join(["pytest", *map(str, config.invocation_params.args)]),
         "threads": thread_count(None),
         "instruction_set": core.instruction_set,
         "versions": {name: installed[name] for name in sorted(PACKAGES & set(installed))},

@@ -20,6 +20,7 @@ class Contender:
     modes = ("float32",)
     """Settings to choose the fastest of."""
     iteration_counts = (1, 3)
+    """Two lengths of `fit`, whose slope is one EM step. None if the step can be called itself."""
     takes_ragged = True
     uses_blas = False
 

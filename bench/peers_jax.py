@@ -23,6 +23,7 @@ def compiled(function, *arguments):
 
 class Dynamax(Contender):
     name = module = "dynamax"
+    iteration_counts = None
     takes_ragged = False
 
     @staticmethod
@@ -68,21 +69,19 @@ class Dynamax(Contender):
     def viterbi(self):
         return self._batched(self.model.most_likely_states)
 
-    @functools.cached_property
-    def _fit(self):
-        """fit_em compiles again at every call. Inside this loop it compiles once, for any count."""
+    def em(self, iterations):
+        """One step of `fit_em`, which would itself compile again at every call."""
         import jax
 
-        def fit(params, X, iterations):
-            def step(_, params):
-                return self.model.fit_em(params, self.properties, X, num_iters=1, verbose=False)[0]
+        assert iterations == 1
+        model, properties = self.model, self.properties
 
-            return jax.lax.fori_loop(0, iterations, step, params)
+        def step(params, X, state):
+            statistics, scores = jax.vmap(functools.partial(model.e_step, params))(X, None)
+            return model.m_step(params, properties, statistics, state), scores
 
-        return jax.jit(fit).lower(self.params, self.X, 1).compile()
-
-    def em(self, iterations):
-        return waited(self._fit, self.params, self.X, iterations)
+        state = model.initialize_m_step_state(self.params, properties)
+        return compiled(step, self.params, self.X, state)
 
 
 class Gmmx(Contender):

@@ -1,18 +1,20 @@
-"""Write the speed benchmarks' results into docs/benchmarks.md, and draw the README's chart.
-
-Each result file comes from pytest's `--benchmark-json`. A table that no file covers stays as it is.
-"""
+"""Run the speed benchmarks, and rewrite docs/benchmarks.md and the README's figures and chart."""
 
 import argparse
 import json
+import os
+import subprocess
+import sys
+import textwrap
 from pathlib import Path
 
 from matplotlib.figure import Figure
 
 from pages import replace_section
-from speed_tables import group, make_tables, split_sides, times_fastest_peer
+from speed_tables import OURS, group, make_tables, split_sides, times_fastest_peer
 
-DOCS = Path(__file__).resolve().parents[1] / "docs"
+ROOT = Path(__file__).resolve().parents[1]
+FILES = ["bench/test_peers.py", "bench/test_kernels.py", "bench/test_calls.py"]
 COLOURS = {"float64": "#1f5f9f", "float32": "#e08a2b"}
 
 
@@ -22,14 +24,40 @@ def describe_hardware(machine):
     return f"{processor}, {setup['threads']} threads, {setup['instruction_set']} kernels"
 
 
-def describe_run(machine, records):
-    """The command, the hardware, and the versions of what was timed."""
-    setup = machine["adahmm"]
-    used = {"adahmm", "numpy", *(record.get("library") for record in records)}
-    versions = ", ".join(f"{name} {v}" for name, v in setup["versions"].items() if name in used)
+def describe_run(machine):
+    versions = ", ".join(f"{name} {v}" for name, v in machine["adahmm"]["versions"].items())
     return (
-        f"From `{setup['command']}` on {describe_hardware(machine)}; {machine['system']}, "
+        f"All tables are from one run on {describe_hardware(machine)}; {machine['system']}, "
         f"Python {machine['python_version']}, {versions}."
+    )
+
+
+def span_of_leads(records):
+    """Such as "9 to 68": the least and the most times that we are as fast, in float64."""
+    leads = [
+        ratio
+        for timed in group(records, "workload", "job").values()
+        for record, ratio in times_fastest_peer(timed)
+        if record["mode"] == "float64"
+    ]
+    return " to ".join(dict.fromkeys(map(times, (min(leads), max(leads)))))
+
+
+def times(ratio):
+    return f"{ratio:.{int(ratio < 10)}f}"
+
+
+def summarise(kinds, threads):
+    """The README's figures. Every row that is compared with a peer counts in one of them."""
+    subjects = {
+        "peers": "an EM iteration, scoring or decoding",
+        "fits": "a whole fit",
+        "clips": "scoring one short sequence",
+    }
+    spans = [f"{span_of_leads(kinds[name])} times for {subject}" for name, subject in subjects.items() if name in kinds]
+    return (
+        f"On {threads} cores, in float64, adahmm's speed beside the fastest other library is "
+        f"{'; '.join(spans)}. [Benchmarks](docs/benchmarks.md) has the method and its noise."
     )
 
 
@@ -50,7 +78,7 @@ def draw_chart(records, hardware, path):
         for index, (record, ratio) in enumerate(ratios):
             place = row + 0.4 * (index - (len(ratios) - 1) / 2)
             bar = axes.barh(place, ratio, height=0.38, color=COLOURS[record["mode"]])
-            axes.bar_label(bar, [f"{ratio:.{int(ratio < 10)}f}x"], padding=3, fontsize=8)
+            axes.bar_label(bar, [f"{times(ratio)}x"], padding=3, fontsize=8)
             legend[record["mode"]] = bar
     legend["fastest peer"] = axes.axvline(1, color="black", linewidth=0.8, linestyle="--")
     axes.set_yticks(range(len(jobs)), labels, fontsize=9)
@@ -64,25 +92,41 @@ def draw_chart(records, hardware, path):
     figure.savefig(path, dpi=130)
 
 
+def run_benchmarks(results):
+    # Settings of threads and instruction sets would hold some of the libraries back.
+    settings = ("OPENBLAS_", "OMP_", "MKL_")
+    plain = {name: value for name, value in os.environ.items() if not name.startswith(settings)}
+    results.parent.mkdir(exist_ok=True)
+    command = [sys.executable, "-m", "pytest", "-q", *FILES, f"--benchmark-json={results}"]
+    if subprocess.run([*command, "--benchmark-quiet"], cwd=ROOT, env=plain).returncode:
+        raise SystemExit(f"nothing was rewritten; what did run is in {results}")
+
+
+def rewrite(path, sections):
+    page = path.read_text(encoding="utf-8")
+    for name, text in sections.items():
+        page = replace_section(page, name, text)
+    path.write_text(page, encoding="utf-8")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("results", nargs="+", type=Path)
-    parser.add_argument("--docs", type=Path, default=DOCS, help="the folder of benchmarks.md")
+    parser.add_argument("--results", type=Path, help="a finished run's JSON, in place of a new run")
+    parser.add_argument("--root", type=Path, default=ROOT, help="the folder of README.md and docs/")
     arguments = parser.parse_args()
-    path = arguments.docs / "benchmarks.md"
-    page = path.read_text(encoding="utf-8")
-    for result in arguments.results:
-        run = json.loads(result.read_text(encoding="utf-8"))
-        records = [case["extra_info"] for case in run["benchmarks"]]
-        kinds = group([record for record in records if "seconds" in record], "table")
-        if not kinds:
-            raise SystemExit(f"{result} has no results of the speed benchmarks")
-        machine = run["machine_info"]
-        for name, table in make_tables(records).items():
-            page = replace_section(page, name, f"{table}\n\n{describe_run(machine, kinds[name])}")
-        chart = arguments.docs / "images" / "speed.png"
-        draw_chart(kinds.get("peers", []), describe_hardware(machine), chart)
-    path.write_text(page, encoding="utf-8")
+    results, root = arguments.results or ROOT / "build" / "speed.json", arguments.root
+    if arguments.results is None:
+        run_benchmarks(results)
+    run = json.loads(results.read_text(encoding="utf-8"))
+    machine, records = run["machine_info"], [case["extra_info"] for case in run["benchmarks"]]
+    kinds = group([record for record in records if "seconds" in record], "table")
+    if not any("library" in record and record["library"] != OURS for record in records):
+        raise SystemExit("no other library was timed: pip install --group peers")
+    setting = textwrap.fill(describe_run(machine), 100)
+    figures = textwrap.fill(summarise(kinds, machine["adahmm"]["threads"]), 100)
+    rewrite(root / "docs" / "benchmarks.md", make_tables(records) | {"run": setting})
+    rewrite(root / "README.md", {"speed": figures})
+    draw_chart(kinds.get("peers", []), describe_hardware(machine), root / "docs/images/speed.png")
 
 
 if __name__ == "__main__":

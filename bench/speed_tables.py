@@ -90,10 +90,7 @@ def _comparison_rows(records):
         # Of a peer's several settings, the fastest is written last.
         row |= {record["library"]: _milliseconds(record) for record in reversed(peers)}
         if ratios := times_fastest_peer(timed):
-            missed = any(ratio < record["target"] for record, ratio in ratios)
-            targets = " / ".join(str(record["target"]) for record in ours)
             row["Times fastest peer"] = " / ".join(f"{ratio:.1f}" for _, ratio in ratios)
-            row["Target"] = targets + (", missed" if missed else "")
         for title, side in (("Our likelihood", ours), ("Peer's likelihood", peers[:1])):
             if side and "likelihood" in side[0]:
                 row[title] = " / ".join(f"{record['likelihood']:.3f}" for record in side)

@@ -16,16 +16,16 @@ RECURSIONS = {
     "Viterbi": kernels.viterbi,
 }
 # How many matrix products of the size of the scoring one a kernel does.
-PRODUCTS = {"Gaussian scoring": 1, "EM step": 2, "MAP update": 2}
+PRODUCTS = {"Gaussian scoring": 1, "EM step": 2}
 CASES = [
     *(
         (name, kernel)
         for name in ("meeting", "viseme", "regime", "wide", "small")
-        for kernel in ("Gaussian scoring", *RECURSIONS, "EM step", "MAP update")
+        for kernel in ("Gaussian scoring", *RECURSIONS, "EM step")
     ),
     *(("mixture", kernel) for kernel in PRODUCTS),
 ]
-BUDGET = 0.12
+BUDGET = 0.1
 
 pytestmark = [
     pytest.mark.parametrize("threads", sorted({1, thread_count(None)})),
@@ -54,9 +54,7 @@ def test_kernel(stopwatch, workload, kernel, precision, threads):
         return functools.partial(workload.model(max_iter=iterations, tol=0, n_jobs=threads).fit, X)
 
     if kernel == "EM step":
-        stopwatch.time_iteration(em, (1, 5), 2 * BUDGET)
-    elif kernel == "MAP update":
-        stopwatch.time(lambda: model.adapt(X, update=("means", "weights", "covariances")), BUDGET)
+        stopwatch.time_iteration(em, (1, 5), BUDGET)
     elif kernel == "Gaussian scoring":
         score = model.score_samples if workload.is_mixture else model.score_frames
         stopwatch.time(lambda: score(X), BUDGET)

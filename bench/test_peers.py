@@ -14,57 +14,53 @@ pytestmark = pytest.mark.filterwarnings(
     "ignore::DeprecationWarning:tensorflow_probability",
 )
 
-# The workload, the job, and how many times the fastest peer we aim for in float64 and float32.
+PEERS = [Hmmlearn, Pomegranate, Dynamax, ScikitLearn, Gmmx]
+# The workload, the job, and the peers that come within about twice the fastest one's time.
 JOBS = [
-    ("meeting", "EM", (25, 40)),
-    ("meeting", "score", (15, 25)),
-    ("viseme", "EM", (15, 25)),
-    ("viseme", "score", (6, 10)),
-    ("viseme-left-right", "EM", (15, 25)),
-    ("viseme-left-right", "score", (6, 10)),
-    ("decode", "Viterbi", (11, 20)),
-    ("regime", "EM", (10, 10)),
-    ("regime", "Viterbi", (10, 10)),
-    ("wide", "EM", (12, 15)),
-    ("wide", "Viterbi", (13, 15)),
-    ("full", "EM", (10, 15)),
-    ("discrete", "EM", (15,)),
-    ("mixture", "EM", (8, 16)),
-    ("mixture-full", "EM", (6, 10)),
+    ("meeting", "EM", [Pomegranate, Dynamax]),
+    ("meeting", "score", [Pomegranate]),
+    ("viseme", "EM", [Pomegranate, Dynamax]),
+    ("viseme", "score", [Pomegranate]),
+    ("viseme-left-right", "EM", [Pomegranate, Dynamax]),
+    ("viseme-left-right", "score", [Pomegranate]),
+    ("decode", "Viterbi", [Pomegranate]),
+    ("regime", "EM", [Hmmlearn, Dynamax]),
+    ("regime", "Viterbi", [Hmmlearn, Dynamax]),
+    ("wide", "EM", [Hmmlearn, Dynamax]),
+    ("wide", "Viterbi", [Hmmlearn, Pomegranate]),
+    ("full", "EM", [Pomegranate, Dynamax]),
+    ("discrete", "EM", [Hmmlearn, Pomegranate, Dynamax]),
+    ("mixture", "EM", [ScikitLearn]),
+    ("mixture-full", "EM", [Pomegranate, ScikitLearn, Gmmx]),
 ]
-CLIPS = [("one-clip", "score", (5, 5)), ("one-plain-clip", "score", (5, 5))]
+CLIPS = [("one-clip", "score", [Hmmlearn]), ("one-plain-clip", "score", [Hmmlearn])]
 FITS = [
-    ("small", "fit", (10, 10)),
-    ("small-mixed", "fit", (10, 10)),
-    ("full", "fit", (10, 10)),
-    ("meeting", "fit", (10, 10)),
-    ("mixture-small", "fit", (5, 5)),
-    ("mixture-medium", "fit", (5, 5)),
-    ("mixture-full", "fit", (5, 5)),
+    *((name, "fit", [Hmmlearn]) for name in ("small", "small-mixed", "full", "meeting")),
+    *((f"mixture-{size}", "fit", [ScikitLearn]) for size in ("small", "medium", "full")),
 ]
 FIT_ITERATIONS = 10
 EXCERPT = 4_000  # Frames on which a peer is checked and its mode is chosen.
 
 
-def entries(workload, targets, peers):
-    """Yield (label, kind, mode, target, BLAS threads): adahmm, then each peer that can run."""
-    for precision, target in zip(PRECISIONS, targets, strict=False):
-        yield precision, Adahmm, precision, target, None
+def entries(workload, rivals, peers):
+    """Yield (label, kind, mode, BLAS threads, is a rival): adahmm, then each peer that can run."""
+    for precision in PRECISIONS[: 1 if workload.symbols else None]:
+        yield precision, Adahmm, precision, None, True
     for peer in peers:
         if peer.supports(workload):
-            yield peer.name, peer, None, None, None
+            yield peer.name, peer, None, None, peer in rivals
             # Full covariances alternate between numpy's BLAS and scipy's, whose threads compete.
             if peer.uses_blas and workload.covariance == "full":
-                yield f"{peer.name}-serial", peer, None, None, 1
+                yield f"{peer.name}-serial", peer, None, 1, peer in rivals
 
 
-def cases(jobs, peers):
+def cases(jobs, others=()):
     found = [
         pytest.param(name, job, *entry, id=f"{name}-{job}-{label}")
-        for name, job, targets in jobs
-        for label, *entry in entries(WORKLOADS[name], targets, peers)
+        for name, job, rivals in jobs
+        for label, *entry in entries(WORKLOADS[name], rivals, others or rivals)
     ]
-    names = "workload, job, kind, mode, target, blas_threads"
+    names = "workload, job, kind, mode, blas_threads, is_rival"
     return pytest.mark.parametrize(names, found, indirect=["workload"])
 
 
@@ -83,43 +79,45 @@ def fastest_mode(kind, excerpt, job):
 
 
 @pytest.fixture(autouse=True)
-def skip_missing_peer(kind):
+def skip_peer(kind, is_rival, request):
+    if not (is_rival or request.config.option.all_peers):
+        pytest.skip("peers that are far slower than the fastest run only with --all-peers")
     pytest.importorskip(kind.module, reason=f"{kind.name} is not installed")
 
 
 @pytest.fixture
-def contender(stopwatch, workload, job, kind, mode, target, blas_threads):
+def contender(stopwatch, workload, job, kind, mode, blas_threads):
     excerpt = workload.limited(EXCERPT)
     with threadpool_limits(blas_threads, "blas"):
         # A whole fit repeats the EM step, so the mode that wins the one wins the other.
         mode = mode or fastest_mode(kind, excerpt, "EM" if job == "fit" else job)
         check_agreement(kind(excerpt, mode), job)
-        stopwatch.record.update(job=job, library=kind.name, mode=mode, target=target)
+        stopwatch.record.update(job=job, library=kind.name, mode=mode)
         yield kind(workload, mode)
 
 
 @pytest.fixture
 def budget(kind):
     """Seconds of repeats."""
-    return 0.4 if kind is Adahmm else 0.8
+    return 0.3 if kind is Adahmm else 0.6
 
 
-@cases(JOBS, [Hmmlearn, Pomegranate, Dynamax, ScikitLearn, Gmmx])
+@cases(JOBS, PEERS)
 def test_job(stopwatch, contender, job, budget):
     stopwatch.record["table"] = "peers"
-    if job == "EM":
+    if job == "EM" and contender.iteration_counts:
         stopwatch.time_iteration(contender.em, contender.iteration_counts, budget)
     else:
         stopwatch.time(contender.call(job), budget)
 
 
-@cases(CLIPS, [Hmmlearn])
+@cases(CLIPS)
 def test_one_clip(stopwatch, contender):
     stopwatch.record["table"] = "clips"
     stopwatch.time(contender.score, 0.2)
 
 
-@cases(FITS, [Hmmlearn, ScikitLearn])
+@cases(FITS)
 def test_fit_from_scratch(stopwatch, contender, workload, budget):
     stopwatch.record["table"] = "fits"
     fitted = stopwatch.time(lambda: contender.fit(FIT_ITERATIONS), budget)

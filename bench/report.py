@@ -54,7 +54,11 @@ def summarise(kinds, threads):
         "fits": "a whole fit",
         "clips": "scoring one short sequence",
     }
-    spans = [f"{span_of_leads(kinds[name])} times for {subject}" for name, subject in subjects.items() if name in kinds]
+    spans = [
+        f"{span_of_leads(kinds[name])} times for {subject}"
+        for name, subject in subjects.items()
+        if name in kinds
+    ]
     return (
         f"On {threads} cores, in float64, adahmm's speed beside the fastest other library is "
         f"{'; '.join(spans)}. [Benchmarks](docs/benchmarks.md) has the method and its noise."

@@ -75,6 +75,8 @@ def join(arrays: list[np.ndarray]) -> np.ndarray:
 class Sequences(Corpus):
     """Sequences in memory: a list of C-contiguous (frames, features) arrays of one type."""
 
+    known_states: np.ndarray | None = None
+    """For each frame, the state that it must be in, or -1."""
     _allows_float32 = True
 
     def __init__(

@@ -1,6 +1,7 @@
 """What every hidden Markov model does, whatever it emits."""
 
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -13,8 +14,10 @@ from adahmm._support.checks import check_integer
 from adahmm._support.estimator import make_rng
 from adahmm._support.resources import require_memory
 from adahmm.emissions.layout import Column
-from adahmm.emissions.prior import LEAST_PROBABILITY, Prior
-from adahmm.kernels import Decoded, require_possible
+from adahmm.emissions.prior import Prior
+from adahmm.kernels import Decoded, KernelChain, require_possible
+from adahmm.models.chains.known_states import with_known_states
+from adahmm.models.chains.plain import PlainChain
 from adahmm.models.em import EMModel
 from adahmm.models.hmmlearn_names import refuse_arguments, refuse_attribute, refuse_lengths_as_y
 from adahmm.models.starts.sample import Sample, sample_runs, sample_wholes
@@ -31,6 +34,7 @@ class ChainModel(EMModel):
     topology: str | ArrayLike
     startprob_: np.ndarray
     transmat_: np.ndarray
+    chain_: PlainChain
 
     def __new__(cls, *args: Any, **options: Any) -> Self:
         refuse_arguments(options)
@@ -47,18 +51,32 @@ class ChainModel(EMModel):
 
     @property
     def _parameter_names(self) -> tuple[str, ...]:
-        return "startprob", "transmat", *super()._parameter_names
+        return *self._rule.domains, *super()._parameter_names
+
+    @property
+    def _rule(self) -> PlainChain:
+        """The kind of chain that was fitted, or else that the arguments ask for."""
+        return vars(self).get("chain_") or self._new_rule()
+
+    def _new_rule(self) -> PlainChain:
+        return PlainChain()
+
+    def _chain_parameters(self) -> dict[str, np.ndarray]:
+        return {name: np.asarray(getattr(self, f"{name}_")) for name in self._rule.domains}
 
     def _covariates(self) -> tuple[Column, ...]:
         """The columns of `X` that the chain reads, and that the emission leaves alone."""
-        return ()
+        return self._rule.covariates
+
+    def _covariate_frames(self, covariates: Any, n: int) -> np.ndarray:
+        raise NotImplementedError
 
     def _draw(self, states: np.ndarray, rng: np.random.Generator, covariates: Any = None) -> Any:
         """A frame for each of `states`."""
         raise NotImplementedError
 
-    def _chain(self) -> tuple[np.ndarray, list[np.ndarray], bool]:
-        return self.startprob_, [self.transmat_], False
+    def _chain(self, part: Sequences) -> KernelChain:
+        return self._rule.for_kernels(self._chain_parameters(), part)
 
     def _allowed(self) -> np.ndarray:
         allowed = allowed_transitions(self.topology, self.n_states)
@@ -67,8 +85,7 @@ class ChainModel(EMModel):
         return allowed
 
     def _shapes(self) -> dict[str, tuple[int, ...]]:
-        size = self.n_states
-        return {"startprob": (size,), "transmat": (size, size)} | super()._shapes()
+        return self._rule.shapes(self.n_states) | super()._shapes()
 
     def _check_parameters(self, parameters: Mapping[str, np.ndarray]) -> None:
         super()._check_parameters(parameters)
@@ -85,21 +102,27 @@ class ChainModel(EMModel):
         )
         super()._prepare(corpus, counted, given)
 
-    def _check_y(self, y: Any, corpus: Corpus) -> None:
+    def _with_y(self, y: Any, corpus: Corpus) -> Corpus:
         refuse_lengths_as_y(y, corpus)
+        return with_known_states(corpus, y, check_integer("n_states", self.n_states), "y")
+
+    def _read_known(self, X: Any, lengths: ArrayLike | None, known: Any) -> Corpus:
+        return with_known_states(self._read(X, lengths), known, len(self.startprob_), "known")
 
     def _sample(self, corpus: Corpus, counted: Selection, weights: np.ndarray | None) -> Sample:
         if is_ordered(self._allowed()):
             return sample_wholes(corpus, counted, weights, self._least_sample())
         return sample_runs(corpus, counted, weights, self._least_sample(), self._outliers(corpus))
 
-    def _start_chain(self, sample: Sample, states: np.ndarray | None) -> dict[str, np.ndarray]:
+    def _start_chain(
+        self, sample: Sample | None, states: np.ndarray | None
+    ) -> dict[str, np.ndarray]:
         from_first = isinstance(self.topology, str) and self.topology == "left-right"
         return start_chain(sample, states, self._allowed(), from_first)
 
     def _expect_part(self, part: Sequences, weights: np.ndarray | None) -> Statistics:
         scores, impossible_at, _, starts, transitions, emissions = core.native.forward_backward(
-            part.data, self._emission(part), self._chain(), self._threads, weights, False, True
+            part.data, self._emission(part), self._chain(part), self._threads, weights, False, True
         )
         if weights is None:
             total, frames = scores.sum(), part.n_frames
@@ -107,31 +130,30 @@ class ChainModel(EMModel):
             impossible_at[weights == 0], scores[weights == 0] = -1, 0
             total, frames = (weights * scores[:, 0]).sum(), (weights * part.lengths).sum()
         require_possible(impossible_at, part)
-        return self._package(
-            float(total), float(frames), starts, transitions, emissions=emissions, part=part
-        )
+        starts, transitions, own = self._rule.collect(self._chain_parameters(), starts, transitions)
+        sums = float(total), float(frames), starts, transitions
+        statistics = self._package(*sums, emissions=emissions, part=part)
+        return statistics if self._rule.is_plain else replace(statistics, chain=own)
 
     def _maximise(self, statistics: Statistics, names: Collection[str], prior: Prior) -> None:
         super()._maximise(statistics, names, prior)
-        update = core.native.update_distributions
-        if "startprob" in names:
-            self.startprob_ = update(
-                self.startprob_, statistics.starts, prior, False, LEAST_PROBABILITY
-            )
-        if "transmat" in names:
-            self.transmat_ = update(
-                self.transmat_, statistics.transitions, prior, False, LEAST_PROBABILITY
-            )
+        self._set_parameters(
+            self._rule.maximise(self._chain_parameters(), statistics, names, prior)
+        )
+
+    def _counts(self, statistics: Statistics) -> dict[str, Any]:
+        own = {} if self._rule.is_plain else {"chain": self._rule.retain(statistics.chain)}
+        return super()._counts(statistics) | own
+
+    def _implied_statistics(self, counts: dict[str, Any]) -> Statistics:
+        return replace(super()._implied_statistics(counts), chain=counts.get("chain", 0.0))
 
     def _count_parameters(self) -> dict[str, int]:
-        return super()._count_parameters() | {
-            "startprob": int(np.count_nonzero(self.startprob_)) - 1,
-            "transmat": int(np.count_nonzero(self.transmat_)) - len(self.transmat_),
-        }
+        return super()._count_parameters() | self._rule.count(self._chain_parameters())
 
     def _sequence_scores(self, part: Sequences, _: None = None) -> np.ndarray:
         return core.native.forward(
-            part.data, self._emission(part), self._chain(), self._threads, False
+            part.data, self._emission(part), self._chain(part), self._threads, False
         )[0]
 
     def _log_likelihood(self, corpus: Corpus) -> float:
@@ -152,37 +174,42 @@ class ChainModel(EMModel):
         return self._per_frame(self._read(X, lengths), len(self.startprob_), self._emission_scores)
 
     def _decode(self, part: Sequences, _: None = None) -> tuple[np.ndarray, np.ndarray]:
+        chain = self._chain(part)
         scores, impossible_at, path = core.native.viterbi(
-            part.data, self._emission(part), self._chain(), self._threads
+            part.data, self._emission(part), chain, self._threads
         )
         require_possible(impossible_at, part)
-        return scores, path
+        return scores, path if chain.columns is None else chain.columns[path]
 
-    def decode(self, X: Any, lengths: ArrayLike | None = None) -> Decoded:
-        """The total log-probability of the best paths, and those paths."""
-        corpus = self._read(X, lengths)
+    def decode(self, X: Any, lengths: ArrayLike | None = None, *, known: Any = None) -> Decoded:
+        """The total log-probability of the best paths, and those paths.
+
+        `known` has states that the paths must pass through, in the form of `fit`'s `y`.
+        """
+        corpus = self._read_known(X, lengths, known)
         require_memory(8 * corpus.n_frames, "a state for each frame of X")
         scores, paths = zip(*corpus.map(self._decode), strict=True)
         return Decoded(float(join(list(scores)).sum()), corpus.like_input(join(list(paths))))
 
-    def predict(self, X: Any, lengths: ArrayLike | None = None) -> Any:
+    def predict(self, X: Any, lengths: ArrayLike | None = None, *, known: Any = None) -> Any:
         """(frames,) states of the best path (Viterbi)."""
-        return self.decode(X, lengths=lengths).path
+        return self.decode(X, lengths=lengths, known=known).path
 
     def _smooth(self, part: Sequences, _: None) -> np.ndarray:
         _scores, impossible_at, posteriors, *_counts = core.native.forward_backward(
-            part.data, self._emission(part), self._chain(), self._threads, None, True, False
+            part.data, self._emission(part), self._chain(part), self._threads, None, True, False
         )
         require_possible(impossible_at, part)
         return posteriors
 
-    def predict_proba(self, X: Any, lengths: ArrayLike | None = None) -> Any:
-        """(frames, states) probabilities given the whole sequence."""
-        return self._per_frame(self._read(X, lengths), len(self.startprob_), self._smooth)
+    def predict_proba(self, X: Any, lengths: ArrayLike | None = None, *, known: Any = None) -> Any:
+        """(frames, states) probabilities given the whole sequence, and any `known` states."""
+        corpus = self._read_known(X, lengths, known)
+        return self._per_frame(corpus, len(self.startprob_), self._smooth)
 
     def _filter(self, part: Sequences, _: None) -> np.ndarray:
         _scores, impossible_at, filtered = core.native.forward(
-            part.data, self._emission(part), self._chain(), self._threads, True
+            part.data, self._emission(part), self._chain(part), self._threads, True
         )
         require_possible(impossible_at, part)
         return filtered
@@ -202,5 +229,6 @@ class ChainModel(EMModel):
         self._require_fitted()
         require_memory(32 * check_integer("n", n), f"{n} frames")
         rng = make_rng(self.random_state if random_state is None else random_state)
-        states = core.native.draw(np.vstack([self.transmat_, self.startprob_]), None, rng.random(n))
+        frames = self._covariate_frames(covariates, n) if self._covariates() else None
+        states = self._rule.draw(self._chain_parameters(), n, rng, frames)
         return self._draw(states, rng, covariates), states

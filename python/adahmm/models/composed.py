@@ -11,19 +11,23 @@ from adahmm._data.corpus import as_corpus
 from adahmm._data.sequences import Corpus
 from adahmm._data.spread import Selection
 from adahmm._data.tables import TableReader, survey
-from adahmm._support.checks import as_floats, check_integer
+from adahmm._support.checks import as_floats, check_choice, check_integer
 from adahmm.emissions.base import Emission, Training
 from adahmm.emissions.by_column import as_emission
-from adahmm.emissions.layout import Column, Layout, Places
-from adahmm.models.chain import ChainModel
-from adahmm.models.emitting import EmittingModel
+from adahmm.emissions.layout import Column, Layout, Places, as_columns
+from adahmm.models.chains.covariates import CovariateChain
+from adahmm.models.chains.durations import DURATIONS, DurationChain
+from adahmm.models.chains.plain import PlainChain
+from adahmm.models.chains.staged import StagedModel
 from adahmm.models.starts.proposals import propose
 from adahmm.models.starts.sample import Sample, counted_frames
 from adahmm.storage import OTHER_FITTED, stored
 
+_CHAIN_ARGUMENTS = ("transitions_on", "durations", "max_duration")
+
 
 @stored("HMM", "reader_", OTHER_FITTED)
-class HMM(ChainModel, EmittingModel):
+class HMM(StagedModel):
     """A hidden Markov model that emits from any family in `adahmm.emissions`, or from your own.
 
     The methods and the other arguments are those of `GaussianHMM`. NaN marks a missing value.
@@ -32,10 +36,18 @@ class HMM(ChainModel, EmittingModel):
         emission: One family for all columns, or a dict from a column, or a tuple of columns, to its
             family. Those are independent given the state, and other columns are ignored. A column
             is a name in a data frame, or a position.
+        transitions_on: Columns on which the transitions depend, by a multinomial logit. Row t's
+            values set the move into row t. They need no standardising.
+        durations: The distribution of a stay's length: "gamma", "negative-binomial", "poisson" or
+            "free". By default it is geometric, as in any Markov chain.
+        max_duration: The frames beyond which the chance that a stay ends is constant.
 
     Attributes:
         startprob_: (states,).
-        transmat_: (states, states).
+        transmat_: (states, states). With `transitions_on`, it holds at `covariate_centres_`. With
+            `durations`, it says where a stay leads.
+        transition_slopes_: (states, states, covariates) log odds of a move for each unit.
+        duration_probs_: (states, max_duration + 1) chances of 1, 2, ... frames, and of more.
         categories_: The labels of a column of categories; for several, a dict of those by column.
 
     Each parameter of a family is an attribute too, such as `rates_`, and has that name without the
@@ -44,12 +56,18 @@ class HMM(ChainModel, EmittingModel):
     """
 
     reader_: TableReader | None = None
+    transitions_on: Any = None
+    durations: str | None = None
+    max_duration: int | None = None
 
     def __init__(
         self,
         n_states: int,
         emission: Any,
         *,
+        transitions_on: Any = None,
+        durations: str | None = None,
+        max_duration: int | None = None,
         topology: str | ArrayLike = "ergodic",
         max_iter: int = 300,
         tol: float = 1e-5,
@@ -63,6 +81,9 @@ class HMM(ChainModel, EmittingModel):
     ) -> None:
         self.n_states = n_states
         self.emission = emission
+        self.transitions_on = transitions_on
+        self.durations = durations
+        self.max_duration = max_duration
         self.topology = topology
         self.max_iter = max_iter
         self.tol = tol
@@ -80,16 +101,19 @@ class HMM(ChainModel, EmittingModel):
     ) -> Self:
         """A ready model. The values are kept in `init`, so each `fit` starts from them.
 
-        `options` has each of the emission's parameters, such as `rates=[15, 26]`, and any other
-        argument. With a dict, an array must have the columns in the order of the keys.
+        `options` has the other parameters, such as `rates=[15, 26]`, and any other argument.
+        With a dict, an array must have the columns in the order of the keys.
         """
         family = as_emission(emission)
-        if absent := [name for name in family.domains if name not in options]:
+        chain_options = {name: options.get(name) for name in _CHAIN_ARGUMENTS}
+        options |= {"startprob": startprob, "transmat": transmat}
+        names = [*_chain_for(**chain_options).domains, *family.domains]
+        if absent := [name for name in names if name not in options]:
             raise ValueError(f"from_params needs the parameters {absent} for {emission!r}")
-        p = family.conform({name: as_floats(name, options.pop(name)) for name in family.domains})
-        chain = {"startprob": startprob, "transmat": transmat}
-        init = {name: as_floats(name, value) for name, value in chain.items()} | p
-        model = cls(np.size(init["startprob"]), emission, init=init, **options)
+        init = {name: as_floats(name, options.pop(name)) for name in names}
+        p = family.conform({name: init[name] for name in family.domains})
+        model = cls(np.size(init["startprob"]), emission, init=init | p, **options)
+        model._begin_fit()
         layout = _implied_layout(family, p, model._covariates())
         if layout.names is not None:
             model.feature_names_in_ = np.array(layout.names, dtype=object)
@@ -97,6 +121,7 @@ class HMM(ChainModel, EmittingModel):
         model.reader_ = model._reader_for(layout, layout.names)
         model.emission_ = model._place(model._layout())
         model.emission_.assume(p)
+        model._rule.place(model._layout())
         return model._make_ready(layout.width)
 
     @property
@@ -107,6 +132,28 @@ class HMM(ChainModel, EmittingModel):
         if len(categories) == 1:
             return next(iter(categories.values()))
         return {names[at] if names else at: labels for at, labels in categories.items()}
+
+    # The chain
+
+    def _new_rule(self) -> PlainChain:
+        return _chain_for(self.transitions_on, self.durations, self.max_duration)
+
+    def _renew_chain(self) -> None:
+        old, new = self._rule, self._new_rule()
+        self.__dict__.pop("chain_", None)
+        if not (self.warm_start and type(old) is type(new) and old.covariates == new.covariates):
+            for name in old.domains.keys() - PlainChain.domains.keys():
+                self.__dict__.pop(f"{name}_", None)
+        if not new.is_plain:
+            self.chain_ = new
+
+    def transition_matrices(self, covariates: Any) -> np.ndarray:
+        """(rows, states, states), for rows of values of the columns in `transitions_on`."""
+        self._require_fitted()
+        if not isinstance(rule := self._rule, CovariateChain):
+            raise ValueError("this model has no transitions_on: its one matrix is transmat_")
+        values = self._read_covariates(covariates, rule.places, None)
+        return rule.matrices(self._chain_parameters(), values)
 
     # The family
 
@@ -127,6 +174,7 @@ class HMM(ChainModel, EmittingModel):
         return self.n_states
 
     def _begin_fit(self) -> None:
+        self._renew_chain()
         if "emission_" in vars(self):
             old = self.__dict__.pop("emission_").domains
             if not (self.warm_start and old.keys() == self._family.domains.keys()):
@@ -139,9 +187,13 @@ class HMM(ChainModel, EmittingModel):
         if not family.shared_floors_:
             family.learn(Training(corpus, counted, self.n_states, given, self._threads))
         self._adopt(family)
+        self._rule.place(self._layout())
+        self._rule.learn(corpus, counted)
+        self._rule.accept(given)
 
     def _given_parameters(self) -> dict[str, np.ndarray]:
         given, family = super()._given_parameters(), self._family
+        self._rule.accept(given)
         return given | family.conform({n: given[n] for n in family.domains if n in given})
 
     def _propose(self, sample: Sample, rng: np.random.Generator) -> Iterator[dict[str, np.ndarray]]:
@@ -261,21 +313,37 @@ class HMM(ChainModel, EmittingModel):
         family, layout = self._family, self._layout()
         needed = set(layout.find((*family.inputs, *self._covariates()))) - set(family.places_ or ())
         frames = np.full((n, layout.width), np.nan)
-        if not needed:
-            return frames
-        places = sorted(needed)
+        if needed:
+            frames[:, sorted(needed)] = self._read_covariates(covariates, tuple(sorted(needed)), n)
+        return frames
+
+    def _read_covariates(self, covariates: Any, places: Places, n: int | None) -> np.ndarray:
+        """(rows, places), from a table with those columns, or with all the model's."""
+        layout = self._layout()
         names = layout.names and tuple(layout.names[at] for at in places)
-        expected = f"a row for each of the {n} frames, with the columns {list(names or places)}"
+        rows = f"a row for each of the {n} frames, with " if n else ""
+        expected = f"{rows}the columns {list(names or places)}"
         if covariates is None:
             raise ValueError(f"this model needs covariates=: {expected}")
         corpus = as_corpus(TableReader(names, {})(covariates))
-        if corpus.n_frames != n or corpus.n_features not in (len(places), layout.width):
+        if n not in (None, corpus.n_frames) or corpus.n_features not in (len(places), layout.width):
             raise ValueError(
                 f"covariates must have {expected}, not {corpus.n_frames} x {corpus.n_features}"
             )
-        values = corpus.frames_at(np.arange(n))
-        frames[:, places] = values if corpus.n_features == len(places) else values[:, places]
-        return frames
+        values = corpus.frames_at(np.arange(corpus.n_frames))
+        return values if corpus.n_features == len(places) else values[:, places]
+
+
+def _chain_for(transitions_on: Any, durations: Any, max_duration: Any) -> PlainChain:
+    covariates = tuple(dict.fromkeys(as_columns("transitions_on", transitions_on)))
+    if durations is None:
+        if max_duration is not None:
+            raise ValueError(f"max_duration needs durations, one of {list(DURATIONS)}")
+        return CovariateChain(covariates) if covariates else PlainChain()
+    if covariates:
+        raise ValueError("transitions_on and durations cannot be used together")
+    longest = None if max_duration is None else check_integer("max_duration", max_duration)
+    return DurationChain(check_choice("durations", durations, DURATIONS), longest)
 
 
 def _implied_layout(family: Emission, p: Any, covariates: tuple[Column, ...]) -> Layout:

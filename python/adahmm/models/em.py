@@ -95,8 +95,9 @@ class EMModel(ParametricModel):
         """Bring starting values within the floors, or the first step could lower the objective."""
         raise NotImplementedError
 
-    def _check_y(self, y: Any, corpus: Corpus) -> None:
-        """`y` is ignored, as in scikit-learn's unsupervised estimators."""
+    def _with_y(self, y: Any, corpus: Corpus) -> Corpus:
+        """The corpus, with whatever `y` says about it."""
+        return corpus
 
     @atomic_fit
     def fit(
@@ -107,7 +108,11 @@ class EMModel(ParametricModel):
         lengths: ArrayLike | None = None,
         sample_weight: ArrayLike | None = None,
     ) -> Self:
-        """Train by EM. `y` is ignored. A weight of 2 counts like a repeat."""
+        """Train by EM. A weight of 2 counts like a repeat.
+
+        For an HMM, `y` may give the state of each frame, arranged as `X` is, with -1 or NaN where
+        it is unknown. A mixture ignores `y`.
+        """
         check_integer("max_iter", self.max_iter, 0)
         check_integer("n_init", self.n_init)
         check_number("tol", self.tol)
@@ -117,21 +122,13 @@ class EMModel(ParametricModel):
         resumes = self.warm_start and self.__sklearn_is_fitted__()
         given = self._get_parameters() if resumes else self._given_parameters()
         corpus = self._read(X, lengths) if resumes else self._read_new(X, lengths)
-        self._check_y(y, corpus)
+        corpus = self._with_y(y, corpus)
         weights = self._check_weights(sample_weight, corpus)
         counted = counted_frames(corpus, weights, self._weight_unit)
         self._set_parameters(given)
         self._prepare(corpus, counted, given)
         self._check_parameters(given)
-
-        missing = set(self._parameter_names) - set(given)
-        sample = self._sample(corpus, counted, weights) if missing else None
-        runs = self.n_init if missing else 1
-        with progress(self.verbose, runs * self.max_iter, type(self).__name__) as bar:
-            starts = (self._start(sample, given, names, rng) for _ in range(runs))
-            trained = (model._iterate(corpus, weights, names, bar) for model in starts)
-            scored = ((model.history_[-1:].sum(), model) for model in trained)
-            self.__dict__.update(vars(_clearly_best(scored, self._total_weight(corpus, weights))))
+        self.__dict__.update(vars(self._train(corpus, weights, counted, given, names, rng)))
         if not self.converged_ and self.tol > 0 and self.max_iter > 0:
             warnings.warn(
                 f"EM did not converge within max_iter={self.max_iter}: raise max_iter or tol",
@@ -139,6 +136,25 @@ class EMModel(ParametricModel):
                 stacklevel=3,
             )
         return self
+
+    def _train(
+        self,
+        corpus: Corpus,
+        weights: np.ndarray | None,
+        counted: Selection,
+        given: dict[str, np.ndarray],
+        names: Collection[str],
+        rng: np.random.Generator,
+    ) -> Self:
+        """A trained copy. The `given` values are set already; the rest are found from the data."""
+        missing = set(self._parameter_names) - set(given)
+        sample = self._sample(corpus, counted, weights) if missing else None
+        runs = self.n_init if missing else 1
+        with progress(self.verbose, runs * self.max_iter, type(self).__name__) as bar:
+            starts = (self._start(sample, given, names, rng) for _ in range(runs))
+            trained = (model._iterate(corpus, weights, names, bar) for model in starts)
+            scored = ((model.history_[-1:].sum(), model) for model in trained)
+            return _clearly_best(scored, self._total_weight(corpus, weights))
 
     def _total_weight(self, corpus: Corpus, weights: np.ndarray | None) -> float:
         if weights is None:
@@ -275,7 +291,7 @@ class EMModel(ParametricModel):
             return self
         names = self._check_names("update", self.update, self._parameter_names)
         corpus = self._read(X, lengths)
-        self._check_y(y, corpus)
+        corpus = self._with_y(y, corpus)
         weights = self._check_weights(sample_weight, corpus)
         earlier = self._implied_statistics(self.counts_) * decay
         self._step(corpus, weights, lambda new: self._learn(new + earlier, names))

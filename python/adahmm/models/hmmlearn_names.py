@@ -47,8 +47,9 @@ def refuse_lengths_as_y(y: Any, corpus: Corpus) -> None:
         return
     values = np.asarray(y, dtype=object).ravel()
     is_numeric = all(isinstance(value, Real) for value in values[:1])
-    if is_numeric and (len(values) != corpus.n_frames or (values == 1).all()):
+    are_ones = all(isinstance(value, Real) and value == 1 for value in values)
+    if is_numeric and (len(values) != corpus.n_frames or are_ones):
         raise ValueError(
-            "y is ignored, and this one looks like hmmlearn's positional lengths: "
-            "write lengths=..., or pass a list of sequences"
+            "y looks like hmmlearn's positional lengths: "
+            "write lengths=..., or pass a list of sequences (a y of states has one for each frame)"
         )

@@ -47,6 +47,8 @@ def score_states(
 def _score_sequences(
     models: Sequence[ChainModel], n_jobs: int | None, part: Sequences, _: None
 ) -> np.ndarray:
+    if not all(model._rule.is_plain for model in models):
+        return np.hstack([model._sequence_scores(part) for model in models])
     scores, threads = np.empty((len(part), len(models))), kernel_threads(n_jobs)
     for indices, emission in _stack_alike(models, part):
         starts = np.concatenate([models[index].startprob_ for index in indices])

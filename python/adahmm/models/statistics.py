@@ -19,6 +19,8 @@ class Statistics:
     """(states, states) expected transitions."""
     emissions: Any
     """The family's own sums, such as (states, symbols) counts; see also `GaussianStatistics`."""
+    chain: Any = 0.0
+    """The further sums of a chain that has covariates or durations."""
 
     def __add__(self, other: "Statistics") -> "Statistics":
         names = [field.name for field in fields(self)]

@@ -61,12 +61,12 @@ def arrange(groups: np.ndarray, sample: Sample, allowed: np.ndarray) -> np.ndarr
 
 
 def start_chain(
-    sample: Sample, states: np.ndarray | None, allowed: np.ndarray, from_first: bool
+    sample: Sample | None, states: np.ndarray | None, allowed: np.ndarray, from_first: bool
 ) -> dict[str, np.ndarray]:
     """Transitions halfway between flat and those of the sample's `states`."""
     size = len(allowed)
     transmat = allowed / allowed.sum(axis=1, keepdims=True)
-    if states is not None:
+    if sample is not None and states is not None:
         seen = pair_counts(states, sample.followed, size) * allowed + transmat
         transmat = (transmat + seen / seen.sum(axis=1, keepdims=True)) / 2
     startprob = np.eye(1, size)[0] if from_first else np.full(size, 1 / size)

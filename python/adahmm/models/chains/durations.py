@@ -1,0 +1,200 @@
+"""Stays with a distribution of their own: a hidden semi-Markov model.
+
+The kernels see a sparse plain chain over (age, state), where the age is the frames that a stay has
+lasted. Every age of a state shares its emission. The last age can repeat, so no stay is too long.
+"""
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar
+
+import numpy as np
+from scipy.special import gammaln
+
+from adahmm import core
+from adahmm._data.sequences import Sequences
+from adahmm._support.resources import require_memory
+from adahmm.emissions.base import Domain, Parameters
+from adahmm.emissions.prior import LEAST_PROBABILITY, Prior
+from adahmm.kernels import KernelChain
+from adahmm.models.chains.plain import PlainChain
+from adahmm.models.statistics import Statistics
+from adahmm.storage import stored
+
+# Each family's number of parameters, and its log weights for durations d, up to a constant.
+_FAMILIES: dict[str, tuple[int, Callable[..., np.ndarray]]] = {
+    "gamma": (2, lambda d, mean, shape: (shape - 1) * np.log(d) - d * shape / mean),
+    "negative-binomial": (
+        2,
+        lambda d, mean, shape: gammaln(d - 1 + shape) - gammaln(d) - d * np.log1p(shape / mean),
+    ),
+    "poisson": (1, lambda d, mean: d * np.log(mean) - gammaln(d)),
+}
+DURATIONS = (*_FAMILIES, "free")
+# The default max_duration: this many of the longest mean stay, within bounds that limit the cost.
+_MEAN_STAYS, _FEWEST_AGES, _MOST_AGES = 3, 8, 500
+_LEAST_LAST_HAZARD = 1e-6
+
+
+@stored("DurationChain", "family", "max_duration")
+@dataclass
+class DurationChain(PlainChain):
+    """`transmat` says where a stay leads, and `duration_probs` how long it lasts."""
+
+    is_plain: ClassVar[bool] = False
+    domains: ClassVar[Mapping[str, Domain]] = {**PlainChain.domains, "duration_probs": "unknown"}
+
+    family: str
+    max_duration: int | None
+
+    def shapes(self, n_states: int) -> dict[str, tuple[int, ...]]:
+        ages = self.max_duration or _MOST_AGES
+        require_memory(2000 * ages * n_states, f"a max_duration of {ages}")
+        return super().shapes(n_states) | {"duration_probs": (n_states, ages + 1)}
+
+    def accept(self, given: Mapping[str, np.ndarray]) -> None:
+        if (chances := given.get("duration_probs")) is not None:
+            core.native.check_distributions(chances, "duration_probs")
+            self.max_duration = self.max_duration or max(chances.shape[-1] - 1, 1)
+
+    def relax(self, transitions: np.ndarray) -> np.ndarray:
+        return 0.1 * _switches(transitions) + 0.9 * np.eye(len(transitions))
+
+    def start(self, plain: Parameters, longest: int) -> Parameters:
+        switches = _switches(plain["transmat"])
+        leaving = np.clip(1 - plain["transmat"].diagonal(), 1 / (longest + 1), 0.99)
+        wanted = _MEAN_STAYS / leaving.min(initial=1, where=switches.diagonal() == 0)
+        ages = self.max_duration or min(int(np.clip(wanted, _FEWEST_AGES, _MOST_AGES)), longest)
+        # The plain chain's stays are geometric, which not every family can be.
+        visits = (1 - leaving[:, None]) ** np.arange(ages)
+        visits[:, -1] /= leaving
+        chances = np.array(
+            [
+                self._fit(own * hazard, own * (1 - hazard), np.full(ages, hazard))
+                for own, hazard in zip(visits, leaving, strict=True)
+            ]
+        )
+        return plain | {"transmat": switches, "duration_probs": chances}
+
+    def typical(self, p: Parameters) -> np.ndarray:
+        leave, _ = _hazards(p["duration_probs"])
+        survival = _survival(p["duration_probs"])[:, :-1]
+        survival[:, -1] /= np.maximum(leave[:, -1], LEAST_PROBABILITY)
+        leaving = 1 / survival.sum(axis=1)
+        return leaving[:, None] * _switches(p["transmat"]) + np.diag(1 - leaving)
+
+    def count(self, p: Parameters) -> dict[str, int]:
+        switches = _switches(p["transmat"])
+        each = (
+            _FAMILIES[self.family][0]
+            if self.family in _FAMILIES
+            else p["duration_probs"].shape[1] - 1
+        )
+        own = {"duration_probs": each * int(np.sum(switches.diagonal() == 0))}
+        return super().count(p | {"transmat": switches}) | own
+
+    def for_kernels(self, p: Parameters, part: Sequences) -> KernelChain:
+        """Each (age, state) has an entry for every other state's first age, then its next age."""
+        switches, (leave, stay) = _switches(p["transmat"]), _hazards(p["duration_probs"])
+        states, ages = leave.shape
+        is_final = switches.diagonal() > 0
+        leave[is_final], stay[is_final] = 0, 1
+        values = np.dstack([leave.T[..., None] * switches, stay.T])
+        targets = np.empty(values.shape, np.int64)
+        targets[..., :-1] = np.arange(states)
+        targets[..., -1] = np.minimum(np.arange(1, ages + 1), ages - 1)[
+            :, None
+        ] * states + np.arange(states)
+        rows = values.ravel(), targets.ravel(), np.arange(0, values.size + 1, states + 1)
+        start = np.pad(p["startprob"], (0, (ages - 1) * states))
+        return KernelChain(
+            start, [rows], False, np.tile(np.arange(states), ages), part.known_states
+        )
+
+    def collect(
+        self, p: Parameters, starts: np.ndarray, counts: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, Any]:
+        states = len(p["startprob"])
+        counts = counts.reshape(-1, states, states + 1)
+        switches, stays = counts[..., :-1], counts[..., -1]
+        by_age = np.stack([switches.sum(axis=2).T, stays.T], axis=1)
+        return starts[:states], switches.sum(axis=0) + np.diag(stays.sum(axis=0)), by_age
+
+    def maximise(
+        self, p: Parameters, statistics: Statistics, names: Collection[str], prior: Prior
+    ) -> Parameters:
+        switches = _switches(p["transmat"])
+        moves = replace(statistics, transitions=statistics.transitions * (switches > 0))
+        new = super().maximise(p | {"transmat": switches}, moves, names, prior)
+        if "duration_probs" in names:
+            chances = new["duration_probs"] = p["duration_probs"].copy()
+            hazards = _hazards(chances)[0]
+            for state, (leaves, stays) in enumerate(statistics.chain):
+                if leaves.sum() > prior.least_count:
+                    chances[state] = self._fit(leaves, stays, hazards[state])
+        return new
+
+    def _fit(self, leaves: np.ndarray, stays: np.ndarray, old_hazards: np.ndarray) -> np.ndarray:
+        """The likeliest distribution, given how many stays ended and went on at each age."""
+        if self.family in _FAMILIES:
+            chances = _fit_family(self.family, leaves, stays)
+        else:
+            visits = leaves + stays
+            hazards = np.divide(leaves, visits, out=old_hazards.copy(), where=visits > 0)
+            chances = np.append(hazards, 1) * np.append(1, np.cumprod(1 - hazards))
+        return np.maximum(chances, LEAST_PROBABILITY)
+
+    def draw(self, p: Parameters, n: int, rng: np.random.Generator, frames: Any) -> np.ndarray:
+        states = super().draw(p | {"transmat": _switches(p["transmat"])}, n, rng, None)
+        chances = p["duration_probs"]
+        lengths = 1 + core.native.draw(chances, states, rng.random(n))
+        last_hazards = np.maximum(_hazards(chances)[0][:, -1], 1e-15)
+        lengths += (lengths == chances.shape[1]) * (rng.geometric(last_hazards[states]) - 1)
+        ends = np.cumsum(np.minimum(lengths, n))
+        return states[np.searchsorted(ends, np.arange(n), side="right")]
+
+
+def _switches(transmat: np.ndarray) -> np.ndarray:
+    """Where a stay leads. A state that cannot be left leads to itself."""
+    others = transmat * (1 - np.eye(len(transmat)))
+    others += np.diag(~others.any(axis=1))
+    return others / others.sum(axis=1, keepdims=True)
+
+
+def _survival(chances: np.ndarray) -> np.ndarray:
+    return np.cumsum(chances[:, ::-1], axis=1)[:, ::-1]
+
+
+def _hazards(chances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """(states, ages) chances of leaving and of staying."""
+    survival = _survival(chances)
+    is_reached = survival[:, :-1] > 0
+    reached = np.where(is_reached, survival[:, :-1], 1)
+    return np.where(is_reached, chances[:, :-1] / reached, 1), survival[:, 1:] / reached
+
+
+def _fit_family(family: str, leaves: np.ndarray, stays: np.ndarray) -> np.ndarray:
+    from scipy.optimize import minimize
+
+    count, log_weights = _FAMILIES[family]
+    durations, total = np.arange(1.0, len(leaves) + 2), leaves.sum() + stays.sum()
+
+    def weights(logs: np.ndarray) -> np.ndarray:
+        # Past the last age, the weights go on falling at the rate that they have there.
+        own = log_weights(durations, *np.exp(logs))
+        fall = min(own[-1] - own[-2], -_LEAST_LAST_HAZARD)
+        own[-1] = own[-2] + fall - np.log(-np.expm1(fall))
+        return own
+
+    def loss(logs: np.ndarray) -> float:
+        own = weights(logs)
+        survival = np.logaddexp.accumulate(own[::-1])[::-1]
+        return -(leaves @ (own - survival)[:-1] + stays @ np.diff(survival)) / total
+
+    mean = min(np.log(total / leaves.sum()), 12)
+    guess = min((np.array([mean, shape])[:count] for shape in range(-2, 9, 2)), key=loss)
+    options = {"ftol": 1e-13, "gtol": 1e-9}
+    best = weights(
+        minimize(loss, guess, method="L-BFGS-B", bounds=[(-12, 14)] * count, options=options).x
+    )
+    return np.exp(best - np.logaddexp.reduce(best))

@@ -1,0 +1,88 @@
+"""The Markov chain with one transition matrix, on which the richer chains build."""
+
+from collections.abc import Collection, Mapping
+from typing import Any, ClassVar
+
+import numpy as np
+
+from adahmm import core
+from adahmm._data.sequences import Corpus, Sequences
+from adahmm._data.spread import Selection
+from adahmm.emissions.base import Domain, Parameters
+from adahmm.emissions.layout import Column, Layout
+from adahmm.emissions.prior import LEAST_PROBABILITY, Prior
+from adahmm.kernels import KernelChain
+from adahmm.models.statistics import Statistics
+
+
+class PlainChain:
+    """Like a family of emissions, a chain is given the model's parameters as a dict `p`."""
+
+    is_plain: ClassVar[bool] = True
+    domains: ClassVar[Mapping[str, Domain]] = {
+        "startprob": "probabilities",
+        "transmat": "probabilities",
+    }
+    covariates: tuple[Column, ...] = ()
+
+    def place(self, layout: Layout) -> None:
+        """Find the columns that it reads."""
+
+    def learn(self, corpus: Corpus, counted: Selection) -> None:
+        """Learn from the data what precedes any parameter."""
+
+    def shapes(self, n_states: int) -> dict[str, tuple[int, ...]]:
+        return {"startprob": (n_states,), "transmat": (n_states, n_states)}
+
+    def accept(self, given: Mapping[str, np.ndarray]) -> None:
+        """Check some starting values, and take from them any size that is still open."""
+
+    def relax(self, transitions: np.ndarray) -> np.ndarray:
+        """Transition weights like these, for the plain chain that is fitted first."""
+        return transitions
+
+    def start(self, plain: Parameters, longest: int) -> Parameters:
+        """Its parameters, from those of a fitted plain chain and the longest sequence's frames."""
+        return plain
+
+    def typical(self, p: Parameters) -> np.ndarray:
+        """The transition matrix of the plain chain that is most like it."""
+        return p["transmat"]
+
+    def count(self, p: Parameters) -> dict[str, int]:
+        return {
+            "startprob": int(np.count_nonzero(p["startprob"])) - 1,
+            "transmat": int(np.count_nonzero(p["transmat"])) - len(p["transmat"]),
+        }
+
+    def for_kernels(self, p: Parameters, part: Sequences) -> KernelChain:
+        return KernelChain(p["startprob"], [p["transmat"]], known=part.known_states)
+
+    def collect(
+        self, p: Parameters, starts: np.ndarray, counts: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, Any]:
+        """The kernels' counts, as the `starts`, `transitions` and `chain` of `Statistics`."""
+        return starts, counts, 0.0
+
+    def retain(self, sums: Any) -> Any:
+        """Its own sums, made into those of which the present parameters are the best fit."""
+        return sums
+
+    def maximise(
+        self, p: Parameters, statistics: Statistics, names: Collection[str], prior: Prior
+    ) -> Parameters:
+        counts = {"startprob": statistics.starts, "transmat": statistics.transitions}
+        update = core.native.update_distributions
+        return {
+            name: update(p[name], counts[name], prior, False, LEAST_PROBABILITY)
+            for name in counts
+            if name in names
+        }
+
+    def bolder_steps(self, old: Parameters, new: Parameters) -> list[Parameters]:
+        """Ever longer steps from `old`, worth trying where the M-step had to stop at `new`."""
+        return []
+
+    def draw(self, p: Parameters, n: int, rng: np.random.Generator, frames: Any) -> np.ndarray:
+        """(n,) states. `frames` has the covariates, if it reads any."""
+        return core.native.draw(np.vstack([p["transmat"], p["startprob"]]), None, rng.random(n))

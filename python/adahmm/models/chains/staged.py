@@ -1,0 +1,130 @@
+"""Fits that begin with a simpler fit: richer chains, and states that are partly known."""
+
+import copy
+from collections.abc import Callable, Collection, Iterator
+from typing import Self
+
+import numpy as np
+
+from adahmm._data.sequences import Corpus, Sequences, join
+from adahmm._data.spread import Selection
+from adahmm.emissions.base import Parameters
+from adahmm.models.chain import ChainModel
+from adahmm.models.chains.known_states import UNKNOWN, PartlyKnown
+from adahmm.models.chains.plain import PlainChain
+from adahmm.models.emitting import EmittingModel
+from adahmm.models.starts.sample import Sample
+from adahmm.models.statistics import Statistics
+
+# For the simpler fit, which is only a start: the model's own limits are for what follows.
+_START_ITERATIONS, _START_TOL = 300, 1e-5
+
+
+class StagedModel(ChainModel, EmittingModel):
+    def _train(
+        self,
+        corpus: Corpus,
+        weights: np.ndarray | None,
+        counted: Selection,
+        given: Parameters,
+        names: Collection[str],
+        rng: np.random.Generator,
+    ) -> Self:
+        is_simple = self._rule.is_plain and not isinstance(corpus, PartlyKnown)
+        if is_simple or given.keys() >= set(self._parameter_names):
+            return super()._train(corpus, weights, counted, given, names, rng)
+
+        def fit_plain(data: Corpus) -> "StagedModel":
+            draft, values = self._as_plain(given)
+            if missing := set(draft._parameter_names) - set(values):
+                return draft._train(data, weights, counted, values, missing & set(names), rng)
+            return draft
+
+        if self._rule.is_plain and isinstance(corpus, PartlyKnown):
+            starts = self._starts_from_known(corpus, counted, not given, fit_plain, rng)
+        else:
+            plain = fit_plain(corpus)._get_parameters()
+            starts = iter([self._rule.start(plain, int(corpus.lengths.max()))])
+        trained = []
+        for start in starts:
+            model = copy.copy(self)
+            model._set_parameters(start | given)
+            trained.append(model._train(corpus, weights, counted, start | given, names, rng))
+        return max(trained, key=lambda model: model.history_[-1:].sum())
+
+    def _as_plain(self, given: Parameters) -> tuple[Self, Parameters]:
+        """A copy with a plain chain, and those of the `given` values that it takes."""
+        draft, rule = copy.copy(self), self._rule
+        draft.chain_, draft.max_iter, draft.tol = PlainChain(), _START_ITERATIONS, _START_TOL
+        values = {name: given[name] for name in draft._parameter_names if name in given}
+        if "transmat" in values:
+            values["transmat"] = rule.relax(values["transmat"])
+        if not isinstance(self.topology, str):
+            draft.topology = rule.relax(np.asarray(self.topology, float)) > 0
+        draft.init = values
+        draft._set_parameters(values)
+        return draft, values
+
+    def _starts_from_known(
+        self,
+        corpus: PartlyKnown,
+        counted: Selection,
+        may_renumber: bool,
+        fit_plain: Callable[[Corpus], "StagedModel"],
+        rng: np.random.Generator,
+    ) -> Iterator[Parameters]:
+        """The known frames alone may be too few, and a fit without them may find other states."""
+        positions, states = corpus.examples(counted, self.n_states)
+        memberships = np.eye(self.n_states)[states]
+        if len(positions):
+            frames = corpus.frames_at(positions)
+            breaks = (np.diff(positions) > 1) | np.isin(positions[1:], corpus.offsets)
+            runs = Sequences([frames], np.diff(np.flatnonzero(np.r_[True, breaks, True])))
+            chain = self._start_chain(Sample(frames, runs, None, np.ones(len(frames)), 1), states)
+            yield chain | self._family.start(runs, memberships, rng, self._threads)
+        if len(positions) and UNKNOWN not in corpus.states:
+            return
+        free = fit_plain(corpus.corpus)
+        p = free._get_parameters()
+        if may_renumber and self._allowed().all():
+            from scipy.optimize import linear_sum_assignment
+
+            def within(sequences: slice, frames: slice) -> np.ndarray:
+                return (
+                    positions[(positions >= frames.start) & (positions < frames.stop)]
+                    - frames.start
+                )
+
+            found = join(list(corpus.corpus.map(free._smooth_at, within)))
+            order = linear_sum_assignment(memberships.T @ found, maximize=True)[1]
+            p = {name: p[name] if name in self._family.tied else p[name][order] for name in p}
+            p["transmat"] = p["transmat"][:, order]
+        # A move that the free fit had no use for may be one that the known states need.
+        flat = self._start_chain(None, None)
+        yield p | {name: 0.99 * p[name] + 0.01 * flat[name] for name in flat}
+
+    def _smooth_at(self, part: Sequences, positions: np.ndarray) -> np.ndarray:
+        return self._smooth(part, None)[positions]
+
+    def _step(
+        self, corpus: Corpus, weights: np.ndarray | None, update: Callable[[Statistics], None]
+    ) -> Statistics:
+        if self._rule.is_plain:
+            return super()._step(corpus, weights, update)
+
+        def objective() -> float:
+            scores = join(list(corpus.map(self._sequence_scores)))[:, 0]
+            return scores.sum() if weights is None else weights[weights > 0] @ scores[weights > 0]
+
+        old = self._chain_parameters()
+        statistics = super()._step(corpus, weights, update)
+        steps = self._rule.bolder_steps(old, self._chain_parameters())
+        best = objective() if steps else 0.0
+        for step in steps:
+            kept = self._chain_parameters()
+            self._set_parameters(step)
+            if not (score := objective()) > best:
+                self._set_parameters(kept)
+                break
+            best = score
+        return statistics

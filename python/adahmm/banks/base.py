@@ -19,7 +19,7 @@ from adahmm._support.progress import progress
 from adahmm._support.types import Floats, Integers
 from adahmm.banks.calibration import IMPOSSIBLE, HeldOut, calibrate, calibrate_warily
 from adahmm.banks.class_prior import read_class_prior
-from adahmm.banks.folds import Split, group_repeats, split_anyhow, split_by_group
+from adahmm.banks.folds import FOLD_EFFORT, Split, group_repeats, split_anyhow, split_by_group
 from adahmm.banks.members import Trainer, TrainingSet
 from adahmm.banks.sizes import choose_hmm
 from adahmm.banks.templates import check_template, may_drop_columns, read_like, read_training
@@ -105,9 +105,7 @@ class BankClassifier(ClassifierMixin, Estimator, ABC):
         rng = make_rng(self.random_state)
         self.__dict__.pop("hmm_", None)
         if hmm is None:
-            self.hmm_ = hmm = choose_hmm(
-                data, group_of[used], self._most_gaussians, rng, self.n_jobs
-            )
+            self.hmm_ = hmm = choose_hmm(data, self._most_gaussians, rng, self.n_jobs)
         self.classes_, self.class_prior_ = classes, prior
         self._train_and_calibrate(hmm, data, group_of[used], rng)
         return self
@@ -162,6 +160,7 @@ class BankClassifier(ClassifierMixin, Estimator, ABC):
         with progress(self.verbose, n_members, type(self).__name__) as bar:
             trainer = Trainer(hmm, data, rng, self.n_jobs, bar.update)
             self.committee_ = self._train(trainer, data, n_rounds)
+            trainer.effort = FOLD_EFFORT
             held_out = self._held_out_votes(trainer, splits, trial_rounds, data.n_classes)
         facts = held_out, self.class_prior_, float(np.median(data.sequences.lengths))
         if fair_splits:

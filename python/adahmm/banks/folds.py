@@ -14,6 +14,7 @@ from adahmm.banks.members import TrainingSet
 N_FOLDS = 4
 # A handful of calibration numbers is well settled by this many held-out sequences.
 ENOUGH_HELD_OUT = 300
+FOLD_EFFORT = 0.5  # Banks that only show how far to trust the real ones need not be as good.
 RUNS_PER_SEQUENCE = 32  # when frames are held out
 
 

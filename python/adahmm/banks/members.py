@@ -61,7 +61,10 @@ class Trainer:
     """Fits members that share a floor and an alphabet, drawn from all classes' `data`.
 
     Each member gets a seed of its own. `report` is told how many more members are done.
+    `effort` is the share of the usual steps for which members are trained against their rivals.
     """
+
+    effort = 1.0
 
     def __init__(
         self,

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from adahmm._support.types import Booleans, Integers
-from adahmm.banks.folds import Split, split_by_group
+from adahmm._support.types import Booleans
+from adahmm.banks.folds import Split, group_repeats, split_by_group
 from adahmm.banks.members import Trainer, TrainingSet, score_members
 from adahmm.banks.templates import variant_of
 from adahmm.models import GaussianHMM
@@ -19,7 +19,6 @@ CLEAR_LEAD = 1.5  # standard errors
 
 def choose_hmm(
     data: TrainingSet,
-    groups: Integers,
     n_gaussians: int,
     rng: np.random.Generator,
     n_jobs: int | None,
@@ -30,11 +29,9 @@ def choose_hmm(
     """
     class_frames = int(np.median(np.bincount(data.labels, data.sequences.lengths)))
     best, *others = _chains(int(np.median(data.sequences.lengths)), class_frames)
-    some = data.spread_evenly(TRIAL_FRAMES)
-    trial = data.take(some)
-    splits = _first_few(
-        split_by_group(trial, groups[some], rng) or split_by_group(trial, some, rng)
-    )
+    trial = data.take(data.spread_evenly(TRIAL_FRAMES))
+    # Holding out whole groups, such as a few speakers, would leave the choice to their quirks.
+    splits = _first_few(split_by_group(trial, group_repeats(trial.sequences), rng))
     if splits and others:
         misses = _misses(best, splits, rng, n_jobs)
         for other in others:
@@ -78,5 +75,6 @@ def _misses(
 
 
 def _is_clear(misses: Booleans, fewer: Booleans) -> bool:
-    """McNemar's test that the second classifier is the better."""
-    return bool(misses.sum() - fewer.sum() > CLEAR_LEAD * np.sqrt(np.sum(misses != fewer)))
+    """Whether the second classifier halves the errors, and not by chance (McNemar's test)."""
+    lead = misses.sum() - fewer.sum()
+    return bool(lead >= fewer.sum() and lead > CLEAR_LEAD * np.sqrt(np.sum(misses != fewer)))

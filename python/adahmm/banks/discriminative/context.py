@@ -89,10 +89,14 @@ def learn_context(
 def _frames(sequences: Sequences, standardise: Standardiser, is_centred: bool) -> Floats:
     frames = standardise(sequences.concatenate())
     if is_centred:
-        starts, is_seen = sequences.offsets[:-1], ~np.isnan(frames)
-        sums = np.add.reduceat(np.where(is_seen, frames, 0), starts)
-        counts = np.add.reduceat(is_seen, starts, dtype=np.intp)
-        frames -= np.repeat(sums / np.maximum(counts, 1), sequences.lengths, axis=0)
+        owners = np.repeat(np.arange(len(sequences)), sequences.lengths)
+        members = sparse.csr_array(
+            (np.ones(len(frames)), np.arange(len(frames)), sequences.offsets)
+        )
+        is_seen = ~np.isnan(frames)
+        frames -= (members @ np.where(is_seen, frames, 0) / np.maximum(members @ is_seen, 1))[
+            owners
+        ]
     return frames
 
 

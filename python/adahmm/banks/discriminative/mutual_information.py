@@ -16,7 +16,7 @@ from adahmm._support.types import Floats, Integers
 from adahmm.banks.calibration import behind_best, typical_margin
 from adahmm.banks.discriminative.ascent import Ascent
 from adahmm.banks.discriminative.mmi_parameters import MmiParameters
-from adahmm.banks.members import TrainingSet
+from adahmm.banks.members import Trainer, TrainingSet
 from adahmm.models import score_bank
 
 N_PASSES = 3
@@ -29,26 +29,25 @@ HOPELESS = 0.01  # Below this chance of being right, a sequence fades out: it ma
 WEAK_PULL = 0.1  # Weaker pulls are sampled: a tenth as strong is one in ten, at this strength.
 
 
-def train_mmi(
-    members: list[Any], data: TrainingSet, rng: np.random.Generator, n_jobs: int | None
-) -> None:
+def train_mmi(trainer: Trainer, members: list[Any], data: TrainingSet) -> None:
     """Move the parameters of `members`, one for each class of `data`, in place."""
     models = [MmiParameters(member) for member in members]
     if not any(model.size for model in models):
         return
-    batches = list(_batches(data, rng))
+    batches = list(_batches(data, trainer.rng))
+    batches = batches[: round(trainer.effort * len(batches))]
     ascent = Ascent([model.size for model in models], len(batches))
     margin = None
     for chosen, weights in batches:
         sequences, labels = data.sequences.take(chosen), data.labels[chosen]
-        scores = score_bank(members, sequences, n_jobs)
+        scores = score_bank(members, sequences, trainer.n_jobs)
         margin = margin or typical_margin(scores, labels, sequences.lengths)
         per_nat = SHARPNESS / (margin * sequences.lengths)
         is_own = labels[:, None] == np.arange(len(members))
         proba = softmax(-behind_best(scores) * per_nat[:, None] - HANDICAP * is_own, axis=1)
         right = proba[is_own]
         pulls = (is_own - proba) * (weights * right / (right + HOPELESS))[:, None]
-        pulls = _thinned(pulls, rng) * per_nat[:, None]
+        pulls = _thinned(pulls, trainer.rng) * per_nat[:, None]
         gradients = [
             _gradient(model, sequences, own) for model, own in zip(models, pulls.T, strict=True)
         ]

@@ -52,7 +52,7 @@ PLAN = (
     Recipe(grown_members, 4, reach=0.5, is_centred=True),
 )
 ENOUGH_FOR_A_MARGIN = 256  # sequences
-ENOUGH_FOR_A_PROJECTION = 2**16  # frames
+ENOUGH_FOR_A_PROJECTION = 2**15  # frames
 
 
 @stored("Round", "members", "margin", "furthest_behind", view="context")
@@ -152,7 +152,7 @@ def _finish(
 ) -> Round:
     """The round once its members have met their rivals."""
     if has_gradients(members[0]):
-        train_mmi(members, seen, trainer.rng, trainer.n_jobs)
+        train_mmi(trainer, members, seen)
     some = even_positions(len(seen.labels), ENOUGH_FOR_A_MARGIN)
     sequences = seen.sequences.take(some)
     scores = score_members(members, sequences, trainer.n_jobs)

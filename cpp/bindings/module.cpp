@@ -7,6 +7,7 @@ PYBIND11_MODULE(ADAHMM_MODULE, module) {
   set_interrupt_poll(WithoutGil::check_signals);
   bind_inference(module);
   bind_estimation(module);
+  bind_search(module);
   bind_events(module);
   module.def("survey", survey);
   module.def("check_distributions", require_distributions);

@@ -97,7 +97,8 @@ class Trainer:
         if hasattr(member, "random_state"):
             member.random_state = int(self.rng.integers(2**31))
         if is_native(member):
-            member.n_jobs, member.verbose = self.n_jobs, False
+            # A bank fits many members, and their likeliest fit is not what tells classes apart.
+            member.n_jobs, member.verbose, member.search = self.n_jobs, False, False
         member.fit(sequences if is_native(member) else list(sequences), sample_weight=weights)
         if isinstance(member, GaussianHMM) and has_plain_chain(member) and not member.init:
             self.cover_unseen_features(member, sequences)

@@ -55,6 +55,22 @@ def far_frames(data: Data, low: ndarray, high: ndarray, threads: Threads, /) -> 
 def kmeans(
     points: ndarray, weights: ndarray, clusters: int, seed: int, threads: Threads, /
 ) -> tuple[ndarray, ndarray]: ...
+def expect_rivals(
+    data: Data,
+    emission: tuple[Any, ...],
+    startprob: ndarray,
+    transmat: ndarray,
+    weights: ndarray,
+    threads: Threads,
+    /,
+) -> tuple[list[float], ndarray, ndarray, list[ndarray]]: ...
+def carry_on(
+    stepped: dict[str, ndarray],
+    before: dict[str, ndarray],
+    domains: dict[str, str],
+    strengths: list[float],
+    /,
+) -> dict[str, ndarray]: ...
 def draw(table: ndarray, rows: ndarray | None, uniforms: ndarray, /) -> ndarray: ...
 def survey(arrays: list[Any], /) -> ndarray | None: ...
 def has_openmp() -> bool: ...

@@ -174,6 +174,13 @@ class Emission(BaseEstimator):
         """(states,) where only a floor keeps the likelihood from growing without bound."""
         return np.zeros(len(p[self.leading[0]]), dtype=bool)
 
+    def windfalls(self, p: Parameters, statistics: Any, counts: np.ndarray) -> np.ndarray:
+        """(states,) the nats that states owe to collapsing, given each one's count of frames.
+
+        Less these, the likelihood is as if such a state were as wide as all the data.
+        """
+        return self.collapsed(p) * counts * (-0.5 * np.log(VARIANCE_FLOOR))
+
     # The E-step and the M-step
 
     def factors(self, p: Parameters, part: Sequences) -> tuple[Factor, ...]:

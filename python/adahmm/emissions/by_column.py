@@ -163,6 +163,10 @@ class ByColumn(Emission):
     def collapsed(self, p: Parameters) -> np.ndarray:
         return np.any([family.collapsed(own) for _, family, own in self._split(p)], axis=0)
 
+    def windfalls(self, p: Parameters, statistics: Any, counts: np.ndarray) -> np.ndarray:
+        pairs = zip(self._split(p), statistics, strict=True)
+        return np.sum([f.windfalls(own, sums, counts) for (_, f, own), sums in pairs], axis=0)
+
     def factors(self, p: Parameters, part: Sequences) -> tuple[Factor, ...]:
         return tuple(f for _, family, own in self._split(p) for f in family.factors(own, part))
 

@@ -13,12 +13,10 @@ from adahmm._data.spread import centre_and_spread
 from adahmm._support.checks import as_floats, check_integer
 from adahmm._support.resources import require_memory
 from adahmm.emissions.base import Domain, Emission, Factor, Parameters, Threads, Training
+from adahmm.emissions.collapse import count_on_floor, gaussian_windfalls
 from adahmm.emissions.covariances import CovarianceType, covariance_type
 from adahmm.emissions.prior import LEAST_PROBABILITY, Prior
 from adahmm.storage import stored
-
-# A variance this near its floor is on it, but for rounding.
-ON_FLOOR = 1 + 1e-6
 
 
 @stored("Gaussian")
@@ -116,8 +114,10 @@ class Gaussian(Emission):
         return np.einsum("...m,...md->...d", p["weights"], p["means"])
 
     def collapsed(self, p: Parameters) -> np.ndarray:
-        variances = self.kind.variances(p["covariances"], p["means"].shape)
-        return (variances <= ON_FLOOR * self.floor(p)).any(axis=(-2, -1))
+        return count_on_floor(self.arguments(p), self.floor(p)).sum(axis=1) > 0
+
+    def windfalls(self, p: Parameters, statistics: Any, counts: np.ndarray) -> np.ndarray:
+        return gaussian_windfalls(self.arguments(p), statistics, self.floor(p), self.spread_)
 
     def arguments(self, p: Parameters) -> tuple[Any, ...]:
         """The parameters as the kernels take them: (states, parts, ...), and the type."""

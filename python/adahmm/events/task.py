@@ -60,7 +60,7 @@ class Task:
             base.set_params(variance_floor=np.maximum(fraction, 1e-20) * spread)
         if base.random_state is None:
             base.set_params(random_state=self.seed)
-        base.set_params(n_jobs=self.n_jobs, verbose=False)
+        base.set_params(n_jobs=self.n_jobs, verbose=False, search=False)
         if self.hmm is not None and self.sizes is None:
             return [base]
         sizes = self.sizes or default_sizes

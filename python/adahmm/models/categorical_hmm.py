@@ -44,6 +44,7 @@ class CategoricalHMM(HMM):
         topology: str | ArrayLike = "ergodic",
         max_iter: int = 300,
         tol: float = 1e-5,
+        search: bool = True,
         n_init: int = 1,
         init: Mapping[str, ArrayLike] | None = None,
         update: Collection[str] | None = None,
@@ -59,6 +60,7 @@ class CategoricalHMM(HMM):
         self.topology = topology
         self.max_iter = max_iter
         self.tol = tol
+        self.search = search
         self.n_init = n_init
         self.init = init
         self.update = update

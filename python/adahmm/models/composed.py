@@ -19,8 +19,7 @@ from adahmm.models.chains.covariates import CovariateChain
 from adahmm.models.chains.durations import DURATIONS, DurationChain
 from adahmm.models.chains.plain import PlainChain
 from adahmm.models.chains.staged import StagedModel
-from adahmm.models.starts.proposals import propose
-from adahmm.models.starts.sample import Sample, counted_frames
+from adahmm.models.starts.sample import counted_frames
 from adahmm.storage import OTHER_FITTED, stored
 
 _CHAIN_ARGUMENTS = ("transitions_on", "durations", "max_duration")
@@ -71,6 +70,7 @@ class HMM(StagedModel):
         topology: str | ArrayLike = "ergodic",
         max_iter: int = 300,
         tol: float = 1e-5,
+        search: bool = True,
         n_init: int = 1,
         init: Mapping[str, ArrayLike] | None = None,
         update: Collection[str] | None = None,
@@ -87,6 +87,7 @@ class HMM(StagedModel):
         self.topology = topology
         self.max_iter = max_iter
         self.tol = tol
+        self.search = search
         self.n_init = n_init
         self.init = init
         self.update = update
@@ -195,14 +196,6 @@ class HMM(StagedModel):
         given, family = super()._given_parameters(), self._family
         self._rule.accept(given)
         return given | family.conform({n: given[n] for n in family.domains if n in given})
-
-    def _propose(self, sample: Sample, rng: np.random.Generator) -> Iterator[dict[str, np.ndarray]]:
-        family = self._family
-        if any(name in (self.init or ()) for name in family.leading):
-            yield self._start_chain(sample, None) | family.rough(self.n_states, rng)
-            return
-        for states, emissions in propose(family, sample, self._allowed(), rng, self.n_jobs):
-            yield self._start_chain(sample, states) | emissions
 
     # The columns
 

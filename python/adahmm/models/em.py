@@ -18,6 +18,7 @@ from adahmm._support.estimator import atomic_fit, make_rng
 from adahmm._support.progress import progress
 from adahmm.emissions.prior import Prior
 from adahmm.emissions.sums import is_finite
+from adahmm.models.ascent import Momentum, has_converged
 from adahmm.models.parameters import ParametricModel
 from adahmm.models.starts.sample import Sample, counted_frames
 from adahmm.models.statistics import Statistics
@@ -51,6 +52,11 @@ class EMModel(ParametricModel):
     @property
     def _leading(self) -> tuple[str, ...]:
         """The parameters that `adapt` moves by default."""
+        raise NotImplementedError
+
+    @property
+    def _domains(self) -> Mapping[str, str]:
+        """The kind of values of each parameter that momentum may carry on."""
         raise NotImplementedError
 
     def _begin_fit(self) -> None:
@@ -94,6 +100,13 @@ class EMModel(ParametricModel):
     def _apply_floors(self, names: Collection[str]) -> None:
         """Bring starting values within the floors, or the first step could lower the objective."""
         raise NotImplementedError
+
+    def _windfall(self, corpus: Corpus, weights: np.ndarray | None) -> float:
+        """The nats that the model owes to parts that have collapsed on tied values."""
+        raise NotImplementedError
+
+    def _order_states(self) -> None:
+        """Number the states in a way that the seed has no say in."""
 
     def _with_y(self, y: Any, corpus: Corpus) -> Corpus:
         """The corpus, with whatever `y` says about it."""
@@ -147,14 +160,22 @@ class EMModel(ParametricModel):
         rng: np.random.Generator,
     ) -> Self:
         """A trained copy. The `given` values are set already; the rest are found from the data."""
-        missing = set(self._parameter_names) - set(given)
-        sample = self._sample(corpus, counted, weights) if missing else None
-        runs = self.n_init if missing else 1
+        is_given = given.keys() >= set(self._parameter_names)
+        sample = None if is_given else self._sample(corpus, counted, weights)
+        runs = 1 if is_given else self.n_init
+
+        def run(bar: Any) -> tuple[float, Self]:
+            model = copy.copy(self) if sample is None else self._start(sample, given, names, rng)[1]
+            model._iterate(corpus, weights, names, bar)
+            windfall = model._windfall(corpus, weights) if runs > 1 else 0
+            return model.history_[-1:].sum() - windfall, model
+
         with progress(self.verbose, runs * self.max_iter, type(self).__name__) as bar:
-            starts = (self._start(sample, given, names, rng) for _ in range(runs))
-            trained = (model._iterate(corpus, weights, names, bar) for model in starts)
-            scored = ((model.history_[-1:].sum(), model) for model in trained)
-            return _clearly_best(scored, self._total_weight(corpus, weights))
+            trained: Iterator[tuple[float, Self]] = (run(bar) for _ in range(runs))
+            _, best = self._clearly_best(trained, self._total_weight(corpus, weights))
+        if not given:
+            best._order_states()
+        return best
 
     def _total_weight(self, corpus: Corpus, weights: np.ndarray | None) -> float:
         if weights is None:
@@ -163,22 +184,21 @@ class EMModel(ParametricModel):
 
     def _start(
         self,
-        sample: Sample | None,
+        sample: Sample,
         given: dict[str, np.ndarray],
         names: Collection[str],
         rng: np.random.Generator,
-    ) -> Self:
-        """A copy at its starting values: the candidate that does best in a short trial."""
-        if sample is None:
-            best = copy.copy(self)
-        else:
-            free = set(names) - set(given)
-            trials = (
-                self._try(start | given, sample, free) for start in self._propose(sample, rng)
-            )
-            best = _clearly_best(trials, len(sample.frames))
-        best._apply_floors(names)
-        return best
+    ) -> tuple[float, Self]:
+        """The candidate that does best in a short trial: its score, and a copy at its values."""
+        free = set(names) - set(given)
+        trials = (self._try(start | given, sample, free) for start in self._propose(sample, rng))
+        return self._clearly_best(trials, len(sample.frames))
+
+    @staticmethod
+    def _clearly_best(scored: Iterable[tuple[float, Model]], frames: float) -> tuple[float, Model]:
+        """The model of highest log-likelihood, but the earlier of two that nearly tie."""
+        lead = _LEAST_LEAD * frames
+        return functools.reduce(lambda best, new: new if new[0] > best[0] + lead else best, scored)
 
     def _try(
         self, start: dict[str, np.ndarray], sample: Sample, names: Collection[str]
@@ -198,19 +218,28 @@ class EMModel(ParametricModel):
 
     def _iterate(
         self, corpus: Corpus, weights: np.ndarray | None, names: Collection[str], bar: Any
-    ) -> Self:
+    ) -> None:
         history: list[float] = []
         self.converged_ = False
-        self.counts_: dict[str, np.ndarray] = {}
+        self.counts_: dict[str, Any] = {}
+        self._apply_floors(names)
+        momentum = Momentum({name: kind for name, kind in self._domains.items() if name in names})
+        settled: dict[str, Any] = {}
         while len(history) < self.max_iter and not self.converged_:
+            if history and self.tol > 0:
+                settled = dict(vars(self))
+                self._set_parameters(momentum.advance(history[-1:], self._get_parameters()))
+                if momentum.strengths[0]:
+                    self._apply_floors(names)
             statistics = self._step(corpus, weights, lambda new: self._learn(new, names))
-            gain = statistics.log_likelihood - history[-1] if history else np.inf
-            self.converged_ = bool(self.tol > 0 and gain < self.tol * statistics.n_frames)
+            if momentum.undoes(0, statistics.log_likelihood):
+                self.__dict__.update(settled)
+                statistics = self._step(corpus, weights, lambda new: self._learn(new, names))
             history.append(statistics.log_likelihood)
+            self.converged_ = has_converged(history, self.tol * statistics.n_frames)
             bar.update()
         self.history_ = np.array(history)
         self.n_iter_ = len(history)
-        return self
 
     def _step(
         self, corpus: Corpus, weights: np.ndarray | None, update: Callable[[Statistics], None]
@@ -342,26 +371,3 @@ class EMModel(ParametricModel):
 
     def _count_parameters(self) -> dict[str, int]:
         raise NotImplementedError
-
-    @property
-    def n_parameters(self) -> int:
-        """The number of free values that `fit` may change."""
-        counts = self._count_parameters()
-        return sum(counts[n] for n in self._check_names("update", self.update, list(counts)))
-
-    def aic(self, X: Any, *, lengths: ArrayLike | None = None) -> float:
-        """Akaike's information criterion. Lower is better."""
-        return -2 * self._log_likelihood(self._read(X, lengths)) + 2 * self.n_parameters
-
-    def bic(self, X: Any, *, lengths: ArrayLike | None = None) -> float:
-        """The Bayesian information criterion, with frames as the sample size. Lower is better."""
-        corpus = self._read(X, lengths)
-        return float(
-            -2 * self._log_likelihood(corpus) + np.log(corpus.n_frames) * self.n_parameters
-        )
-
-
-def _clearly_best(scored: Iterable[tuple[float, Model]], n_frames: float) -> Model:
-    """The model of highest log-likelihood, but the earlier of two that nearly tie."""
-    margin = _LEAST_LEAD * n_frames
-    return functools.reduce(lambda best, new: new if new[0] > best[0] + margin else best, scored)[1]

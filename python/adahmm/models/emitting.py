@@ -1,9 +1,11 @@
 """The emissions' half of a model: it owns their parameters, and a family does the work."""
 
+import warnings
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from adahmm import core
 from adahmm._data.sequences import Corpus, Sequences
@@ -36,6 +38,10 @@ class EmittingModel(EMModel):
     @property
     def _leading(self) -> tuple[str, ...]:
         return self._family.leading
+
+    @property
+    def _domains(self) -> Mapping[str, str]:
+        return self._family.domains
 
     @property
     def _reads_integers(self) -> bool:
@@ -87,6 +93,45 @@ class EmittingModel(EMModel):
     def _count_parameters(self) -> dict[str, int]:
         family, p = self._bound()
         return family.count(p)
+
+    @property
+    def n_parameters(self) -> int:
+        """The number of free values that `fit` may change."""
+        counts = self._count_parameters()
+        return sum(counts[n] for n in self._check_names("update", self.update, list(counts)))
+
+    def aic(self, X: Any, *, lengths: ArrayLike | None = None) -> float:
+        """Akaike's information criterion. Lower is better. See `bic` on collapsed states."""
+        return -2 * self._earned(self._read(X, lengths)) + 2 * self.n_parameters
+
+    def bic(self, X: Any, *, lengths: ArrayLike | None = None) -> float:
+        """The Bayesian information criterion, with frames as the sample size. Lower is better.
+
+        A state that has collapsed on tied values could make the likelihood as high as the floor
+        allows. It counts as if it were as wide as the data, with a warning.
+        """
+        corpus = self._read(X, lengths)
+        return float(-2 * self._earned(corpus) + np.log(corpus.n_frames) * self.n_parameters)
+
+    def _earned(self, corpus: Corpus) -> float:
+        log_likelihood = self._log_likelihood(corpus)
+        windfall = self._windfall(corpus, None) if np.isfinite(log_likelihood) else 0
+        if windfall:
+            warnings.warn(
+                f"the model has collapsed on tied values, so {windfall:,.0f} nats of its "
+                "likelihood are not counted: use fewer states, a family for counts, or a "
+                "variance_floor that matches the data's resolution",
+                stacklevel=3,
+            )
+        return log_likelihood - windfall
+
+    def _windfall(self, corpus: Corpus, weights: np.ndarray | None) -> float:
+        family, p = self._bound()
+        if not family.collapsed(p).any():
+            return 0.0
+        statistics = self._expect(corpus, weights)
+        counts = statistics.starts + statistics.transitions.sum(axis=0)
+        return float(family.windfalls(p, statistics.emissions, counts).sum())
 
     def _least_sample(self) -> int:
         return self._family.least_sample(self._n_emitters)

@@ -25,7 +25,10 @@ class GaussianHMM(GaussianAttributes, HMM):
         topology: "ergodic", "left-right" (start in state 0, then stay or step on), or a Boolean
             matrix of the allowed transitions.
         max_iter: The most EM iterations.
-        tol: Stop once an iteration gains fewer nats than this per frame. With 0, run `max_iter`.
+        tol: Stop once iterations gain fewer nats than this per frame, and ever less. With 0, run
+            `max_iter` steps of plain EM.
+        search: Race several starts for an ergodic model. Without it, a small fit is a few times
+            as quick, and more often ends at a poorer optimum.
         n_init: Fit this many times from different starts, and keep the likeliest.
         init: Starting values by name, such as `{"means": ...}`. The rest are found from the data.
         update: The names of the parameters that `fit` may change; all of them if None.
@@ -56,6 +59,7 @@ class GaussianHMM(GaussianAttributes, HMM):
         topology: str | ArrayLike = "ergodic",
         max_iter: int = 300,
         tol: float = 1e-4,
+        search: bool = True,
         n_init: int = 1,
         init: Mapping[str, ArrayLike] | None = None,
         update: Collection[str] | None = None,
@@ -71,6 +75,7 @@ class GaussianHMM(GaussianAttributes, HMM):
         self.topology = topology
         self.max_iter = max_iter
         self.tol = tol
+        self.search = search
         self.n_init = n_init
         self.init = init
         self.update = update

@@ -9,10 +9,9 @@ import numpy as np
 from adahmm._data.sequences import Corpus, Sequences, join
 from adahmm._data.spread import Selection
 from adahmm.emissions.base import Parameters
-from adahmm.models.chain import ChainModel
 from adahmm.models.chains.known_states import UNKNOWN, PartlyKnown
 from adahmm.models.chains.plain import PlainChain
-from adahmm.models.emitting import EmittingModel
+from adahmm.models.searching import SearchingModel
 from adahmm.models.starts.sample import Sample
 from adahmm.models.statistics import Statistics
 
@@ -20,7 +19,7 @@ from adahmm.models.statistics import Statistics
 _START_ITERATIONS, _START_TOL = 300, 1e-5
 
 
-class StagedModel(ChainModel, EmittingModel):
+class StagedModel(SearchingModel):
     def _train(
         self,
         corpus: Corpus,
@@ -80,7 +79,8 @@ class StagedModel(ChainModel, EmittingModel):
             frames = corpus.frames_at(positions)
             breaks = (np.diff(positions) > 1) | np.isin(positions[1:], corpus.offsets)
             runs = Sequences([frames], np.diff(np.flatnonzero(np.r_[True, breaks, True])))
-            chain = self._start_chain(Sample(frames, runs, None, np.ones(len(frames)), 1), states)
+            sample = Sample(frames, runs, np.ones(len(runs)), np.ones(len(frames)), 1)
+            chain = self._start_chain(sample, states)
             yield chain | self._family.start(runs, memberships, rng, self._threads)
         if len(positions) and UNKNOWN not in corpus.states:
             return

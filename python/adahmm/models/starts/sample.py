@@ -17,7 +17,7 @@ class Sample:
     """(frames, features), float64."""
     sequences: Sequences
     """The same frames, as excerpts."""
-    weights: np.ndarray | None
+    weights: np.ndarray
     """As the model takes them: for each excerpt, or for each frame of a mixture."""
     frame_weights: np.ndarray
     """With a mean of 1."""
@@ -35,6 +35,21 @@ class Sample:
     def followed(self) -> np.ndarray:
         """The indices of frames that have a successor in their excerpt."""
         return np.delete(np.arange(len(self.frames)), self.sequences.offsets[1:] - 1)
+
+    def thinned(self, n_frames: int) -> "Sample":
+        """Some of the excerpts, with about this many frames in all."""
+        count = -(-len(self.sequences) * n_frames // len(self.frames))
+        is_kept = np.zeros(len(self.sequences), dtype=bool)
+        is_kept[even_positions(len(is_kept), count)] = True
+        rows = np.repeat(is_kept, self.sequences.lengths)
+        frames = self.frames[rows]
+        return Sample(
+            frames,
+            Sequences([frames], self.sequences.lengths[is_kept]),
+            self.weights[is_kept],
+            self.frame_weights[rows],
+            self.share * len(frames) / len(rows),
+        )
 
 
 def counted_frames(corpus: Corpus, weights: np.ndarray | None, unit: str) -> Selection:

@@ -31,6 +31,8 @@ MOST_ERRORS = {
     "single_as_large": (42.5, 50.0, 0.8, 3.2),
     "minirocket": (34.0, 45.0, 1.5, 2.1),
     "default": (19.5, 30.5, 0.5, 2.0),
+    "single_unsized": (40.5, 53.5, 3.7, 6.7),
+    "default_unsized": (19.5, 30.5, 0.5, 2.0),
 }
 
 
@@ -54,9 +56,17 @@ def default(size, train):
     return adahmm.BoostedHMMClassifier(left_right(*size))
 
 
+def single_unsized(size, train):
+    return adahmm.HMMClassifier()
+
+
+def default_unsized(size, train):
+    return adahmm.BoostedHMMClassifier()
+
+
 def single_as_large(size, train):
     """One HMM per class, with as many Gaussians as the default's bank has for the mean class."""
-    # With one group nothing is held out, so the banks are trained only once.
+    # With one group, the whole banks are trained only once.
     banks = default(size, train).fit(*train, groups=np.zeros(len(train[1]))).banks_
     n_mix = round(np.mean([sum(member.n_mix for member in bank) for bank in banks]))
     return single((size[0], n_mix), train).set_params(hmm__max_iter=30)
@@ -109,7 +119,17 @@ def timed(call, *arguments, **keywords):
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 @pytest.mark.parametrize(
-    "method", [single, adaboost, adaboost_likelihood, single_as_large, minirocket, default]
+    "method",
+    [
+        single,
+        adaboost,
+        adaboost_likelihood,
+        single_as_large,
+        minirocket,
+        default,
+        single_unsized,
+        default_unsized,
+    ],
 )
 @pytest.mark.parametrize("corpus", SIZES)
 def test_false_rejection(benchmark, data, corpus, method):

@@ -15,6 +15,7 @@ FRAMES_PER_VISIT = 2  # the fewest that a typical sequence spends in a state
 FRAMES_PER_STATE, FRAMES_PER_COMPONENT = 8, 100  # the fewest that a typical class must supply
 TRIAL_FRAMES, TRIAL_ITERATIONS, TRIAL_HELD_OUT = 2**15, 8, 100
 CLEAR_LEAD = 1.5  # standard errors
+LEAST_GAIN = 0.05  # of the held-out sequences; mixtures and rounds make up for less
 
 
 def choose_hmm(
@@ -77,4 +78,5 @@ def _misses(
 def _is_clear(misses: Booleans, fewer: Booleans) -> bool:
     """Whether the second classifier halves the errors, and not by chance (McNemar's test)."""
     lead = misses.sum() - fewer.sum()
-    return bool(lead >= fewer.sum() and lead > CLEAR_LEAD * np.sqrt(np.sum(misses != fewer)))
+    is_large = lead >= max(fewer.sum(), LEAST_GAIN * len(misses))
+    return bool(is_large and lead > CLEAR_LEAD * np.sqrt(np.sum(misses != fewer)))

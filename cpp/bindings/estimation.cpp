@@ -6,6 +6,7 @@
 #include "starts/kmeans.hpp"
 #include "starts/outliers.hpp"
 #include "starts/spread.hpp"
+#include "starts/state_clusters.hpp"
 
 namespace adahmm {
 namespace {
@@ -65,12 +66,18 @@ Array gather(const py::tuple& sequences, const Indices& positions) {
   double* to = frames.mutable_data();
   const Columns columns(data);
   std::vector<Span> spans;
-  for (const Index at : std::span(positions.data(), positions.size())) {
-    if (at < 0 || at >= data.frames()) refuse("there is no frame ", at);
-    data.locate(at, at + 1, spans);
+  const Index* at = positions.data();
+  for (const Index *const last = at + positions.size(), *end = at; at < last; at = end) {
+    for (end = at + 1; end < last && *end - 1 == end[-1];) ++end;
+    if (*at < 0 || end[-1] >= data.frames()) refuse("there is no frame ", *at < 0 ? *at : end[-1]);
+    data.locate(*at, end[-1] + 1, spans);
     columns.require(
         spans, [](double value, Index) { return !(std::abs(value) >= 1e150); }, kMustBeFinite);
-    data.visit(spans[0], [&](const auto* values) { to = std::copy_n(values, data.width, to); });
+    for (const Span& span : spans) {
+      data.visit(span, [&](const auto* values) {
+        to = std::copy_n(values, span.frames() * data.width, to);
+      });
+    }
   }
   return frames;
 }
@@ -98,12 +105,17 @@ Indices far_frames(const py::tuple& sequences, const Array& low, const Array& hi
   return Indices(std::ssize(found), found.data());
 }
 
-py::tuple kmeans(const Array& points, const Array& weights, Index clusters, std::uint64_t seed,
-                 ThreadArgument threads) {
+Eigen::Map<const Matrix> view_points(const Array& points, const Array& weights, Index clusters) {
   const auto view = view_matrix(points, "points");
   require_shape(weights, {view.rows()}, "sample_weight");
   if (clusters < 1) refuse("n_clusters must be at least 1, not ", clusters);
   if (!(view.array().abs() < 1e100).all()) refuse("points must be finite");
+  return view;
+}
+
+py::tuple kmeans(const Array& points, const Array& weights, Index clusters, std::uint64_t seed,
+                 ThreadArgument threads) {
+  const auto view = view_points(points, weights, clusters);
   KMeans model(view, weights.data(), clusters, view_threads(threads));
   {
     const WithoutGil released;
@@ -111,6 +123,22 @@ py::tuple kmeans(const Array& points, const Array& weights, Index clusters, std:
   }
   return py::make_tuple(Array(Shape{clusters, view.cols()}, model.centres.data()),
                         Indices(view.rows(), model.labels.data()));
+}
+
+py::tuple kmeans_within(const Array& points, const Array& weights, const Indices& states,
+                        Index state_count, Index clusters, Index most, std::uint64_t seed,
+                        ThreadArgument threads) {
+  const auto view = view_points(points, weights, clusters);
+  require_shape(states, {view.rows()}, "states");
+  if (state_count < 1 || most < 1) refuse("there must be a state, and a point for it");
+  StateClusters found(state_count, clusters, view.cols());
+  {
+    const WithoutGil released;
+    found.fit(view, weights.data(), states.data(), most, seed, view_threads(threads));
+  }
+  return py::make_tuple(Array(Shape{state_count, clusters, view.cols()}, found.centres.data()),
+                        Array(Shape{state_count, clusters}, found.shares.data()),
+                        Array(view.cols(), found.residuals.data()));
 }
 
 Indices draw_rows(const Array& table, const std::optional<Indices>& rows, const Array& uniforms) {
@@ -144,6 +172,7 @@ void bind_estimation(py::module_& module) {
   module.def("centres_and_spreads", centres_and_spreads);
   module.def("far_frames", far_frames);
   module.def("kmeans", kmeans);
+  module.def("kmeans_within", kmeans_within);
   module.def("draw", draw_rows);
 }
 

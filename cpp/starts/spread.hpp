@@ -5,16 +5,20 @@
 
 namespace adahmm {
 
+// Place n of `count` that are spread evenly below `size`. Offsets that differ from stretch to
+// stretch keep in step with no period in the data.
+inline Index even_place(Index n, Index count, Index size) {
+  if (count == size) return n;
+  const Index first = n * size / count, room = (n + 1) * size / count - first;
+  return first + (n * 2654435761 >> 8) % room;
+}
+
 // The quantile of an even few of the values: all that a choice of scale needs.
 inline double rough_quantile(const std::vector<double>& values, double share) {
   constexpr Index most = 127;
   double few[most];
   const Index size = std::ssize(values), count = std::min(size, most);
-  for (Index n = 0; n < count; ++n) {
-    // Offsets that differ from stretch to stretch keep in step with no period in the data.
-    const Index first = n * size / count, room = (n + 1) * size / count - first;
-    few[n] = values[first + (n * 2654435761 >> 8) % room];
-  }
+  for (Index n = 0; n < count; ++n) few[n] = values[even_place(n, count, size)];
   double* rank = few + static_cast<Index>(share * static_cast<double>(count - 1));
   std::nth_element(few, rank, few + count);
   return *rank;

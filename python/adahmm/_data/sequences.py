@@ -33,7 +33,7 @@ class Corpus:
         """Each sequence's first position among all frames, then the total."""
         return np.concatenate([[0], np.cumsum(self.lengths)])
 
-    @property
+    @functools.cached_property
     def n_frames(self) -> int:
         return int(self.lengths.sum())
 

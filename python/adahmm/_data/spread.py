@@ -74,6 +74,8 @@ class Selection:
 
     def locate(self, positions: np.ndarray) -> np.ndarray:
         """Turn positions within the selection into positions within the corpus."""
+        if self.starts[-1] + self.lengths[-1] == self.n_frames:  # The stretches leave no gap.
+            return positions
         at = self.stretch_of(positions)
         return positions - self.ends[at] + self.lengths[at] + self.starts[at]
 

@@ -10,13 +10,14 @@ from numpy.typing import ArrayLike
 
 
 def check_integer(name: str, value: Any, least: int = 1) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or value < least:
+    if isinstance(value, bool) or not isinstance(value, (int, Integral)) or value < least:
         raise ValueError(f"{name} must be an integer of at least {least}, not {value!r}")
     return int(value)
 
 
 def check_number(name: str, value: Any, least: float = 0, most: float = math.inf) -> float:
-    if not (isinstance(value, Real) and math.isfinite(value) and least <= float(value) <= most):
+    is_number = isinstance(value, (float, Real))  # The abstract class is slow to ask.
+    if not (is_number and math.isfinite(value) and least <= float(value) <= most):
         bounds = f"from {least:g} to {most:g}" if most < math.inf else f"of at least {least:g}"
         raise ValueError(f"{name} must be a finite number {bounds}, not {value!r}")
     return float(value)

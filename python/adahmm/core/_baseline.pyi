@@ -55,6 +55,17 @@ def far_frames(data: Data, low: ndarray, high: ndarray, threads: Threads, /) -> 
 def kmeans(
     points: ndarray, weights: ndarray, clusters: int, seed: int, threads: Threads, /
 ) -> tuple[ndarray, ndarray]: ...
+def kmeans_within(
+    points: ndarray,
+    weights: ndarray,
+    states: ndarray,
+    n_states: int,
+    clusters: int,
+    most: int,
+    seed: int,
+    threads: Threads,
+    /,
+) -> tuple[ndarray, ndarray, ndarray]: ...
 def expect_rivals(
     data: Data,
     emission: tuple[Any, ...],

@@ -15,7 +15,7 @@ from adahmm.emissions.covariances import covariance_type
 from adahmm.events.decoding.network import log
 from adahmm.kernels import viterbi
 from adahmm.models import GaussianHMM
-from adahmm.models.topology import allowed_transitions, is_ordered
+from adahmm.models.topology import allowed_by, equal_slices, is_ordered
 
 _REALIGNMENTS = 2
 
@@ -61,12 +61,6 @@ class GeneralModels:
         return self._trained[key]
 
 
-def allowed_by(hmm: GaussianHMM) -> np.ndarray:
-    """(states, states), true for the transitions that `hmm` may take."""
-    allowed = allowed_transitions(hmm.topology, hmm.n_states)
-    return allowed & (np.asarray((hmm.init or {}).get("transmat", 1)) > 0)
-
-
 def has_direction(hmm: GaussianHMM) -> bool:
     return is_ordered(allowed_by(hmm))
 
@@ -89,7 +83,7 @@ def adapt_to(
     onward = np.triu(allowed_by(template), 1)
     leaving = min(size * len(examples) / len(frames), 0.5) * onward.any(axis=1)
     transmat = np.diag(1 - leaving) + onward * (leaving / np.maximum(onward.sum(1), 1))[:, None]
-    slices = np.concatenate([np.arange(len(x)) * size // len(x) for x in examples])
+    slices = equal_slices(np.array([len(x) for x in examples]), size)
     states, free = slices, log(1.0 * (transmat > 0))
     for _ in range(1 + _REALIGNMENTS):
         shares = [frames[(states if state in states else slices) == state] for state in range(size)]

@@ -11,13 +11,14 @@ from adahmm.events.decoding.decoder import Decoder, Segmentation
 from adahmm.events.decoding.network import EventStates
 from adahmm.events.durations import Durations
 from adahmm.events.excerpts import whole_durations
-from adahmm.events.general_model import adapt_to, allowed_by, has_direction
+from adahmm.events.general_model import adapt_to, has_direction
 from adahmm.events.model import EventModel
 from adahmm.events.scoring import Scorer, StateScores, Stretch
 from adahmm.events.selection import classes_of, count_misfits, loss, missed_share
 from adahmm.events.task import Task
 from adahmm.events.training import Labelled
 from adahmm.models import GaussianHMM, score_bank
+from adahmm.models.topology import allowed_by
 
 ALPHA = 0.25
 # (states, Gaussians in each), smallest first. The search ends when larger ones stop helping.

@@ -11,6 +11,7 @@ from adahmm.emissions.base import EMISSION_FLOOR
 from adahmm.emissions.categorical import Categorical
 from adahmm.emissions.layout import Layout
 from adahmm.models.composed import HMM
+from adahmm.models.parameters import Derived
 from adahmm.storage import stored
 
 
@@ -91,7 +92,7 @@ class CategoricalHMM(HMM):
         floor = self.emission_floor
         return Categorical(self.n_symbols, categories=self.categories, emission_floor=floor)
 
-    @property
+    @Derived
     def _family(self) -> Any:
         family: Any = self._place(self._layout()) if self._routes_columns() else self._new_family()
         family.sizes_ = (getattr(self, "n_symbols_", 0),)

@@ -20,9 +20,16 @@ from adahmm.models.chains.known_states import with_known_states
 from adahmm.models.chains.plain import PlainChain
 from adahmm.models.em import EMModel
 from adahmm.models.hmmlearn_names import refuse_arguments, refuse_attribute, refuse_lengths_as_y
+from adahmm.models.parameters import Derived
 from adahmm.models.starts.sample import Sample, sample_runs, sample_wholes
 from adahmm.models.statistics import Statistics
-from adahmm.models.topology import allowed_transitions, is_ordered, start_chain
+from adahmm.models.topology import (
+    allowed_by,
+    allowed_transitions,
+    is_ordered,
+    start_chain,
+    starts_in_first,
+)
 from adahmm.storage import stored_fields
 
 
@@ -53,7 +60,7 @@ class ChainModel(EMModel):
     def _parameter_names(self) -> tuple[str, ...]:
         return *self._rule.domains, *super()._parameter_names
 
-    @property
+    @Derived
     def _rule(self) -> PlainChain:
         """The kind of chain that was fitted, or else that the arguments ask for."""
         return vars(self).get("chain_") or self._new_rule()
@@ -62,7 +69,8 @@ class ChainModel(EMModel):
         return PlainChain()
 
     def _chain_parameters(self) -> dict[str, np.ndarray]:
-        return {name: np.asarray(getattr(self, f"{name}_")) for name in self._rule.domains}
+        own = self.__dict__
+        return {name: np.asarray(own[name + "_"]) for name in self._rule.domains}
 
     def _covariates(self) -> tuple[Column, ...]:
         """The columns of `X` that the chain reads, and that the emission leaves alone."""
@@ -79,10 +87,7 @@ class ChainModel(EMModel):
         return self._rule.for_kernels(self._chain_parameters(), part)
 
     def _allowed(self) -> np.ndarray:
-        allowed = allowed_transitions(self.topology, self.n_states)
-        if self.init and "transmat" in self.init:
-            return allowed & (np.asarray(self.init["transmat"]) > 0)
-        return allowed
+        return allowed_by(self)
 
     def _shapes(self) -> dict[str, tuple[int, ...]]:
         return self._rule.shapes(self.n_states) | super()._shapes()
@@ -112,13 +117,12 @@ class ChainModel(EMModel):
     def _sample(self, corpus: Corpus, counted: Selection, weights: np.ndarray | None) -> Sample:
         if is_ordered(self._allowed()):
             return sample_wholes(corpus, counted, weights, self._least_sample())
-        return sample_runs(corpus, counted, weights, self._least_sample(), self._outliers(corpus))
+        return sample_runs(corpus, counted, weights, self._least_sample(), self._outliers)
 
     def _start_chain(
         self, sample: Sample | None, states: np.ndarray | None
     ) -> dict[str, np.ndarray]:
-        from_first = isinstance(self.topology, str) and self.topology == "left-right"
-        return start_chain(sample, states, self._allowed(), from_first)
+        return start_chain(sample, states, self._allowed(), starts_in_first(self.topology))
 
     def _expect_part(self, part: Sequences, weights: np.ndarray | None) -> Statistics:
         scores, impossible_at, _, starts, transitions, emissions = core.native.forward_backward(

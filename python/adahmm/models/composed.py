@@ -19,6 +19,7 @@ from adahmm.models.chains.covariates import CovariateChain
 from adahmm.models.chains.durations import DURATIONS, DurationChain
 from adahmm.models.chains.plain import PlainChain
 from adahmm.models.chains.staged import StagedModel
+from adahmm.models.parameters import Derived
 from adahmm.models.starts.sample import counted_frames
 from adahmm.storage import OTHER_FITTED, stored
 
@@ -158,7 +159,7 @@ class HMM(StagedModel):
 
     # The family
 
-    @property
+    @Derived
     def _family(self) -> Emission:
         return vars(self).get("emission_") or self._new_family()
 

@@ -44,6 +44,8 @@ class EMModel(ParametricModel):
     verbose: bool | None
 
     _weight_unit: ClassVar[str] = "sequence"
+    _steady: ClassVar[tuple[str, ...]] = ("_family",)
+    """The `Derived` properties that cannot change during a fit."""
 
     @property
     def _adaptable(self) -> tuple[str, ...]:
@@ -164,17 +166,26 @@ class EMModel(ParametricModel):
         sample = None if is_given else self._sample(corpus, counted, weights)
         runs = 1 if is_given else self.n_init
 
+        # Working these out at each use would take much of a small fit's time. Workers elsewhere
+        # must count their own threads.
+        pinned = [*self._steady, *["_threads"] * isinstance(corpus, Sequences)]
+        draft = copy.copy(self)
+        draft.__dict__.update({name: getattr(self, name) for name in pinned})
+
         def run(bar: Any) -> tuple[float, Self]:
-            model = copy.copy(self) if sample is None else self._start(sample, given, names, rng)[1]
+            model = draft if sample is None else draft._start(sample, given, names, rng)
             model._iterate(corpus, weights, names, bar)
-            windfall = model._windfall(corpus, weights) if runs > 1 else 0
-            return model.history_[-1:].sum() - windfall, model
+            if runs == 1:
+                return 0.0, model
+            return model.history_[-1:].sum() - model._windfall(corpus, weights), model
 
         with progress(self.verbose, runs * self.max_iter, type(self).__name__) as bar:
             trained: Iterator[tuple[float, Self]] = (run(bar) for _ in range(runs))
-            _, best = self._clearly_best(trained, self._total_weight(corpus, weights))
+            best = self._clearly_best(trained, self._total_weight(corpus, weights))
         if not given:
             best._order_states()
+        for name in pinned:
+            del best.__dict__[name]
         return best
 
     def _total_weight(self, corpus: Corpus, weights: np.ndarray | None) -> float:
@@ -188,23 +199,33 @@ class EMModel(ParametricModel):
         given: dict[str, np.ndarray],
         names: Collection[str],
         rng: np.random.Generator,
-    ) -> tuple[float, Self]:
-        """The candidate that does best in a short trial: its score, and a copy at its values."""
+    ) -> Self:
+        """A copy at its starting values: the candidate that does best in a short trial."""
+        starts = [start | given for start in self._propose(sample, rng)]
+        if len(starts) == 1 and sample.share == 1 and self._skips_lone_trial():
+            return self._at(starts[0])
         free = set(names) - set(given)
-        trials = (self._try(start | given, sample, free) for start in self._propose(sample, rng))
-        return self._clearly_best(trials, len(sample.frames))
+        return self._clearly_best((self._try(p, sample, free) for p in starts), len(sample.frames))
+
+    def _skips_lone_trial(self) -> bool:
+        """A trial on all the data, against no rival, is only more steps than were asked for."""
+        return self.tol == 0
+
+    def _at(self, parameters: Mapping[str, np.ndarray]) -> Self:
+        model = copy.copy(self)
+        model._set_parameters(parameters)
+        return model
 
     @staticmethod
-    def _clearly_best(scored: Iterable[tuple[float, Model]], frames: float) -> tuple[float, Model]:
+    def _clearly_best(scored: Iterable[tuple[float, Model]], n_frames: float) -> Model:
         """The model of highest log-likelihood, but the earlier of two that nearly tie."""
-        lead = _LEAST_LEAD * frames
-        return functools.reduce(lambda best, new: new if new[0] > best[0] + lead else best, scored)
+        lead = _LEAST_LEAD * n_frames
+        return functools.reduce(lambda old, new: new if new[0] > old[0] + lead else old, scored)[1]
 
     def _try(
         self, start: dict[str, np.ndarray], sample: Sample, names: Collection[str]
     ) -> tuple[float, Self]:
-        model = copy.copy(self)
-        model._set_parameters(start)
+        model = self._at(start)
         # A trial costs about one full iteration, or three if the sample is all the data.
         for _ in range(max(3, round(min(1 / sample.share, 12)))):
             try:
@@ -220,26 +241,29 @@ class EMModel(ParametricModel):
         self, corpus: Corpus, weights: np.ndarray | None, names: Collection[str], bar: Any
     ) -> None:
         history: list[float] = []
-        self.converged_ = False
-        self.counts_: dict[str, Any] = {}
+        converged = False
         self._apply_floors(names)
         momentum = Momentum({name: kind for name, kind in self._domains.items() if name in names})
         settled: dict[str, Any] = {}
-        while len(history) < self.max_iter and not self.converged_:
+
+        def learn(statistics: Statistics) -> None:
+            self._learn(statistics, names)
+
+        while len(history) < self.max_iter and not converged:
             if history and self.tol > 0:
                 settled = dict(vars(self))
                 self._set_parameters(momentum.advance(history[-1:], self._get_parameters()))
                 if momentum.strengths[0]:
                     self._apply_floors(names)
-            statistics = self._step(corpus, weights, lambda new: self._learn(new, names))
+            statistics = self._step(corpus, weights, learn)
             if momentum.undoes(0, statistics.log_likelihood):
                 self.__dict__.update(settled)
-                statistics = self._step(corpus, weights, lambda new: self._learn(new, names))
+                statistics = self._step(corpus, weights, learn)
             history.append(statistics.log_likelihood)
-            self.converged_ = has_converged(history, self.tol * statistics.n_frames)
+            converged = has_converged(history, self.tol * statistics.n_frames)
             bar.update()
-        self.history_ = np.array(history)
-        self.n_iter_ = len(history)
+        self.counts_: dict[str, Any] = self._counts(statistics) if history else {}
+        self.history_, self.n_iter_, self.converged_ = np.array(history), len(history), converged
 
     def _step(
         self, corpus: Corpus, weights: np.ndarray | None, update: Callable[[Statistics], None]
@@ -261,7 +285,6 @@ class EMModel(ParametricModel):
 
     def _learn(self, statistics: Statistics, names: Collection[str]) -> None:
         self._maximise(statistics, names, Prior(least_count=1e-14 * statistics.n_frames))
-        self.counts_ = self._counts(statistics)
 
     def _expect(
         self, corpus: Corpus, weights: np.ndarray | None, expect_part: Callable | None = None
@@ -323,7 +346,8 @@ class EMModel(ParametricModel):
         corpus = self._with_y(y, corpus)
         weights = self._check_weights(sample_weight, corpus)
         earlier = self._implied_statistics(self.counts_) * decay
-        self._step(corpus, weights, lambda new: self._learn(new + earlier, names))
+        latest = self._step(corpus, weights, lambda new: self._learn(new + earlier, names))
+        self.counts_ = self._counts(latest + earlier)
         return self
 
     def adapt(

@@ -13,12 +13,13 @@ from adahmm.emissions.base import Emission, Factor, Parameters
 from adahmm.emissions.gaussian import Gaussian
 from adahmm.emissions.prior import Prior
 from adahmm.models.em import EMModel
+from adahmm.models.parameters import Derived
 from adahmm.models.starts.rescalings import FAR
 from adahmm.models.statistics import FullGaussianStatistics, GaussianStatistics, Statistics
 
 
 class EmittingModel(EMModel):
-    @property
+    @Derived
     def _family(self) -> Emission:
         raise NotImplementedError
 
@@ -50,7 +51,7 @@ class EmittingModel(EMModel):
     def _bound(self, attributes: Mapping[str, Any] | None = None) -> tuple[Emission, Parameters]:
         """The family, and its parameters: the present ones, or those among `attributes`."""
         family, own = self._family, attributes or vars(self)
-        return family, {name: np.asarray(own[f"{name}_"]) for name in family.domains}
+        return family, {name: np.asarray(own[name + "_"]) for name in family.domains}
 
     def _shapes(self) -> dict[str, tuple[int, ...]]:
         return self._family.shapes(self._n_emitters)

@@ -11,6 +11,7 @@ from adahmm.emissions.covariances import infer_covariance_type
 from adahmm.emissions.gaussian import Gaussian
 from adahmm.models.composed import HMM
 from adahmm.models.gaussian_attributes import GaussianAttributes
+from adahmm.models.parameters import Derived
 from adahmm.storage import stored
 
 
@@ -117,7 +118,7 @@ class GaussianHMM(GaussianAttributes, HMM):
         floor = self.variance_floor
         return Gaussian(self.n_mix, covariance_type=self.covariance_type, variance_floor=floor)
 
-    @property
+    @Derived
     def _family(self) -> Emission:
         family = self._place(self._layout()) if self._routes_columns() else self._new_family()
         return self._recall(family)

@@ -17,8 +17,9 @@ from adahmm.emissions.covariances import infer_covariance_type
 from adahmm.emissions.gaussian import Gaussian
 from adahmm.models.emitting import EmittingModel
 from adahmm.models.gaussian_attributes import GaussianAttributes
+from adahmm.models.parameters import Derived
 from adahmm.models.starts.proposals import start_gaussians
-from adahmm.models.starts.rescalings import views
+from adahmm.models.starts.rescalings import rescalings
 from adahmm.models.starts.sample import Sample, sample_rows
 from adahmm.models.statistics import Statistics
 from adahmm.storage import stored
@@ -103,7 +104,7 @@ class GaussianMixture(GaussianAttributes, EmittingModel):
             options["covariance_type"] = infer_covariance_type(init["covariances"], shape)
         return cls(shape[0], init=init, **options)._make_ready(shape[1])
 
-    @property
+    @Derived
     def _family(self) -> Any:
         kind, floor = self.covariance_type, self.variance_floor
         return self._recall(
@@ -129,7 +130,7 @@ class GaussianMixture(GaussianAttributes, EmittingModel):
         return super()._as_corpus(X, lengths)
 
     def _sample(self, corpus: Corpus, counted: Selection, weights: np.ndarray | None) -> Sample:
-        return sample_rows(corpus, counted, weights, self._least_sample(), self._outliers(corpus))
+        return sample_rows(corpus, counted, weights, self._least_sample(), self._outliers)
 
     def _propose(self, sample: Sample, rng: np.random.Generator) -> Iterator[dict[str, np.ndarray]]:
         family = self._family
@@ -137,9 +138,9 @@ class GaussianMixture(GaussianAttributes, EmittingModel):
             yield family.rough(1, rng)
             return
         states = np.zeros(len(sample.frames), dtype=np.int64)
-        for view in views(sample.frames, self.centre_, self.spread_, followed=states[:0]):
+        for rescaling in rescalings(sample.frames, self.centre_, self.spread_, followed=states[:0]):
             shape = family.shapes(1)["means"]
-            yield start_gaussians(family, shape, sample, view, states, rng, self.n_jobs)
+            yield start_gaussians(family, shape, sample, rescaling, states, rng, self.n_jobs)
 
     def _expect_part(self, part: Sequences, weights: np.ndarray | None) -> Statistics:
         log_likelihood, moments = core.native.mixture_statistics(

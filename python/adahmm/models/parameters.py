@@ -1,7 +1,7 @@
 """A model's named parameter arrays, and the checks between them and the data."""
 
 from collections.abc import Callable, Collection, Mapping
-from typing import Any, Self
+from typing import Any, Generic, Self, TypeVar, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,6 +16,18 @@ from adahmm._support.estimator import Estimator
 from adahmm._support.resources import kernel_threads, require_memory
 
 DISTRIBUTIONS = ("startprob", "transmat")
+
+Value = TypeVar("Value")
+
+
+class Derived(Generic[Value]):
+    """A property that is worked out from the arguments, unless a fit has fixed it for speed."""
+
+    def __init__(self, derive: Callable[[Any], Value]) -> None:
+        self._derive, self.__doc__ = derive, derive.__doc__
+
+    def __get__(self, model: Any, owner: Any = None) -> Value:
+        return cast(Value, self) if model is None else self._derive(model)
 
 
 class ParametricModel(Estimator):
@@ -50,7 +62,7 @@ class ParametricModel(Estimator):
                 f"this {type(self).__name__} has no parameters yet: call fit, or use from_params"
             )
 
-    @property
+    @Derived
     def _threads(self) -> tuple[int, bool]:
         return kernel_threads(self.n_jobs)
 
@@ -60,8 +72,9 @@ class ParametricModel(Estimator):
         }
 
     def _set_parameters(self, parameters: Mapping[str, np.ndarray]) -> None:
+        own = self.__dict__
         for name, value in parameters.items():
-            setattr(self, f"{name}_", value)
+            own[name + "_"] = value
 
     def _given_parameters(self) -> dict[str, np.ndarray]:
         """Copies of the values in `init`."""

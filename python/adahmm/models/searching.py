@@ -24,6 +24,8 @@ _MOST_STATES = 16
 class SearchingModel(ChainModel, EmittingModel):
     search: bool
 
+    _steady = ("_family", "_rule")
+
     @property
     def _domains(self) -> Mapping[str, str]:
         return {**self._rule.domains, **super()._domains}
@@ -46,7 +48,7 @@ class SearchingModel(ChainModel, EmittingModel):
 
     def _sample(self, corpus: Corpus, counted: Selection, weights: np.ndarray | None) -> Sample:
         if counted.n_frames <= _MOST_RACED and self._races():
-            return sample_runs(corpus, counted, weights, counted.n_frames, np.arange(0))
+            return sample_runs(corpus, counted, weights, counted.n_frames, self._outliers)
         return super()._sample(corpus, counted, weights)
 
     def _propose(self, sample: Sample, rng: np.random.Generator) -> Iterator[Parameters]:
@@ -63,20 +65,27 @@ class SearchingModel(ChainModel, EmittingModel):
         given: Parameters,
         names: Collection[str],
         rng: np.random.Generator,
-    ) -> tuple[float, Self]:
-        score, model = super()._start(sample, given, names, rng)
-        if not (np.isfinite(score) and self._races()):
-            return score, model
-        start = model._get_parameters()
-        if sample.share == 1:
-            race = Race(self._family, sample, rng, self._threads)
-            model._set_parameters(race.run(start, self.max_iter))
-            return score, model
+    ) -> Self:
+        model = super()._start(sample, given, names, rng)
+        if not self._races():
+            return model
+        start, is_whole = model._get_parameters(), sample.share == 1
+        track = sample if is_whole else sample.thinned(max(_FEW_RACED, self._least_sample()))
+        try:
+            race = Race(self._family, track, rng, self._threads)
+            winner = race.run(start, self.max_iter if is_whole else FIRST_HEAT)
+        except ValueError:  # The full E-step reports a bad value, with its true place.
+            return model
+        if is_whole:
+            return self._at(winner)
         # The few frames may lack a rare cluster, so their winner must prove itself on the sample.
-        few = sample.thinned(max(_FEW_RACED, self._least_sample()))
-        winner = Race(self._family, few, rng, self._threads).run(start, FIRST_HEAT)
-        trials = [(score, model), self._try(winner, sample, names)]
+        weights, part = sample.weights, sample.sequences
+        rivals = (self._at(p) for p in (start, winner))
+        trials = (((weights * each._sequence_scores(part).T).sum(), each) for each in rivals)
         return self._clearly_best(trials, len(sample.frames))
+
+    def _skips_lone_trial(self) -> bool:
+        return self._races() or super()._skips_lone_trial()
 
     def _order_states(self) -> None:
         if not self._states_are_alike():
@@ -84,7 +93,7 @@ class SearchingModel(ChainModel, EmittingModel):
         family, p = self._bound()
         keys = np.hstack([family.expected(p), p[family.leading[0]].reshape(self.n_states, -1)])
         # Rounding must not decide on a column in which the states agree, such as a constant one.
-        differs = np.ptp(keys, axis=0) > 1e-13 * np.abs(keys).max(axis=0)
+        differs = np.abs(keys - keys[0]).max(axis=0) > 1e-13 * np.abs(keys).max(axis=0)
         order = np.argsort(keys[:, differs.argmax()], kind="stable")
         self._set_parameters({name: p[name][order] for name in p if name not in family.tied})
         self.startprob_, self.transmat_ = self.startprob_[order], self.transmat_[order][:, order]

@@ -30,15 +30,28 @@ def allowed_transitions(topology: Any, n_states: int) -> np.ndarray:
     )
 
 
+def allowed_by(hmm: Any) -> np.ndarray:
+    """(states, states), true for what an HMM's `topology` and the zeros of its `init` allow."""
+    allowed = allowed_transitions(hmm.topology, hmm.n_states)
+    if hmm.init and "transmat" in hmm.init:
+        return allowed & (np.asarray(hmm.init["transmat"]) > 0)
+    return allowed
+
+
+def starts_in_first(topology: Any) -> bool:
+    return isinstance(topology, str) and topology == "left-right"
+
+
 def is_ordered(allowed: np.ndarray) -> bool:
     """Whether states can only be visited in rising order."""
-    return len(allowed) > 1 and not np.tril(allowed, -1).any()
+    return len(allowed) > 1 and not (allowed[-1, 0] or np.tril(allowed, -1).any())
 
 
-def equal_slices(sample: Sample, n_states: int) -> np.ndarray:
+def equal_slices(lengths: np.ndarray, n_states: int) -> np.ndarray:
     """A state for each frame. A sequence too short for all states takes the first ones."""
-    lengths = np.repeat(sample.sequences.lengths, sample.sequences.lengths)
-    return (sample.progress * np.minimum(n_states, lengths) + 1e-9).astype(np.int64)
+    times = np.arange(lengths.sum()) - np.repeat(np.cumsum(lengths) - lengths, lengths)
+    spans = np.repeat(lengths, lengths)
+    return times * np.minimum(n_states, spans) // spans
 
 
 def arrange(groups: np.ndarray, sample: Sample, allowed: np.ndarray) -> np.ndarray:

@@ -21,7 +21,7 @@ from adahmm.banks.discriminative.mutual_information import train_mmi
 from adahmm.banks.discriminative.variants import (
     adapted_members,
     briefly_trained,
-    equal_slices,
+    first_states,
     grown_members,
     take_with_states,
 )
@@ -115,7 +115,7 @@ def train_discriminative(trainer: Trainer, data: TrainingSet, n_rounds: int) -> 
 
 def _varied_rounds(trainer: Trainer, data: TrainingSet) -> Iterator[Round]:
     lengths = data.sequences.lengths
-    states = equal_slices(trainer.template, lengths)
+    states = first_states(trainer.template, lengths)
     for number, recipe in enumerate(itertools.cycle(PLAN)):
         seen = data
         context = _context(trainer.template.n_states, data, states, recipe)

@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from adahmm._data.spread import even_positions
 from adahmm._support.types import Floats, Integers
 from adahmm.banks.members import Trainer, TrainingSet
 from adahmm.banks.templates import variant_of
 from adahmm.emissions.covariances import covariance_type
-from adahmm.models import GaussianHMM, kmeans
-from adahmm.models.topology import allowed_transitions, is_ordered
+from adahmm.models import GaussianHMM
+from adahmm.models.starts.clustering import kmeans_within_states
+from adahmm.models.topology import allowed_by, equal_slices, is_ordered, starts_in_first
 
 EM_ITERATIONS = 6  # Discriminative training follows, so EM need not converge.
 ALIGNED_EM_ITERATIONS = 2  # from a state for each frame
@@ -31,13 +31,9 @@ def briefly_trained(template: Any) -> Any:
     return variant_of(template, max_iter=min(template.max_iter, EM_ITERATIONS), tol=0)
 
 
-def equal_slices(template: GaussianHMM, lengths: Integers) -> Integers | None:
+def first_states(template: GaussianHMM, lengths: Integers) -> Integers | None:
     """(frames,) states that share out each sequence evenly, if the states have an order."""
-    if not is_ordered(allowed_transitions(template.topology, template.n_states)):
-        return None
-    times = np.arange(lengths.sum()) - np.repeat(np.cumsum(lengths) - lengths, lengths)
-    spans = np.repeat(lengths, lengths)
-    return times * np.minimum(template.n_states, spans) // spans
+    return equal_slices(lengths, template.n_states) if is_ordered(allowed_by(template)) else None
 
 
 def grown_members(
@@ -106,11 +102,8 @@ def _start_chain(variant: GaussianHMM, own: TrainingSet, states: Integers) -> di
     """Starting values: the moves that `states` make, and one more of each that is allowed."""
     size, firsts = variant.n_states, own.sequences.offsets[:-1]
     moves = np.delete(states[:-1] * size + states[1:], firsts[1:] - 1)
-    counts = (np.bincount(moves, minlength=size**2).reshape(size, size) + 1) * allowed_transitions(
-        variant.topology, size
-    )
-    from_first = isinstance(variant.topology, str) and variant.topology == "left-right"
-    starts = np.bincount(states[firsts], minlength=size) + (not from_first)
+    counts = (np.bincount(moves, minlength=size**2).reshape(size, size) + 1) * allowed_by(variant)
+    starts = np.bincount(states[firsts], minlength=size) + (not starts_in_first(variant.topology))
     return {"startprob": starts / starts.sum(), "transmat": counts / counts.sum(axis=1)[:, None]}
 
 
@@ -121,24 +114,13 @@ def _start(
     standardise = trainer.pooled
     frames = np.nan_to_num(standardise(own.sequences.concatenate()))
     weights = np.repeat(own.weights, own.sequences.lengths)
-    centres, residuals, sizes = [], [], []
-    for state in range(variant.n_states):
-        rows = np.flatnonzero(states == state if state in states else states >= 0)
-        rows = rows[even_positions(len(rows), CLUSTERED_PER_GAUSSIAN * variant.n_mix)]
-        found, nearest = kmeans(
-            frames[rows],
-            variant.n_mix,
-            sample_weight=weights[rows],
-            random_state=trainer.rng,
-            n_jobs=trainer.n_jobs,
-        )
-        centres.append(found)
-        residuals.append(frames[rows] - found[nearest])
-        sizes.append(np.bincount(nearest, minlength=variant.n_mix) + 1)
-    means = standardise.restore(np.array(centres))
-    variances = (np.mean(np.concatenate(residuals) ** 2, axis=0) + 1e-3) * standardise.scale**2
+    grid, most = (variant.n_states, variant.n_mix), CLUSTERED_PER_GAUSSIAN * variant.n_mix
+    centres, shares, residuals = kmeans_within_states(
+        frames, weights, states, grid, trainer.rng, trainer.n_jobs, most
+    )
+    means, variances = standardise.restore(centres), (residuals + 1e-3) * standardise.scale**2
     return {
-        "weights": sizes / np.sum(sizes, axis=1, keepdims=True),
+        "weights": shares,
         "means": means,
         "covariances": covariance_type(variant.covariance_type).from_variances(
             variances, means.shape

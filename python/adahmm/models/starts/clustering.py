@@ -29,6 +29,26 @@ def kmeans(
     return core.native.kmeans(points, weights, n_clusters, seed, kernel_threads(n_jobs))
 
 
+def kmeans_within_states(
+    points: np.ndarray,
+    weights: np.ndarray,
+    states: np.ndarray,
+    grid: tuple[int, int],
+    rng: np.random.Generator,
+    n_jobs: int | None,
+    most: int | None = None,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Cluster each state's points, or `most` of them. A state that has none takes all points.
+
+    For a `grid` of (states, clusters), returns (*grid, features) centres, each cluster's share of
+    its state, and the (features,) mean squared distances from the centres.
+    """
+    seed, threads = int(rng.integers(2**63)), kernel_threads(n_jobs)
+    return core.native.kmeans_within(
+        points, weights, states, *grid, most or len(points), seed, threads
+    )
+
+
 def pair_counts(labels: np.ndarray, followed: np.ndarray, size: int) -> np.ndarray:
     """(size, size) counts of each label followed by each other."""
     pairs = labels[followed] * size + labels[followed + 1]

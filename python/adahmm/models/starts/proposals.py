@@ -1,5 +1,6 @@
 """Candidate starts: groupings of a sample's frames, each with a family's parameters for it."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -13,9 +14,10 @@ from adahmm.models.starts.clustering import (
     LARGEST_SPECTRAL,
     group_by_neighbours,
     kmeans,
+    kmeans_within_states,
     pair_counts,
 )
-from adahmm.models.starts.rescalings import LUMP, View, views
+from adahmm.models.starts.rescalings import LUMP, Rescaling, rescalings
 from adahmm.models.starts.sample import Sample
 from adahmm.models.topology import arrange, equal_slices, is_ordered
 
@@ -43,11 +45,12 @@ def propose(
         centre, spread, parts = family.centre_, family.spread_, family.n_mix
     else:
         (centre, spread), parts = spread_of_points(points), 1
-    for number, view in enumerate(views(points, centre, spread, sample.followed)):
-        for states in _group_points(view.points, sample, allowed, parts, number == 0, rng, n_jobs):
+    for number, rescaling in enumerate(rescalings(points, centre, spread, sample.followed)):
+        points = rescaling.points
+        for states in _group_points(points, sample, allowed, parts, number == 0, rng, n_jobs):
             if isinstance(family, Gaussian):
                 shape = family.shapes(size)["means"]
-                yield states, start_gaussians(family, shape, sample, view, states, rng, n_jobs)
+                yield states, start_gaussians(family, shape, sample, rescaling, states, rng, n_jobs)
             else:
                 yield states, start(states)
 
@@ -69,7 +72,7 @@ def _group_points(
 
     size, count = len(allowed), len(allowed) * parts
     if is_first and is_ordered(allowed):
-        yield equal_slices(sample, size)
+        yield equal_slices(sample.sequences.lengths, size)
     by_neighbours = size > 1 and parts > 1 and count <= LARGEST_SPECTRAL
     if by_neighbours:
         labels = cluster(count)
@@ -84,7 +87,7 @@ def _group_symbols(
 ) -> Iterator[np.ndarray]:
     size, symbols = len(allowed), family.symbols(sample.frames)[:, 0]
     if is_ordered(allowed):
-        yield equal_slices(sample, size)
+        yield equal_slices(sample.sequences.lengths, size)
         return
     # A missing value is one more symbol, the last.
     alphabet = family.sizes_[0] + bool((symbols < 0).any())
@@ -101,36 +104,28 @@ def start_gaussians(
     family: Gaussian,
     shape: tuple[int, ...],
     sample: Sample,
-    view: View,
+    rescaling: Rescaling,
     states: np.ndarray,
     rng: np.random.Generator,
     n_jobs: int | None,
 ) -> Parameters:
     """Cluster the points of each state into its Gaussians, whose means have this `shape`."""
-    points, parts = view.points, shape[-2]
-    centres, masses, squares = [], [], np.zeros(points.shape[1])
-    for state in range(int(np.prod(shape[:-2]))):
-        mine = np.flatnonzero(states == state)
-        if len(mine) == 0:
-            mine = rng.integers(len(points), size=parts)
-        own, weights = points[mine], sample.frame_weights[mine]
-        found, labels = kmeans(own, parts, sample_weight=weights, random_state=rng, n_jobs=n_jobs)
-        centres.append(found)
-        masses.append(np.bincount(labels, weights, parts) + 1)
-        own -= found[labels]
-        squares += np.einsum("n,nd,nd->d", weights, own, own)
+    grid = math.prod(shape[:-2]), shape[-2]
+    centres, weights, residuals = kmeans_within_states(
+        rescaling.points, sample.frame_weights, states, grid, rng, n_jobs
+    )
     places = np.reshape(centres, shape)
-    means = places * view.unit + view.centre
+    means = rescaling.units.restore(places)
     # An outlier that has no cluster of its own must not widen every Gaussian.
-    variances = np.clip(squares / len(points) * view.unit**2, 1e-3 * family.spread_, family.spread_)
-    if view.lumped is not None:
+    variances = np.clip(residuals * rescaling.units.scale**2, 1e-3 * family.spread_, family.spread_)
+    if rescaling.lumped is not None:
         frames = family.own(sample.frames)
-        far = np.where(np.isnan(frames), view.centre, frames)[view.lumped]
+        far = np.where(np.isnan(frames), rescaling.units.centre, frames)[rescaling.lumped]
         is_lump = (places > LUMP / 10).all(axis=-1, keepdims=True)
         means = np.where(is_lump, far.mean(axis=0), means)
         variances = variances + is_lump * far.var(axis=0)
     return {
-        "weights": (masses / np.sum(masses, axis=1, keepdims=True)).reshape(shape[:-1]),
+        "weights": weights.reshape(shape[:-1]),
         "means": means,
         "covariances": family.kind.from_variances(variances, shape),
     }

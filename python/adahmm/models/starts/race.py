@@ -11,12 +11,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from adahmm import core
-from adahmm._data.scaling import Standardiser
 from adahmm._data.sequences import Sequences
 from adahmm._data.spread import spread_of_points
 from adahmm.emissions.base import Emission, Parameters, Threads
 from adahmm.emissions.prior import LEAST_PROBABILITY, Prior
 from adahmm.models.ascent import Momentum
+from adahmm.models.starts.rescalings import standard_points
 from adahmm.models.starts.sample import Sample
 
 RIVALS = 8  # as in cpp/starts/race.hpp
@@ -125,9 +125,7 @@ class Race:
         """Two rivals' states: ranges of a random projection, and of the spread over a while."""
         sample, rng = self._sample, self._rng
         points = self._family.points(sample.sequences)
-        centre, spread = spread_of_points(points)
-        points = Standardiser(centre, np.sqrt(spread), 1e6)(points)
-        points[np.isnan(points)] = 0
+        points = standard_points(points, *spread_of_points(points)).points
         sizes = np.log(0.05 + np.einsum("nd,nd->n", points, points) / points.shape[1])
         orders = [
             np.einsum("nd,d->n", points, rng.standard_normal(points.shape[1])),

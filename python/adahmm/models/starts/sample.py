@@ -1,6 +1,7 @@
 """A bounded sample of a corpus, from which starting values are chosen."""
 
 import functools
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +10,8 @@ from adahmm._data.sequences import Corpus, Sequences
 from adahmm._data.spread import Selection, even_positions
 
 RUN_FRAMES = 32
+Needed = Callable[[Corpus], np.ndarray]
+"""Finds the positions of frames that a sample must include."""
 
 
 @dataclass(frozen=True)
@@ -34,7 +37,9 @@ class Sample:
     @functools.cached_property
     def followed(self) -> np.ndarray:
         """The indices of frames that have a successor in their excerpt."""
-        return np.delete(np.arange(len(self.frames)), self.sequences.offsets[1:] - 1)
+        is_followed = np.ones(len(self.frames), dtype=bool)
+        is_followed[self.sequences.lengths.cumsum() - 1] = False
+        return is_followed.nonzero()[0]
 
     def thinned(self, n_frames: int) -> "Sample":
         """Some of the excerpts, with about this many frames in all."""
@@ -67,11 +72,13 @@ def sample_size(total: int, least: int) -> int:
 
 
 def sample_rows(
-    corpus: Corpus, counted: Selection, weights: np.ndarray | None, least: int, needed: np.ndarray
+    corpus: Corpus, counted: Selection, weights: np.ndarray | None, least: int, needed: Needed
 ) -> Sample:
-    """Single frames, for a mixture. They include those at the positions `needed`."""
+    """Single frames, for a mixture."""
     places = even_positions(counted.n_frames, sample_size(counted.n_frames, least))
-    positions = counted.locate(_with(places, counted.find(needed)))
+    if len(places) < counted.n_frames:
+        places = _with(places, counted.find(needed(corpus)))
+    positions = counted.locate(places)
     own = (
         np.ones(len(positions))
         if weights is None
@@ -88,12 +95,15 @@ def sample_rows(
 
 
 def sample_runs(
-    corpus: Corpus, counted: Selection, weights: np.ndarray | None, least: int, needed: np.ndarray
+    corpus: Corpus, counted: Selection, weights: np.ndarray | None, least: int, needed: Needed
 ) -> Sample:
     """Short runs of neighbouring frames, which show which clusters follow which."""
-    count = -(-sample_size(counted.n_frames, least) // RUN_FRAMES)
+    size = sample_size(counted.n_frames, least)
+    if size == counted.n_frames:
+        return _everything(corpus, counted, weights)
+    count = -(-size // RUN_FRAMES)
     runs = even_positions(-(-counted.n_frames // RUN_FRAMES), count)
-    firsts = RUN_FRAMES * _with(runs, counted.find(needed) // RUN_FRAMES)
+    firsts = RUN_FRAMES * _with(runs, counted.find(needed(corpus)) // RUN_FRAMES)
     places = (firsts[:, None] + np.arange(RUN_FRAMES)).ravel()
     return _excerpts(corpus, counted, weights, places[places < counted.n_frames], split_gaps=True)
 
@@ -108,13 +118,24 @@ def sample_wholes(
     """Some sequences from start to end, thinned if they are long, for left-to-right models."""
     count, total = len(counted.lengths), counted.n_frames
     size = sample_size(total, least)
+    if size == total:
+        return _everything(corpus, counted, weights)
     chosen = even_positions(count, max(16, -(-size * count // total)))
     lengths = counted.lengths[chosen]
-    kept = lengths if size == total else np.minimum(lengths, max(2 * size // len(chosen), 64))
+    kept = np.minimum(lengths, max(2 * size // len(chosen), 64))
     owner = np.repeat(np.arange(len(chosen)), kept)
     steps = np.arange(len(owner)) - (np.cumsum(kept) - kept)[owner]
     places = (counted.ends[chosen] - lengths)[owner] + steps * lengths[owner] // kept[owner]
     return _excerpts(corpus, counted, weights, places, split_gaps=False)
+
+
+def _everything(corpus: Corpus, counted: Selection, weights: np.ndarray | None) -> Sample:
+    frames = corpus.frames_at(counted.locate(np.arange(counted.n_frames)))
+    own = np.ones(len(counted.lengths))
+    if weights is not None:
+        own = weights[weights > 0] / weights.max()
+        own *= len(frames) / (own * counted.lengths).sum()
+    return Sample(frames, Sequences([frames], counted.lengths), own, own.repeat(counted.lengths), 1)
 
 
 def _excerpts(

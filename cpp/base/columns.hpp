@@ -9,7 +9,9 @@ namespace adahmm {
 
 class Columns {
  public:
-  explicit Columns(const Sequences& sequences) : data(sequences), places_(data.width) {
+  // All the columns. Errors number those that have no label.
+  explicit Columns(const Sequences& sequences, std::vector<std::string> labels = {})
+      : data(sequences), places_(data.width), labels_(std::move(labels)) {
     std::iota(places_.begin(), places_.end(), Index{0});
   }
 
@@ -64,8 +66,8 @@ class Columns {
             if (is_valid(static_cast<double>(values[places_[d]]), d)) continue;
             const Index sequence = data.numbers ? data.numbers[span.sequence] : span.sequence;
             refuse(data.name, " has the value ", values[places_[d]], " in sequence ", sequence,
-                   ", frame ", t, ", column ", labels_.empty() ? std::to_string(d) : labels_[d],
-                   ": ", expected...);
+                   ", frame ", t, ", column ",
+                   d < std::ssize(labels_) ? labels_[d] : std::to_string(d), ": ", expected...);
           }
         }
       });

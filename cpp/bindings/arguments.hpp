@@ -49,6 +49,7 @@ struct MixtureArguments {
 };
 
 void bind_inference(py::module_& module);
+void bind_emissions(py::module_& module);
 void bind_estimation(py::module_& module);
 void bind_search(py::module_& module);
 void bind_events(py::module_& module);

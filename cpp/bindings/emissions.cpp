@@ -1,5 +1,6 @@
 #include "bindings/emissions.hpp"
 
+#include "emissions/families.hpp"
 #include "emissions/given.hpp"
 #include "emissions/mixtures.hpp"
 #include "emissions/product.hpp"
@@ -45,21 +46,75 @@ Factor scores(const Columns& columns, const py::tuple& arguments) {
           }};
 }
 
+Table view_table(const Array& array, const char* name) {
+  if (array.ndim() != 3 || array.size() == 0) refuse(name, " must be (states, columns, values)");
+  if (Eigen::Map<const Eigen::ArrayXd>(array.data(), array.size()).hasNaN()) {
+    refuse(name, " has a parameter outside its range");
+  }
+  return {array.data(), array.shape(0), array.shape(1), array.shape(2)};
+}
+
+// (table,)
+Factor tabled(const TabledFamily& family, const Columns& columns, const py::tuple& arguments) {
+  const Array array(arguments[0]);
+  const Table table = view_table(array, family.name.data());
+  require_width(columns, table.columns);
+  require_shape(array, {table.states, table.columns, family.size}, family.name.data());
+  return {table.states, [columns, table, array, make = family.make](Threads, bool) {
+            return make(columns, table);
+          }};
+}
+
+// (coefficients, centres, lags, the residuals' arguments as for `gaussians`...)
+Factor regression(const Columns& columns, const py::tuple& arguments) {
+  const Array array(arguments[0]);
+  const MixtureArguments residuals(arguments[py::slice(3, 7, 1)]);
+  const RegressionParameters own{view_table(array, "coefficients"), residuals.view,
+                                 arguments[1].cast<std::vector<double>>(),
+                                 std::max<Index>(arguments[2].cast<Index>(), 0)};
+  const Index states = residuals.view.states, targets = residuals.view.features;
+  require_width(columns, std::ssize(own.centres));
+  if (residuals.view.form != Form::full || residuals.view.parts > 1 || targets > columns.size()) {
+    refuse("the residuals must have one full Gaussian in each state");
+  }
+  const Index inputs = 1 + own.lags * targets + columns.size() - targets;
+  require_shape(array, {states, targets, inputs}, "coefficients");
+  return {states, [columns, own, array, residuals](Threads threads, bool) {
+            return make_regression(columns, own, threads);
+          }};
+}
+
+Array lagged(const Array& coefficients, const Indices& states, const Array& values) {
+  const Table table = view_table(coefficients, "coefficients");
+  require_shape(values, {states.size(), table.columns}, "values");
+  const std::span visited(states.data(), states.size());
+  if (std::ranges::any_of(visited, [&](Index s) { return s < 0 || s >= table.states; })) {
+    refuse("states are out of range");
+  }
+  Array series(shape_of(values), values.data());
+  add_lagged(table, states.data(), states.size(), series.mutable_data());
+  return series;
+}
+
 constexpr std::pair<const char*, Factor (*)(const Columns&, const py::tuple&)> kKinds[] = {
-    {"gaussians", gaussians},
-    {"symbols", symbols},
-    {"scores", scores<false>},
-    {"weighed_scores", scores<true>},
+    {"gaussians", gaussians},  {"regression", regression},       {"symbols", symbols},
+    {"scores", scores<false>}, {"weighed_scores", scores<true>},
 };
+
+Columns read_columns(const Sequences& data, const py::handle columns) {
+  if (columns.is_none()) return Columns(data);
+  auto [places, labels] = columns.cast<std::pair<std::vector<Index>, std::vector<std::string>>>();
+  return Columns(data, std::move(places), std::move(labels));
+}
 
 Factor read_factor(const Sequences& data, const py::tuple& factor) {
   const auto name = factor[0].cast<std::string>();
+  const Columns columns = read_columns(data, factor[1]);
+  const py::tuple arguments = factor[py::slice(2, std::ssize(factor), 1)];
+  if (const TabledFamily* family = find_family(name)) return tabled(*family, columns, arguments);
   const auto kind = std::ranges::find_if(kKinds, [&](auto& one) { return name == one.first; });
   if (kind == std::end(kKinds)) refuse("unknown kind of emission '", name, "'");
-  const py::tuple arguments = factor[py::slice(2, std::ssize(factor), 1)];
-  if (factor[1].is_none()) return kind->second(Columns(data), arguments);
-  auto [places, labels] = factor[1].cast<std::pair<std::vector<Index>, std::vector<std::string>>>();
-  return kind->second(Columns(data, std::move(places), std::move(labels)), arguments);
+  return kind->second(columns, arguments);
 }
 
 }  // namespace
@@ -110,5 +165,7 @@ std::vector<Matrix> Observations::attempt(const Job& job, bool allow_float) cons
   }
   return statistics;
 }
+
+void bind_emissions(py::module_& module) { module.def("add_lagged", lagged); }
 
 }  // namespace adahmm

@@ -60,11 +60,15 @@ void check_gaussians(const py::tuple& emission) {
 }
 
 // Copies out some frames, by their positions among all frames.
-Array gather(const py::tuple& sequences, const Indices& positions) {
+Array gather(const py::tuple& sequences, const Indices& positions, const py::object& names) {
   const Sequences data = view_sequences(sequences);
   Array frames(Shape{positions.size(), data.width});
   double* to = frames.mutable_data();
-  const Columns columns(data);
+  std::vector<std::string> labels;
+  if (!names.is_none()) {
+    for (const py::handle name : names) labels.push_back(py::repr(name));
+  }
+  const Columns columns(data, std::move(labels));
   std::vector<Span> spans;
   const Index* at = positions.data();
   for (const Index *const last = at + positions.size(), *end = at; at < last; at = end) {

@@ -6,6 +6,7 @@ PYBIND11_MODULE(ADAHMM_MODULE, module) {
   using namespace adahmm;
   set_interrupt_poll(WithoutGil::check_signals);
   bind_inference(module);
+  bind_emissions(module);
   bind_estimation(module);
   bind_search(module);
   bind_events(module);

@@ -10,6 +10,7 @@ namespace adahmm {
 class Differences {
  public:
   using Row = Eigen::Array<double, 1, kBlock>;
+  using Block = Eigen::Array<double, Eigen::Dynamic, kBlock, Eigen::RowMajor>;
 
   explicit Differences(const Gaussians& gaussians)
       : model_(gaussians),
@@ -22,13 +23,14 @@ class Differences {
     frames_ = frames;
     values_.rightCols(kBlock - frames).setZero();
     transpose(rows, model_.features, frames, model_.features, values_.data(), kBlock);
-    has_gaps_ = false;
-    if (values_.square().sum() < kLargest * kLargest) return true;
-    seen_ = (values_ == values_).cast<double>();
-    has_gaps_ = seen_.minCoeff() == 0;
-    values_ = (values_ == values_).select(values_, 0.0);
-    if (model_.is_full && has_gaps_) group_gaps();
-    return values_.abs().maxCoeff() < kLargest;
+    return find_gaps();
+  }
+
+  // The same for features x kBlock values, which are zero past the last frame.
+  bool load(const Block& columns, Index frames) {
+    frames_ = frames;
+    values_ = columns;
+    return find_gaps();
   }
 
   // log(weight * density) of each frame.
@@ -79,15 +81,26 @@ class Differences {
     }
   }
 
+  // The differences from the mean that were last accumulated, with each gap at its expectation.
+  const Block& completed() const { return differences_; }
+
   static constexpr double kLargest = 1e150;
 
  private:
-  using Block = Eigen::Array<double, Eigen::Dynamic, kBlock, Eigen::RowMajor>;
-
   // Frames that lack the same features, and so share one factorisation.
   struct Gap {
     std::vector<Index> features, frames;
   };
+
+  bool find_gaps() {
+    has_gaps_ = false;
+    if (values_.square().sum() < kLargest * kLargest) return true;
+    seen_ = (values_ == values_).cast<double>();
+    has_gaps_ = seen_.minCoeff() == 0;
+    values_ = (values_ == values_).select(values_, 0.0);
+    if (model_.is_full && has_gaps_) group_gaps();
+    return values_.abs().maxCoeff() < kLargest;
+  }
 
   void subtract_mean(Index g) {
     for (Index d = 0; d < model_.features; ++d) {

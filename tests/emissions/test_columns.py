@@ -28,7 +28,7 @@ def model(table):
 
 def test_the_commonest_cases_are_cases_of_the_general_model(rng):
     X = rng.normal(size=(300, 2)) + np.repeat([0, 3, 6], 100)[:, None]
-    options = {"random_state": 0, "tol": 1e-4}
+    options = {"random_state": 0, "tol": 1e-4, "max_iter": 300}
     general = HMM(3, Gaussian(2, covariance_type="full"), **options).fit(X)
     special = GaussianHMM(3, 2, covariance_type="full", **options).fit(X)
     assert_array_equal(general.covariances_, special.covariances_)

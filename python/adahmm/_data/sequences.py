@@ -64,7 +64,7 @@ class Corpus:
 
 
 def _gather(part: "Sequences", positions: np.ndarray) -> np.ndarray:
-    return core.native.gather(part.data, positions)
+    return core.native.gather(part.data, positions, part.feature_names)
 
 
 def join(arrays: list[np.ndarray]) -> np.ndarray:

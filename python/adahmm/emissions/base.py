@@ -1,7 +1,7 @@
 """What a model asks of a family of emissions."""
 
 import copy
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator
 
 from adahmm import core
 from adahmm._data.sequences import Corpus, Sequences
-from adahmm._data.spread import SAMPLE_FRAMES, Selection, even_positions
+from adahmm._data.spread import SAMPLE_FRAMES, Selection, centre_and_spread, even_positions
 from adahmm._data.tables import TableReader
 from adahmm._support.checks import check_number
 from adahmm.emissions.layout import Column, Layout, Places
@@ -27,6 +27,8 @@ Threads = tuple[int, bool]
 
 VARIANCE_FLOOR = 1e-6
 EMISSION_FLOOR = 1e-6
+# A variance this near its floor is on it, but for rounding.
+ON_FLOOR = 1 + 1e-6
 
 
 class Training(NamedTuple):
@@ -170,6 +172,10 @@ class Emission(BaseEstimator):
         """(states, its columns) the typical frame of each state; NaN where that is unknown."""
         return p[self.leading[0]]
 
+    def variances(self, p: Parameters) -> np.ndarray:
+        """The variance that goes with `expected`; NaN where that is unknown or has no meaning."""
+        return np.full(self.expected(p).shape, np.nan)
+
     def collapsed(self, p: Parameters) -> np.ndarray:
         """(states,) where only a floor keeps the likelihood from growing without bound."""
         return np.zeros(len(p[self.leading[0]]), dtype=bool)
@@ -266,3 +272,20 @@ def check_domain(name: str, value: np.ndarray, domain: Domain) -> None:
     if not is_valid.all():
         at = np.argwhere(~is_valid)[0].tolist()
         raise ValueError(f"{name} must be {needed}, but {name}{at} is {value[tuple(at)]}")
+
+
+def own_centre_and_spread(
+    training: Training, places: Sequence[int] | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Rough medians and variances of some columns, or of all."""
+    centre, spread = centre_and_spread(training.corpus, training.counted, places)
+    if (spread < 1e-250).any():
+        raise ValueError(f"X has a variance of {spread.min():g}, which is too small to use")
+    return centre, spread
+
+
+def range_about(family: Emission, deviations: float) -> dict[int, tuple[float, float]]:
+    """The `usual_range` of a family whose `centre_` and `spread_` are in the data's own units."""
+    reach = deviations * np.sqrt(family.spread_)
+    bounds = zip((family.centre_ - reach).tolist(), (family.centre_ + reach).tolist(), strict=True)
+    return dict(zip(family.places_ or range(family.width), bounds, strict=False))

@@ -9,8 +9,10 @@ import numpy as np
 
 from adahmm._data.sequences import Sequences
 from adahmm.emissions.base import Domain, Emission, Factor, Parameters, Threads, Training
+from adahmm.emissions.gaussian import Gaussian
 from adahmm.emissions.layout import Column, Layout, Places, as_columns
 from adahmm.emissions.prior import Prior
+from adahmm.emissions.regression import with_inputs
 from adahmm.emissions.sums import Sums
 from adahmm.storage import stored
 
@@ -28,7 +30,8 @@ def _family(family: Any) -> Emission:
             "emission must be a family from adahmm.emissions, such as Poisson(), or a dict from "
             f"columns to families, not {family!r}"
         )
-    return family.for_model()
+    own = family.for_model()
+    return with_inputs(own) if isinstance(own, Gaussian) else own
 
 
 @stored("ByColumn", "order_")
@@ -159,6 +162,9 @@ class ByColumn(Emission):
 
     def expected(self, p: Parameters) -> np.ndarray:
         return np.hstack([family.expected(own) for _, family, own in self._split(p)])
+
+    def variances(self, p: Parameters) -> np.ndarray:
+        return np.hstack([family.variances(own) for _, family, own in self._split(p)])
 
     def collapsed(self, p: Parameters) -> np.ndarray:
         return np.any([family.collapsed(own) for _, family, own in self._split(p)], axis=0)

@@ -79,6 +79,17 @@ class CovarianceType:
             return expanded * vectors
         return np.einsum("...ij,...j->...i", expanded, vectors)
 
+    def matrices(self, covariances: np.ndarray, means_shape: tuple[int, ...]) -> np.ndarray:
+        """A matrix for each Gaussian."""
+        expanded = self.expand(covariances, means_shape)
+        return expanded if self.feature_axes == 2 else expanded[..., None] * np.eye(means_shape[-1])
+
+    def project(self, matrices: np.ndarray) -> np.ndarray:
+        """The entries of (..., features, features) that this type uses, along one last axis."""
+        if self.feature_axes == 2:
+            return matrices.reshape(*matrices.shape[:-2], -1)
+        return np.diagonal(matrices, axis1=-2, axis2=-1)
+
     def count(self, n_gaussians: int, n_features: int) -> int:
         """The number of free values."""
         each = (1, n_features, n_features * (n_features + 1) // 2)[self.feature_axes]

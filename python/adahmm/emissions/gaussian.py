@@ -1,7 +1,7 @@
 """A mixture of Gaussians in each state."""
 
 import math
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from typing import Any
 
 import numpy as np
@@ -9,10 +9,18 @@ from numpy.typing import ArrayLike
 
 from adahmm import core
 from adahmm._data.sequences import Sequences
-from adahmm._data.spread import centre_and_spread
 from adahmm._support.checks import as_floats, check_integer
 from adahmm._support.resources import require_memory
-from adahmm.emissions.base import Domain, Emission, Factor, Parameters, Threads, Training
+from adahmm.emissions.base import (
+    Domain,
+    Emission,
+    Factor,
+    Parameters,
+    Threads,
+    Training,
+    own_centre_and_spread,
+    range_about,
+)
 from adahmm.emissions.collapse import count_on_floor, gaussian_windfalls
 from adahmm.emissions.covariances import CovarianceType, covariance_type
 from adahmm.emissions.prior import LEAST_PROBABILITY, Prior
@@ -24,6 +32,16 @@ class Gaussian(Emission):
     """Real values, with `n_mix` Gaussians in each state.
 
     The arguments and the parameters `weights`, `means` and `covariances` are `GaussianHMM`'s.
+
+    With lags or regressors, a state has one Gaussian whose mean is linear in those inputs. The
+    parameters are then `intercepts` (states, columns), `coefficients` (states, columns, inputs) and
+    `covariances`, which has no axis for the mixture. A frame with a missing input says nothing of
+    its state, and neither do the first `lags` frames of a sequence.
+
+    Args:
+        lags: How many earlier frames of these columns are inputs. The inputs are all the columns
+            one frame back, then two frames back, and so on, then the regressors.
+        regressors: Other columns of `X` that are inputs.
     """
 
     start_rounds = 2
@@ -32,10 +50,14 @@ class Gaussian(Emission):
         self,
         n_mix: int = 1,
         *,
+        lags: int = 0,
+        regressors: Any = None,
         covariance_type: str = "diag",
         variance_floor: float | ArrayLike | None = None,
     ) -> None:
         self.n_mix = n_mix
+        self.lags = lags
+        self.regressors = regressors
         self.covariance_type = covariance_type
         self.variance_floor = variance_floor
 
@@ -112,6 +134,11 @@ class Gaussian(Emission):
 
     def expected(self, p: Parameters) -> np.ndarray:
         return np.einsum("...m,...md->...d", p["weights"], p["means"])
+
+    def variances(self, p: Parameters) -> np.ndarray:
+        within = self.kind.variances(p["covariances"], p["means"].shape)
+        between = (p["means"] - self.expected(p)[..., None, :]) ** 2
+        return np.einsum("...m,...md->...d", p["weights"], within + between)
 
     def collapsed(self, p: Parameters) -> np.ndarray:
         return count_on_floor(self.arguments(p), self.floor(p)).sum(axis=1) > 0
@@ -227,20 +254,3 @@ class Gaussian(Emission):
             frames *= np.sqrt(spreads).reshape(-1, width).take(chosen, axis=0)
         frames += p["means"].reshape(-1, width).take(chosen, axis=0)
         return frames, chosen
-
-
-def own_centre_and_spread(
-    training: Training, places: Sequence[int] | None
-) -> tuple[np.ndarray, np.ndarray]:
-    """Rough medians and variances of some columns, or of all."""
-    centre, spread = centre_and_spread(training.corpus, training.counted, places)
-    if (spread < 1e-250).any():
-        raise ValueError(f"X has a variance of {spread.min():g}, which is too small to use")
-    return centre, spread
-
-
-def range_about(family: Emission, deviations: float) -> dict[int, tuple[float, float]]:
-    """The `usual_range` of a family whose `centre_` and `spread_` are in the data's own units."""
-    reach = deviations * np.sqrt(family.spread_)
-    bounds = zip((family.centre_ - reach).tolist(), (family.centre_ + reach).tolist(), strict=True)
-    return dict(zip(family.places_ or range(family.width), bounds, strict=False))

@@ -1,0 +1,26 @@
+// Von Mises angles.
+#pragma once
+
+#include <numbers>
+
+#include "emissions/exponential_family.hpp"
+
+namespace adahmm {
+
+struct VonMises {
+  struct Support {
+    // Any number is an angle, but larger ones are far more likely to be degrees.
+    static bool holds(double x) { return std::abs(x) <= 4 * std::numbers::pi; }
+    static constexpr const char* kExpected =
+        "VonMises takes radians, within two turns of 0 (numpy.radians converts degrees)";
+  };
+  static constexpr int kTerms = 3;
+
+  static void expand(const auto& x, const auto& seen, auto terms) {
+    terms.row(0) = seen;
+    terms.row(1) = x.cos() * seen;
+    terms.row(2) = x.sin();
+  }
+};
+
+}  // namespace adahmm

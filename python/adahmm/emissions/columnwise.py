@@ -1,0 +1,114 @@
+"""What the families share that have a few numbers for each state and column."""
+
+import functools
+import operator
+from collections.abc import Collection, Iterator
+from typing import Any, ClassVar
+
+import numpy as np
+
+from adahmm._data.sequences import Sequences
+from adahmm._data.spread import spread_of_points
+from adahmm.emissions.base import Emission, Factor, Parameters, Threads, Training
+from adahmm.emissions.prior import Prior
+
+Bounds = dict[str, tuple[Any, Any]]
+# Deviations from the median, beyond which a value has no say in what is typical.
+_STRAY = 20
+
+
+class Columnwise(Emission):
+    """Each parameter is (states, columns), and the columns are independent given the state.
+
+    Statistics are (states, columns, terms): weighted sums of a few terms of each value. A MAP step
+    blends their means with those that the old parameters expect.
+    """
+
+    kernel: ClassVar[str]
+    """Its name in cpp/emissions/families.cpp."""
+
+    def table(self, p: Parameters) -> list[np.ndarray]:
+        """The (states, columns) arrays that the kernel takes."""
+        raise NotImplementedError
+
+    def expected_terms(self, p: Parameters) -> list[Any]:
+        """The mean of each term under `p`."""
+        raise NotImplementedError
+
+    def estimate(self, p: Parameters, terms: np.ndarray, names: Collection[str]) -> Parameters:
+        """The best values within the bounds, given (terms, states, columns) means of the terms.
+
+        Only those in `names` are taken, so each must be the best given the others' fate.
+        """
+        raise NotImplementedError
+
+    def bounds(self) -> Bounds:
+        """The least and the most that training gives some parameters."""
+        raise NotImplementedError
+
+    def typical(self) -> dict[str, Any]:
+        """The values, each a number or (columns,), that describe all the data."""
+        raise NotImplementedError
+
+    def observe(self, values: np.ndarray, pooled: Any) -> None:
+        """Learn from a sample of (frames, columns) `values`, and the sums over all frames."""
+        self.centre_, self.spread_ = mean_and_spread(values)
+
+    def observed(self, statistics: np.ndarray) -> np.ndarray:
+        """(states, columns) the weight of the values that were not missing."""
+        return statistics[..., 0]
+
+    def learn(self, training: Training) -> None:
+        # This pass also refuses any value outside the support, by its true place in the data.
+        pooled = training.corpus.map(functools.partial(self._pool, training.threads))
+        total = functools.reduce(operator.add, pooled)
+        self.observe(self.own(training.some_frames()), total)
+        self.bounds()
+
+    def _pool(self, threads: Threads, part: Sequences, _: None) -> Any:
+        anywhere = {name: np.full((1, self.width), 0.5) for name in self.domains}
+        return self.weigh(anywhere, part, np.ones((part.n_frames, 1)), threads)
+
+    def conform(self, p: Parameters) -> Parameters:
+        return {name: value[:, None] if value.ndim == 1 else value for name, value in p.items()}
+
+    def factors(self, p: Parameters, part: Sequences) -> tuple[Factor, ...]:
+        return ((self.kernel, self._kernel_columns(), np.stack(self.table(p), axis=-1)),)
+
+    def collect(self, p: Parameters, sums: Iterator[np.ndarray], part: Sequences) -> Any:
+        own = next(sums)
+        return own.reshape(len(own), self.width, -1)
+
+    def _expected_sums(self, p: Parameters, counts: np.ndarray) -> np.ndarray:
+        return np.stack([counts * term for term in self.expected_terms(p)], axis=-1)
+
+    def maximise(
+        self, p: Parameters, statistics: Any, names: Collection[str], prior: Prior, threads: Threads
+    ) -> Parameters:
+        counts = self.observed(statistics)
+        kept = prior.old_share(counts)
+        terms = statistics * ((1 - kept) / np.where(kept < 1, counts, 1))[..., None]
+        if kept.any():
+            terms += self._expected_sums(p, kept)
+        new = self.estimate(p, np.moveaxis(terms, -1, 0), names)
+        return {name: np.where(kept < 1, new[name], p[name]) for name in new if name in names}
+
+    def floored(self, p: Parameters, names: Collection[str], threads: Threads) -> Parameters:
+        return {name: p[name].clip(*own) for name, own in self.bounds().items() if name in names}
+
+    def retain(self, statistics: np.ndarray) -> Any:
+        return self.observed(statistics)
+
+    def implied(self, p: Parameters, retained: Any) -> Any:
+        return self._expected_sums(p, retained)
+
+    def rough(self, n_states: int, rng: np.random.Generator) -> Parameters:
+        p = {name: np.full((n_states, self.width), v, float) for name, v in self.typical().items()}
+        return p | self.floored(p, self.domains, (1, False))
+
+
+def mean_and_spread(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """(columns,) means and variances, without NaN and far outliers."""
+    median, spread = spread_of_points(values)
+    is_near = np.abs(values - median) <= _STRAY * np.sqrt(spread)
+    return np.sum(values, axis=0, where=is_near) / np.maximum(is_near.sum(axis=0), 1), spread

@@ -1,0 +1,318 @@
+"""Gaussians whose means depend on earlier frames and on other columns."""
+
+from collections.abc import Collection, Iterator
+from typing import Any
+
+import numpy as np
+
+from adahmm import core
+from adahmm._data.sequences import Sequences
+from adahmm._data.spread import SAMPLE_FRAMES, even_positions
+from adahmm._support.checks import check_integer
+from adahmm._support.resources import require_memory
+from adahmm.emissions.base import (
+    Domain,
+    Emission,
+    Factor,
+    Parameters,
+    Threads,
+    Training,
+    own_centre_and_spread,
+    range_about,
+)
+from adahmm.emissions.collapse import count_on_floor
+from adahmm.emissions.gaussian import Gaussian
+from adahmm.emissions.layout import Column, Layout, Places, as_columns
+from adahmm.emissions.prior import Prior
+from adahmm.storage import stored
+
+# Deviations from the centre, beyond which a frame is left out of the fit to all the data.
+_STRAY = 20
+_MOST_SLOPE_POINTS = 16
+
+
+def with_inputs(family: Gaussian) -> Emission:
+    """The family itself or, if it has lags or regressors, the regression that it asks for."""
+    lags, regressors = (
+        check_integer("lags", family.lags, 0),
+        as_columns("regressors", family.regressors),
+    )
+    if not (lags or regressors):
+        return family
+    if family.n_mix != 1:
+        raise ValueError(f"n_mix must be 1 with lags or regressors, not {family.n_mix!r}")
+    return Regression(lags, regressors, family.set_params(lags=0, regressors=None))
+
+
+@stored("Regression", "read_places_", "read_labels_", "pooled_")
+class Regression(Emission):
+    """What `Gaussian` becomes with lags or regressors. `noise` is the family of the residuals.
+
+    The work is done on centred columns, whose "weights" are (states, columns, 1 + inputs): the
+    intercept, then the coefficients.
+    """
+
+    start_rounds = 2
+
+    read_places_: Places
+    """The emitted columns, then the regressors. `centre_` and `spread_` cover them all."""
+    read_labels_: tuple[str, ...]
+    pooled_: np.ndarray
+    """(columns, 1 + inputs) weights of one regression over all the data."""
+
+    def __init__(self, lags: int, regressors: tuple[Column, ...], noise: Gaussian) -> None:
+        self.lags = lags
+        self.regressors = regressors
+        self.noise = noise
+
+    def for_model(self) -> Emission:
+        return super().for_model().set_params(noise=self.noise.for_model())
+
+    @property
+    def domains(self) -> dict[str, Domain]:  # type: ignore[override]
+        spreads = self.noise.domains["covariances"]
+        return {"intercepts": "real", "coefficients": "real", "covariances": spreads}
+
+    @property
+    def tied(self) -> tuple[str, ...]:  # type: ignore[override]
+        return self.noise.tied
+
+    @property
+    def leading(self) -> tuple[str, ...]:
+        return "intercepts", "coefficients"
+
+    @property
+    def inputs(self) -> tuple[Column, ...]:
+        return self.regressors
+
+    def place(self, layout: Layout, free: Places) -> None:
+        regressors = layout.find(self.inputs)
+        for place in regressors:
+            if len(layout.categories.get(place, ())) > 2:
+                raise ValueError(
+                    f"the regressor {layout.label(place)} holds categories: give it as columns of "
+                    "0 and 1"
+                )
+        super().place(layout, tuple(place for place in free if place not in regressors))
+        self.read_places_ = (*(self.places_ or ()), *regressors)
+        self.read_labels_ = tuple(map(layout.label, self.read_places_))
+
+    @property
+    def _sources(self) -> list[int]:
+        """Each input's column, among those that are read."""
+        own = list(range(self.width))
+        return own * self.lags + [*range(len(own), len(self.read_places_))]
+
+    def learn(self, training: Training) -> None:
+        size = self.width * (1 + self.lags) + len(self.inputs)
+        require_memory(64 * size * (training.n_states * size + SAMPLE_FRAMES), f"{size} inputs")
+        self.centre_, self.spread_ = own_centre_and_spread(training, self.read_places_)
+        corpus, counted = training.corpus, training.counted
+        positions = counted.locate(even_positions(counted.n_frames, SAMPLE_FRAMES))
+        steps = positions - corpus.offsets[np.searchsorted(corpus.offsets, positions, "right") - 1]
+        earlier = np.maximum(positions - np.arange(self.lags + 1)[:, None], 0)
+        distinct, back = np.unique(earlier, return_inverse=True)
+        by_lag = corpus.frames_at(distinct)[back.reshape(earlier.shape)]
+        targets, design = self._design(by_lag, steps)
+
+        units, spread = np.sqrt(self._design_spread()), self.spread_[: self.width]
+        standard = np.hstack([design / units, targets / np.sqrt(spread)])
+        rows = (np.abs(standard) < _STRAY).all(axis=1)
+        self.pooled_ = np.linalg.lstsq(design[rows] / units, targets[rows], rcond=1e-6)[0].T / units
+        # A trend can make the series vary far more than its residuals ever do.
+        if rows.sum() > 2 * len(units):
+            residual = core.native.centres_and_spreads(targets - design @ self.pooled_.T)[1]
+            spread = residual.clip(1e-8 * spread, spread)
+        self.noise.centre_, self.noise.spread_ = np.zeros(self.width), spread
+        self.noise.floor({})
+
+    def _design(self, by_lag: Any, steps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Centred targets and inputs, from the frames at each lag and each one's step in time."""
+        now, *before = (frames[:, self.read_places_] - self.centre_ for frames in by_lag)
+        lagged = (frames[:, : self.width] for frames in before)
+        design = np.hstack([np.ones((len(now), 1)), *lagged, now[:, self.width :]])
+        design[steps < self.lags] = np.nan
+        return now[:, : self.width], design
+
+    def _design_spread(self) -> np.ndarray:
+        return np.concatenate([[1], self.spread_[self._sources]])
+
+    def assume(self, p: Parameters) -> None:
+        self.noise.assume(self._residuals(p))
+        self.centre_ = np.zeros(len(self.read_places_))
+        self.spread_ = np.concatenate([self.noise.spread_, np.ones(len(self.inputs))])
+
+    def share(self, variance_floor: float, emission_floor: float) -> None:
+        super().share(variance_floor, emission_floor)
+        self.noise.share(variance_floor, emission_floor)
+
+    def shapes(self, n_states: int) -> dict[str, tuple[int, ...]]:
+        each = n_states, self.width
+        coefficients, covariances = (*each, len(self._sources)), self.noise.kind.shape(each)
+        return {"intercepts": each, "coefficients": coefficients, "covariances": covariances}
+
+    def conform(self, p: Parameters) -> Parameters:
+        """With one column, its axes may be left out."""
+        kind = self.noise.kind
+        ranks = {"intercepts": 2, "coefficients": 3, "covariances": len(kind.shape((1, 1)))}
+        return {
+            name: np.expand_dims(
+                np.atleast_1d(v), tuple(range(1, 1 + ranks[name] - max(v.ndim, 1)))
+            )
+            for name, v in p.items()
+        }
+
+    def check(self, p: Parameters) -> None:
+        super().check(p)
+        if "intercepts" in p and "covariances" in p:
+            self.noise.check(self._residuals(p))
+
+    def count(self, p: Parameters) -> dict[str, int]:
+        return super().count(p) | {"covariances": self.noise.kind.count(*p["intercepts"].shape)}
+
+    def expected(self, p: Parameters) -> np.ndarray:
+        """The mean where every input has its usual value."""
+        return self._weights(p)[..., 0] + self.centre_[: self.width]
+
+    def variances(self, p: Parameters) -> np.ndarray:
+        """Given the inputs."""
+        return self.noise.variances(self._residuals(p))
+
+    def collapsed(self, p: Parameters) -> np.ndarray:
+        return self.noise.collapsed(self._residuals(p))
+
+    def windfalls(self, p: Parameters, statistics: Any, counts: np.ndarray) -> np.ndarray:
+        own = self._residuals(p)
+        directions = count_on_floor(self.noise.arguments(own), self.noise.floor(own))[:, 0]
+        return directions * super().windfalls(p, statistics, counts)
+
+    def _residuals(self, p: Parameters) -> Parameters:
+        """The parameters of `noise`."""
+        means = np.zeros_like(p["intercepts"])[:, None]
+        covariances = p["covariances"] if self.tied else p["covariances"][:, None]
+        return {"weights": np.ones((len(means), 1)), "means": means, "covariances": covariances}
+
+    def _offsets(self, coefficients: np.ndarray) -> np.ndarray:
+        """What centring the columns adds to an intercept."""
+        return coefficients @ self.centre_[self._sources] - self.centre_[: self.width]
+
+    def _weights(self, p: Parameters) -> np.ndarray:
+        intercepts = p["intercepts"] + self._offsets(p["coefficients"])
+        return np.concatenate([intercepts[..., None], p["coefficients"]], axis=-1)
+
+    def _parameters(self, weights: np.ndarray) -> Parameters:
+        coefficients = weights[..., 1:].copy()
+        intercepts = weights[..., 0] - self._offsets(coefficients)
+        return {"intercepts": intercepts, "coefficients": coefficients}
+
+    def _matrices(self, p: Parameters) -> np.ndarray:
+        return self.noise.kind.matrices(p["covariances"], p["intercepts"].shape)
+
+    def factors(self, p: Parameters, part: Sequences) -> tuple[Factor, ...]:
+        columns, own = (self.read_places_, self.read_labels_), self._residuals(p)
+        regression = self._weights(p), tuple(self.centre_.tolist()), self.lags
+        noise = own["weights"], own["means"], self._matrices(p)[:, None], "full"
+        return (("regression", columns, *regression, *noise),)
+
+    def collect(self, p: Parameters, sums: Iterator[np.ndarray], part: Sequences) -> np.ndarray:
+        """(states, n, n) products of 1, the inputs and the residuals."""
+        own, width, size = next(sums), self.width, 1 + len(self._sources)
+        squares, products = np.split(own[:, 1 + 2 * width :], [width * width], axis=1)
+        products = products.reshape(len(own), size, size + width)
+        joint = np.empty((len(own), size + width, size + width))
+        joint[:, :, :size] = products.swapaxes(1, 2)
+        joint[:, :size] = products
+        joint[:, :size, :size] += np.tril(products[..., :size], -1).swapaxes(1, 2)
+        joint[:, size:, size:] = squares.reshape(-1, width, width)
+        return joint
+
+    def maximise(
+        self, p: Parameters, statistics: Any, names: Collection[str], prior: Prior, threads: Threads
+    ) -> Parameters:
+        size, counts = 1 + len(self._sources), statistics[:, 0, 0]
+        kept = prior.old_share(counts)[:, None, None]
+        new_share = (1 - kept) / np.where(kept < 1, counts[:, None, None], 1)
+        # The old model counts as frames whose inputs vary as they do in all the data.
+        design = new_share * statistics[:, :size, :size] + kept * np.diag(self._design_spread())
+        pulls = new_share * statistics[:, :size, size:]
+        moves = _least_squares(design, pulls, self._free_directions(names))
+        moved = self._parameters(self._weights(p) + moves.swapaxes(1, 2))
+        moved["intercepts"] = np.where(kept[:, 0] < 1, moved["intercepts"], p["intercepts"])
+        new = {name: value for name, value in moved.items() if name in names}
+        if "covariances" in names:
+            explained = moves.swapaxes(1, 2) @ pulls / np.where(kept < 1, new_share, 1)
+            scatter = self.noise.kind.project(statistics[:, size:, size:] - explained)
+            observed = np.repeat(counts[:, None], 1 + self.width, axis=1)
+            moments = np.hstack([observed, np.zeros_like(observed[:, 1:]), scatter])
+            found = self.noise.maximise(
+                self._residuals(p), moments, ["covariances"], prior, threads
+            )
+            new["covariances"] = found["covariances"].reshape(p["covariances"].shape)
+        return new
+
+    def _free_directions(self, names: Collection[str]) -> np.ndarray:
+        """(1 + inputs, any) the ways in which the centred weights may move."""
+        directions = np.eye(1 + len(self._sources))
+        if "intercepts" not in names:
+            directions[0, 1:] = self.centre_[self._sources]
+        first, stop = "intercepts" not in names, None if "coefficients" in names else 1
+        return directions[:, int(first) : stop]
+
+    def floored(self, p: Parameters, names: Collection[str], threads: Threads) -> Parameters:
+        found = self.noise.floored(self._residuals(p), names, threads)
+        return {name: found[name].reshape(p[name].shape) for name in found.keys() & p.keys()}
+
+    def retain(self, statistics: np.ndarray) -> np.ndarray:
+        return statistics[:, : -self.width, : -self.width].copy()
+
+    def implied(self, p: Parameters, retained: np.ndarray) -> np.ndarray:
+        joint = np.pad(retained, [(0, 0), (0, self.width), (0, self.width)])
+        joint[:, -self.width :, -self.width :] = retained[:, :1, :1] * self._matrices(p)
+        return joint
+
+    def least_sample(self, n_states: int) -> int:
+        return n_states * max(48, 8 * (self.width + len(self._sources)))
+
+    def usual_range(self, deviations: float) -> dict[int, tuple[float, float]]:
+        return range_about(self, deviations)
+
+    def points(self, part: Sequences) -> np.ndarray:
+        """The values, their residuals, and the slopes that those ask for."""
+        frames = part.concatenate()
+        steps = np.arange(len(frames)) - np.repeat(part.offsets[:-1], part.lengths)
+        by_lag = [np.roll(frames, lag, axis=0) for lag in range(self.lags + 1)]
+        targets, design = self._design(by_lag, steps)
+        residuals = targets - design @ self.pooled_.T
+        if self.width * len(self._sources) > _MOST_SLOPE_POINTS:
+            return np.hstack([targets, residuals])
+        slopes = (residuals[:, :, None] * design[:, None, 1:]).reshape(len(frames), -1)
+        return np.hstack([targets, residuals, np.sign(slopes) * np.sqrt(np.abs(slopes))])
+
+    def rough(self, n_states: int, rng: np.random.Generator) -> Parameters:
+        covariances = self.noise.kind.from_variances(self.noise.spread_, (n_states, self.width))
+        weights = np.repeat(self.pooled_[None], n_states, axis=0)
+        return self._parameters(weights) | {"covariances": covariances}
+
+    def draw(
+        self, p: Parameters, states: np.ndarray, rng: np.random.Generator, frames: np.ndarray | None
+    ) -> np.ndarray:
+        """The frames before the first are taken to be at the centre of the training data."""
+        weights, lagged = self._weights(p), 1 + self.lags * self.width
+        values = self.noise.draw(self._residuals(p), states, rng, None) + weights[states, :, 0]
+        if frames is not None:
+            regressors = (frames[:, self.read_places_] - self.centre_)[:, self.width :]
+            values += np.einsum("ndk,nk->nd", weights[states, :, lagged:], regressors)
+        if self.lags:
+            values = core.native.add_lagged(weights[..., 1:lagged], states, values)
+        return values + self.centre_[: self.width]
+
+
+def _least_squares(design: np.ndarray, pulls: np.ndarray, directions: np.ndarray) -> np.ndarray:
+    """Each state's smallest move along `directions` that solves its normal equations."""
+    if directions.size == 0:
+        return np.zeros_like(pulls)
+    squares = np.einsum("ka,skl,la->sa", directions, design, directions)
+    scaled = directions / np.sqrt(np.where(squares > 0, squares, np.inf))[:, None, :]
+    across = scaled.swapaxes(1, 2)
+    # An input that the others explain to within rounding gets no move of its own.
+    return scaled @ np.linalg.pinv(across @ design @ scaled, 1e-13, hermitian=True) @ across @ pulls

@@ -2,6 +2,7 @@
 #include "base/columns.hpp"
 #include "bindings/arguments.hpp"
 #include "drivers/sampling.hpp"
+#include "emissions/gaps.hpp"
 #include "emissions/update.hpp"
 #include "starts/kmeans.hpp"
 #include "starts/outliers.hpp"
@@ -57,6 +58,20 @@ py::tuple update_gaussians(const py::tuple& emission, const Array& moments,
 void check_gaussians(const py::tuple& emission) {
   const MixtureArguments parameters(emission);
   const Gaussians checked(parameters.view, {1, false});
+}
+
+Array filled_rows(const Array& rows, const py::tuple& emission, ThreadArgument thread_count) {
+  const MixtureArguments parameters(emission);
+  const Index frames = view_matrix(rows, "rows").rows();
+  require_shape(rows, {frames, parameters.view.features}, "rows");
+  Array filled(shape_of(rows));
+  double* out = filled.mutable_data();
+  {
+    const WithoutGil released;
+    const Threads threads = view_threads(thread_count);
+    fill_gaps(Gaussians(parameters.view, threads), rows.data(), frames, threads, out);
+  }
+  return filled;
 }
 
 // Copies out some frames, by their positions among all frames.
@@ -172,6 +187,7 @@ void bind_estimation(py::module_& module) {
   module.def("update_distributions", update_distributions);
   module.def("update_gaussians", update_gaussians);
   module.def("check_gaussians", check_gaussians);
+  module.def("fill_gaps", filled_rows);
   module.def("gather", gather);
   module.def("centres_and_spreads", centres_and_spreads);
   module.def("far_frames", far_frames);

@@ -81,7 +81,7 @@ class Differences {
     }
   }
 
-  // The differences from the mean that were last accumulated, with each gap at its expectation.
+  // The differences from the mean that were last used, with each gap at its expectation.
   const Block& completed() const { return differences_; }
 
   static constexpr double kLargest = 1e150;

@@ -14,7 +14,7 @@ from adahmm._data.spread import even_positions
 from adahmm._support.checks import check_number
 from adahmm._support.types import Floats, Integers
 from adahmm.banks.floors import EMISSION_FLOOR, shared_floor
-from adahmm.banks.templates import has_plain_chain, is_native, variant_of
+from adahmm.banks.templates import is_native, variant_of
 from adahmm.emissions.covariances import covariance_type
 from adahmm.models import HMM, GaussianHMM, score_bank
 
@@ -100,7 +100,7 @@ class Trainer:
             # A bank fits many members, and their likeliest fit is not what tells classes apart.
             member.n_jobs, member.verbose, member.search = self.n_jobs, False, False
         member.fit(sequences if is_native(member) else list(sequences), sample_weight=weights)
-        if isinstance(member, GaussianHMM) and has_plain_chain(member) and not member.init:
+        if isinstance(member, GaussianHMM) and not member.init:
             self.cover_unseen_features(member, sequences)
         self.report(1)
         return member

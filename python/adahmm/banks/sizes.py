@@ -63,7 +63,7 @@ def _misses(
     hmm: GaussianHMM, splits: list[Split], rng: np.random.Generator, n_jobs: int | None
 ) -> Booleans:
     """Which held-out sequences a briefly trained model for each class gets wrong."""
-    brief = variant_of(hmm, max_iter=TRIAL_ITERATIONS, tol=0)
+    brief = variant_of(hmm, max_iter=TRIAL_ITERATIONS, tol=0, search=False)
     trainer = Trainer(brief, splits[0].source, rng, n_jobs, lambda _: None)
     misses = []
     for kept, classes, source, held_out in splits:

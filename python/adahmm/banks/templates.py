@@ -29,21 +29,16 @@ def is_native(model: Any) -> bool:
     return type(model) in (GaussianHMM, CategoricalHMM, HMM)
 
 
-def has_plain_chain(model: Any) -> bool:
-    """Whether `transmat_` is all that the model knows of how states follow each other."""
-    return all(getattr(model, name, None) is None for name in ("transitions_on", "durations"))
-
-
 def has_gradients(model: Any) -> bool:
     """Whether the model can be trained against its rivals."""
-    return type(model) in (GaussianHMM, CategoricalHMM) and has_plain_chain(model)
+    return type(model) in (GaussianHMM, CategoricalHMM)
 
 
 def may_drop_columns(hmm: Any) -> bool:
     """Whether nothing in the model counts on each column being in its place."""
     if not isinstance(hmm, HMM):
         return hmm is None
-    if isinstance(hmm, CategoricalHMM) or getattr(hmm, "transitions_on", None) is not None:
+    if isinstance(hmm, CategoricalHMM) or hmm.transitions_on is not None:
         return False
     family: Any = hmm if isinstance(hmm, GaussianHMM) else as_emission(hmm.emission)
     picks_columns = any(
@@ -62,11 +57,10 @@ def variant_of(template: Any, **arguments: Any) -> Any:
 
 def read_training(hmm: Any, X: Any, lengths: ArrayLike | None) -> tuple[Any, Sequences]:
     """The model, set to code all classes' columns and categories alike, and `X` as it reads it."""
-    if not isinstance(hmm, HMM) or may_drop_columns(hmm):
+    if not isinstance(hmm, HMM) or isinstance(hmm, GaussianHMM) or may_drop_columns(hmm):
         return hmm, read_finite(X, lengths)
     X = list(X) if isinstance(X, Iterator) else X
-    if not isinstance(hmm, GaussianHMM) or not has_plain_chain(hmm):
-        hmm = hmm.shared(X, lengths, emission_floor=EMISSION_FLOOR)
+    hmm = hmm.shared(X, lengths, emission_floor=EMISSION_FLOOR)
     corpus = hmm.read(X, lengths)
     return hmm, read_finite(corpus if isinstance(corpus, Sequences) else hmm.read(list(X)))
 

@@ -103,7 +103,7 @@ class VotingRounds:
 def train_discriminative(trainer: Trainer, data: TrainingSet, n_rounds: int) -> VotingRounds:
     """Banks of exactly `n_rounds` members."""
     template = trainer.template
-    is_gaussian = isinstance(template, GaussianHMM) and has_gradients(template)
+    is_gaussian = type(template) is GaussianHMM
     mask_outliers = OutlierMask.around(data, trainer.pooled) if is_gaussian else None
     if mask_outliers:
         data = replace(data, sequences=mask_outliers(data.sequences))

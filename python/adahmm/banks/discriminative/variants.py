@@ -28,7 +28,7 @@ PRIOR_FRAMES = 3.0  # how strongly a variance is drawn towards its model's mean 
 
 def briefly_trained(template: Any) -> Any:
     """A copy of `template` that stops EM early, and does not warn of it."""
-    return variant_of(template, max_iter=min(template.max_iter, EM_ITERATIONS), tol=0)
+    return variant_of(template, max_iter=min(template.max_iter, EM_ITERATIONS), tol=0, search=False)
 
 
 def first_states(template: GaussianHMM, lengths: Integers) -> Integers | None:

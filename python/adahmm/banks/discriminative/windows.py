@@ -4,6 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from adahmm import core
+from adahmm._support.blas import serial_blas
+from adahmm._support.resources import kernel_threads
 from adahmm._support.types import Floats, Integers
 
 BLOCK_VALUES = 2**20  # in the largest temporary array
@@ -27,20 +30,12 @@ def window_blocks(frames: Floats, lengths: Integers, reach: int) -> Iterator[tup
 
 def fill_gaps(windows: Floats, precision: Floats) -> Floats:
     """Replace each NaN by its expectation given the rest of its row, under a zero-mean Gaussian."""
-    missing = np.isnan(windows)
-    if not missing.any():
+    has_gaps = np.isnan(windows).any(axis=1)
+    if not has_gaps.any():
         return windows
-    filled = np.where(missing, 0.0, windows)
-    pull = filled @ precision
-    n_missing = missing.sum(axis=1)
-    # Rows with equally many gaps are solved together, wherever their gaps are.
-    for size in np.setdiff1d(n_missing, [0, windows.shape[1]]):
-        alike = np.flatnonzero(n_missing == size)
-        for rows in np.array_split(
-            alike, min(len(alike), 1 + len(alike) * size**2 // BLOCK_VALUES)
-        ):
-            gaps = np.nonzero(missing[rows])[1].reshape(len(rows), size)
-            systems = precision[gaps[:, :, None], gaps[:, None, :]]
-            solved = np.linalg.solve(systems, pull[rows[:, None], gaps][:, :, None])
-            filled[rows[:, None], gaps] = -solved[:, :, 0]
+    with serial_blas():
+        covariance = np.linalg.inv(precision)
+    gaussian = np.ones((1, 1)), np.zeros((1, 1, len(precision))), covariance, "tied"
+    filled = windows.copy()
+    filled[has_gaps] = core.native.fill_gaps(windows[has_gaps], gaussian, kernel_threads(1))
     return filled

@@ -13,7 +13,10 @@ import adahmm
 
 
 class Contender:
-    """`score`, `viterbi` and `fit` do their job. `em` returns a call that does."""
+    """`score`, `viterbi` and `fit` do their job. `em` returns a call that does.
+
+    `fit` takes a number of iterations, or None to run until it converges.
+    """
 
     name: str
     module: str
@@ -38,6 +41,11 @@ class Contender:
         """The job as a call without arguments."""
         return self.em(1) if job == "EM" else getattr(self, job.lower())
 
+    def likelihood(self, fitted):
+        """Nats a frame, by one judge for all: adahmm, in float64."""
+        score = self.as_adahmm(fitted).score(self.workload.data())
+        return score if self.workload.is_mixture else score / self.workload.frames
+
 
 class Adahmm(Contender):
     name = module = "adahmm"
@@ -57,7 +65,8 @@ class Adahmm(Contender):
         return functools.partial(self.workload.model(max_iter=iterations, tol=0).fit, self.X)
 
     def fit(self, iterations):
-        return self.workload.untrained(max_iter=iterations, tol=0, random_state=0).fit(self.X)
+        limits = {"max_iter": iterations, "tol": 0} if iterations else {}
+        return self.workload.untrained(random_state=0, **limits).fit(self.X)
 
     def as_adahmm(self, fitted):
         return fitted
@@ -71,17 +80,18 @@ class Hmmlearn(Contender):
 
     @staticmethod
     def supports(workload):
-        return not workload.is_mixture
+        return not workload.is_mixture and workload.family in ("", "poisson")
 
     def prepare(self, workload, **values):
         sequences = workload.data()
         self.X, self.lengths = np.concatenate(sequences), [len(part) for part in sequences]
-        if workload.mix == 1 and not workload.symbols:
+        if workload.mix == 1 and "means" in values:
             values |= {name: values[name][:, 0] for name in ("means", "covariances")}
         self.model = self._untrained(init_params="")
         self.model.n_features = workload.symbols or workload.features
         for name, value in values.items():
-            setattr(self.model, "covars_" if name == "covariances" else f"{name}_", value)
+            own = {"covariances": "covars", "rates": "lambdas"}.get(name, name)
+            setattr(self.model, f"{own}_", value)
         if workload.mix > 1:
             # GMMHMM runs k-means even when told not to initialise, which would blur the slope.
             self.model._init = lambda *_: None
@@ -90,7 +100,9 @@ class Hmmlearn(Contender):
         from hmmlearn import hmm
 
         shape = self.workload
-        options |= {"implementation": self.mode, "tol": -np.inf, "random_state": 0}
+        options = {"implementation": self.mode, "tol": -np.inf, "random_state": 0} | options
+        if shape.family:
+            return hmm.PoissonHMM(shape.states, **options)
         if shape.symbols:
             return hmm.CategoricalHMM(shape.states, n_features=shape.symbols, **options)
         if shape.mix == 1:
@@ -112,7 +124,9 @@ class Hmmlearn(Contender):
         return run
 
     def fit(self, iterations):
-        return self._untrained(n_iter=iterations).fit(self.X, self.lengths)
+        # Its default of 10 iterations would stop it long before its default tolerance does.
+        limits = {"n_iter": iterations} if iterations else {"n_iter": 1_000, "tol": 0.01}
+        return self._untrained(**limits).fit(self.X, self.lengths)
 
     def as_adahmm(self, fitted):
         return adahmm.from_hmmlearn(fitted)
@@ -161,6 +175,35 @@ class ScikitLearn(Contender):
         )
 
 
+class Statsmodels(Contender):
+    name = module = "statsmodels"
+    modes = ("float64",)
+
+    @staticmethod
+    def supports(workload):
+        return workload.family == "regression" and workload.sequences == 1
+
+    def prepare(self, workload, transmat, intercepts, coefficients, covariances, **_):
+        from statsmodels.tsa.regime_switching.markov_regression import MarkovRegression
+
+        (X,) = workload.data()
+        self.model = MarkovRegression(
+            X[:, 0], workload.states, exog=X[:, 1:], switching_variance=True
+        )
+        parts = transmat[:, :-1], intercepts, coefficients[:, 0], covariances
+        self.parameters = np.concatenate([part.T.ravel() for part in parts])
+
+    def score(self):
+        return self.model.loglike(self.parameters)
+
+    def fit(self, iterations):
+        assert iterations is None
+        return self.model.fit(cov_type="none")
+
+    def likelihood(self, fitted):
+        return fitted.llf / self.workload.frames
+
+
 class Pomegranate(Contender):
     name = module = "pomegranate"
     takes_ragged = False
@@ -168,11 +211,13 @@ class Pomegranate(Contender):
     @staticmethod
     def supports(workload):
         # It steps through time in Python, so one very long sequence would take minutes.
-        return workload.is_mixture or workload.length < 100_000
+        return workload.is_mixture or (
+            workload.length < 100_000 and workload.family != "regression"
+        )
 
     def prepare(self, workload, **values):
         import torch
-        from pomegranate.distributions import Categorical, Normal
+        from pomegranate.distributions import Categorical, IndependentComponents, Normal, Poisson
         from pomegranate.gmm import GeneralMixtureModel
         from pomegranate.hmm import DenseHMM
 
@@ -194,6 +239,17 @@ class Pomegranate(Contender):
         starts, edges = values.pop("startprob"), values.pop("transmat")
         if workload.symbols:
             states = [Categorical(row[None], check_data=False) for row in values["emissionprob"]]
+        elif workload.family == "poisson":
+            states = [Poisson(rates, check_data=False) for rates in values["rates"]]
+        elif workload.family:
+            gaussians = map(
+                mixture, *(values[f"x0_{name}"] for name in ("weights", "means", "covariances"))
+            )
+            counts = [Poisson(rates, check_data=False) for rates in values["x1_rates"]]
+            states = [
+                IndependentComponents(list(pair), check_data=False)
+                for pair in zip(gaussians, counts, strict=True)
+            ]
         else:
             states = [mixture(*state) for state in zip(*values.values(), strict=True)]
         self.model = DenseHMM(states, edges, starts, torch.ones(len(states)), check_data=False)

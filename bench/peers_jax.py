@@ -28,18 +28,29 @@ class Dynamax(Contender):
 
     @staticmethod
     def supports(workload):
-        return not workload.is_mixture
+        return not workload.is_mixture and workload.family != "columns"
 
     def prepare(self, workload, **values):
         import jax.numpy as jnp
         from dynamax import hidden_markov_model as hmm
 
-        self.X = jnp.asarray(np.asarray(workload.data(self.mode)))
+        self.X, self.inputs = jnp.asarray(np.asarray(workload.data(self.mode))), None
         values = {name: jnp.asarray(value, self.mode) for name, value in values.items()}
         start = {"initial_probs": values["startprob"], "transition_matrix": values["transmat"]}
         if workload.symbols:
             self.model = hmm.CategoricalHMM(workload.states, 1, workload.symbols)
             start["emission_probs"] = values["emissionprob"][:, None]
+        elif workload.family == "poisson":
+            self.model, self.X = hmm.PoissonHMM(workload.states, workload.features), self.X * 1.0
+            start["emission_rates"] = values["rates"]
+        elif workload.family:
+            self.model = hmm.LinearRegressionHMM(workload.states, workload.features - 1, 1)
+            self.X, self.inputs = self.X[..., :1], self.X[..., 1:]
+            start["emission_weights"], start["emission_biases"] = (
+                values["coefficients"],
+                values["intercepts"],
+            )
+            start["emission_covariances"] = values["covariances"][..., None]
         elif workload.covariance == "full":
             self.model = hmm.GaussianHMM(workload.states, workload.features)
             start["emission_means"] = values["means"][:, 0]
@@ -58,7 +69,7 @@ class Dynamax(Contender):
     def _batched(self, method):
         import jax
 
-        return compiled(jax.vmap(method, (None, 0)), self.params, self.X)
+        return compiled(jax.vmap(method, (None, 0, 0)), self.params, self.X, self.inputs)
 
     @functools.cached_property
     def score(self):
@@ -76,12 +87,12 @@ class Dynamax(Contender):
         assert iterations == 1
         model, properties = self.model, self.properties
 
-        def step(params, X, state):
-            statistics, scores = jax.vmap(functools.partial(model.e_step, params))(X, None)
+        def step(params, X, inputs, state):
+            statistics, scores = jax.vmap(functools.partial(model.e_step, params))(X, inputs)
             return model.m_step(params, properties, statistics, state), scores
 
         state = model.initialize_m_step_state(self.params, properties)
-        return compiled(step, self.params, self.X, state)
+        return compiled(step, self.params, self.X, self.inputs, state)
 
 
 class Gmmx(Contender):

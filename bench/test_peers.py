@@ -1,13 +1,13 @@
-"""adahmm beside hmmlearn, pomegranate, dynamax, scikit-learn and gmmx, in one run."""
+"""adahmm beside the other libraries, in one run."""
 
 import numpy as np
 import pytest
 from threadpoolctl import threadpool_limits
 
-from peers import Adahmm, Hmmlearn, Pomegranate, ScikitLearn
+from peers import Adahmm, Hmmlearn, Pomegranate, ScikitLearn, Statsmodels
 from peers_jax import Dynamax, Gmmx
 from timing import best_time
-from workloads import PRECISIONS, WORKLOADS
+from workloads import WORKLOADS
 
 pytestmark = pytest.mark.filterwarnings(
     "ignore::sklearn.exceptions.ConvergenceWarning",
@@ -15,7 +15,7 @@ pytestmark = pytest.mark.filterwarnings(
 )
 
 PEERS = [Hmmlearn, Pomegranate, Dynamax, ScikitLearn, Gmmx]
-# The workload, the job, and the peers that come within about twice the fastest one's time.
+# The workload, the job, and the peers that can be the fastest: the others take over twice as long.
 JOBS = [
     ("meeting", "EM", [Pomegranate, Dynamax]),
     ("meeting", "score", [Pomegranate]),
@@ -30,6 +30,9 @@ JOBS = [
     ("wide", "Viterbi", [Hmmlearn, Pomegranate]),
     ("full", "EM", [Pomegranate, Dynamax]),
     ("discrete", "EM", [Hmmlearn, Pomegranate, Dynamax]),
+    ("counts", "EM", [Hmmlearn, Pomegranate, Dynamax]),
+    ("regression", "EM", [Dynamax]),
+    ("columns", "EM", [Pomegranate]),
     ("mixture", "EM", [ScikitLearn]),
     ("mixture-full", "EM", [Pomegranate, ScikitLearn, Gmmx]),
 ]
@@ -37,6 +40,8 @@ CLIPS = [("one-clip", "score", [Hmmlearn]), ("one-plain-clip", "score", [Hmmlear
 FITS = [
     *((name, "fit", [Hmmlearn]) for name in ("small", "small-mixed", "full", "meeting")),
     *((f"mixture-{size}", "fit", [ScikitLearn]) for size in ("small", "medium", "full")),
+    ("series", "default fit", [Hmmlearn]),
+    ("switching", "default fit", [Statsmodels]),
 ]
 FIT_ITERATIONS = 10
 EXCERPT = 4_000  # Frames on which a peer is checked and its mode is chosen.
@@ -44,7 +49,7 @@ EXCERPT = 4_000  # Frames on which a peer is checked and its mode is chosen.
 
 def entries(workload, rivals, peers):
     """Yield (label, kind, mode, BLAS threads, is a rival): adahmm, then each peer that can run."""
-    for precision in PRECISIONS[: 1 if workload.symbols else None]:
+    for precision in workload.precisions:
         yield precision, Adahmm, precision, None, True
     for peer in peers:
         if peer.supports(workload):
@@ -90,7 +95,7 @@ def contender(stopwatch, workload, job, kind, mode, blas_threads):
     excerpt = workload.limited(EXCERPT)
     with threadpool_limits(blas_threads, "blas"):
         # A whole fit repeats the EM step, so the mode that wins the one wins the other.
-        mode = mode or fastest_mode(kind, excerpt, "EM" if job == "fit" else job)
+        mode = mode or fastest_mode(kind, excerpt, "EM" if job.endswith("fit") else job)
         check_agreement(kind(excerpt, mode), job)
         stopwatch.record.update(job=job, library=kind.name, mode=mode)
         yield kind(workload, mode)
@@ -118,9 +123,7 @@ def test_one_clip(stopwatch, contender):
 
 
 @cases(FITS)
-def test_fit_from_scratch(stopwatch, contender, workload, budget):
+def test_fit_from_scratch(stopwatch, contender, job, budget):
     stopwatch.record["table"] = "fits"
-    fitted = stopwatch.time(lambda: contender.fit(FIT_ITERATIONS), budget)
-    # One judge for all: adahmm, in float64.
-    score = contender.as_adahmm(fitted).score(workload.data())
-    stopwatch.record["likelihood"] = score if workload.is_mixture else score / workload.frames
+    fitted = stopwatch.time(lambda: contender.fit(FIT_ITERATIONS if job == "fit" else None), budget)
+    stopwatch.record["likelihood"] = contender.likelihood(fitted)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 import adahmm
+from adahmm import emissions
 
 PRECISIONS = ("float64", "float32")
 
@@ -24,6 +25,13 @@ class Workload:
     topology: str = "ergodic"
     symbols: int = 0
     ragged: bool = False
+    family: str = ""
+    """Other than Gaussian mixtures: "poisson", "regression" (on every feature but the first) or
+    "columns" (a Gaussian one and a Poisson one)."""
+
+    @property
+    def precisions(self):
+        return PRECISIONS[:1] if self.symbols or self.family == "poisson" else PRECISIONS
 
     @property
     def is_mixture(self):
@@ -42,11 +50,11 @@ class Workload:
         full = ", full" if self.covariance == "full" else ""
         if self.is_mixture:
             return f"{self.mix} x {self.features}{full}; {self.frames:,}"
-        emissions = (
+        emitted = (
             f", {self.symbols} symbols" if self.symbols else f" x {self.mix} x {self.features}"
         )
         ragged = ", ragged" if self.ragged else ""
-        return f"{self.states}{emissions}{full}; {self.sequences:,} x {self.length:,}{ragged}"
+        return f"{self.states}{emitted}{full}; {self.sequences:,} x {self.length:,}{ragged}"
 
     def nearby(self, seed):
         """Every size above 1 moved by up to a quarter, and by at least 1, with ragged lengths."""
@@ -58,6 +66,8 @@ class Workload:
 
         sizes = ("states", "mix", "features", "sequences", "symbols")
         moved = {size: move(getattr(self, size)) for size in sizes}
+        if self.family == "columns":
+            del moved["features"]
         return replace(self, **moved, length=move(self.length) | 1, ragged=self.sequences > 1)
 
     def limited(self, frames):
@@ -71,6 +81,8 @@ class Workload:
         chain = {} if self.is_mixture else self._chain(rng)
         if self.symbols:
             return chain | {"emissionprob": rng.dirichlet(np.ones(self.symbols), self.states)}
+        if self.family:
+            return chain | self._family_parameters(rng)
         states = () if self.is_mixture else (self.states,)
         shape = (*states, self.mix, self.features)
         weights, means = rng.dirichlet(np.full(self.mix, 10.0), states), rng.normal(size=shape)
@@ -81,6 +93,23 @@ class Workload:
             covariances = rng.uniform(0.5, 1.5, shape)
         return chain | {"weights": weights, "means": means, "covariances": covariances}
 
+    def _family_parameters(self, rng):
+        ones = np.ones((self.states, 1))
+        if self.family == "poisson":
+            return {"rates": rng.uniform(1, 20, (self.states, self.features))}
+        if self.family == "regression":
+            slopes = rng.normal(size=(self.states, 1, self.features - 1))
+            return {"intercepts": rng.normal(ones), "coefficients": slopes, "covariances": ones}
+        gaussian = {"x0_means": rng.normal(ones)[:, None], "x0_covariances": ones[:, None]}
+        return gaussian | {"x0_weights": ones, "x1_rates": rng.uniform(ones, 20)}
+
+    def _emission(self):
+        return {
+            "poisson": emissions.Poisson(),
+            "regression": emissions.Gaussian(regressors=list(range(1, self.features))),
+            "columns": {0: emissions.Gaussian(), 1: emissions.Poisson()},
+        }[self.family]
+
     def _chain(self, rng):
         stay = np.eye(self.states)
         if self.topology == "left-right":
@@ -88,10 +117,14 @@ class Workload:
             transmat[-1, -1] = 1
             return {"startprob": stay[0], "transmat": transmat}
         transmat = 0.9 * stay + 0.1 * rng.dirichlet(np.ones(self.states), self.states)
+        if self.family == "regression":  # statsmodels starts in the stationary distribution.
+            return {"startprob": np.linalg.matrix_power(transmat, 4096)[0], "transmat": transmat}
         return {"startprob": np.full(self.states, 1 / self.states), "transmat": transmat}
 
     def untrained(self, **options):
         """An estimator of this shape."""
+        if self.family:
+            return adahmm.HMM(self.states, self._emission(), **options)
         if self.symbols:
             return adahmm.CategoricalHMM(self.states, self.symbols, **options)
         options["covariance_type"] = self.covariance
@@ -103,11 +136,15 @@ class Workload:
         """The true model. Each `fit` starts from it."""
         if not self.is_mixture:
             options["topology"] = self.topology
+        if self.family:
+            options["emission"] = self._emission()
         return type(self.untrained()).from_params(**self.parameters(), **options)
 
     def data(self, precision="float64"):
-        """A list of (frames, features) arrays; for a mixture, one array. Symbols are integers."""
-        drawn = [part if self.symbols else part.astype(precision) for part in _draw(self)]
+        """A list of (frames, features) arrays; for a mixture, one array. Counts stay integers."""
+        drawn = [
+            part if len(self.precisions) == 1 else part.astype(precision) for part in _draw(self)
+        ]
         return drawn[0] if self.is_mixture else drawn
 
 
@@ -120,7 +157,13 @@ def _draw(workload):
         traded = rng.integers(2 * workload.length // 3 + 1, size=workload.sequences // 2)
         lengths[: 2 * len(traded)] += rng.permutation(np.concatenate([traded, -traded]))
     model = workload.model()
-    return [model.sample(int(length), rng)[0] for length in lengths]
+
+    def sample(length):
+        if workload.family != "regression":
+            return model.sample(length, rng)[0]
+        return model.sample(length, rng, covariates=rng.normal(size=(length, workload.features)))[0]
+
+    return [sample(int(length)) for length in lengths]
 
 
 WORKLOADS = {
@@ -134,6 +177,11 @@ WORKLOADS = {
         Workload("wide", 64, 1, 13, 50, 1_000),
         Workload("full", 8, 1, 20, 50, 1_000, "full"),
         Workload("discrete", 6, 1, 1, 2_000, 40, symbols=128),
+        Workload("counts", 4, 1, 3, 100, 1_000, family="poisson"),
+        Workload("regression", 3, 1, 5, 100, 1_000, family="regression"),
+        Workload("columns", 3, 1, 2, 500, 200, family="columns"),
+        Workload("series", 3, 1, 2, 1, 3_000),
+        Workload("switching", 2, 1, 3, 1, 1_000, family="regression"),
         Workload("mixture", 0, 256, 40, 1, 100_000),
         Workload("mixture-full", 0, 16, 20, 1, 100_000, "full"),
         Workload("mixture-medium", 0, 64, 20, 1, 50_000),

@@ -110,6 +110,7 @@ class LogitMoves : public Moves {
           row[1] += seen - expected.sum();
           for (const Index m : slots) {
             weights = expected * (double(m == n) - chances.row(m).array());
+            if (m == n) weights += kLeastCurvature * visits * terms.row(k).array();
             for (Index l = 0; l < terms_; ++l) {
               row[2 + m % states_ * terms_ + l] += (weights * terms.row(l).array()).sum();
             }
@@ -120,6 +121,9 @@ class LogitMoves : public Moves {
   }
 
  private:
+  // Where moves are all but certain the gradient is rounding noise, and must not lead far.
+  static constexpr double kLeastCurvature = 1e-12;
+
   using Row = Eigen::Array<double, 1, Eigen::Dynamic>;
 
   Matrix read(Span span) const {

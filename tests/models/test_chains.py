@@ -170,6 +170,16 @@ def test_hard_covariates(rng, odd):
     assert np.diff(model.history_).min() > -1e-6
 
 
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize("tol", [0, 1e-9])
+def test_a_threshold_that_settles_every_move(rng, tol):
+    z = rng.normal(size=2000)
+    X = np.c_[rng.normal(8 * (z > 1)), z]
+    model = HMM(2, Gaussian(), transitions_on=[1], tol=tol, max_iter=60, random_state=0).fit(X)
+    assert np.diff(model.history_).min() > -1e-6
+    assert model.score(X) > stats.norm.logpdf(X[:, 0], 8 * (z > 1)).sum() - 5
+
+
 @pytest.mark.parametrize("frozen", ["transmat", "transition_slopes", "duration_probs"])
 def test_frozen_parameters_keep_their_bits(rng, frozen):
     model = (duration_model if frozen == "duration_probs" else covariate_model)(rng)

@@ -24,6 +24,7 @@ from adahmm.storage import stored
 _SEEN, _GRADIENT, _CURVATURE = 0, 1, slice(2, None)
 # Logits may move this far, and a whole Newton step is still sure to gain.
 _SAFE_REACH = 1.5
+_LEAST_LOG = -600
 
 
 @stored("CovariateChain", "covariates", "places", "labels", "bounds")
@@ -177,11 +178,13 @@ def _coefficients(p: Parameters) -> np.ndarray:
 
 
 def _moved(p: Parameters, steps: np.ndarray) -> Parameters:
-    coefficients, is_target = _coefficients(p) + steps, p["transmat"] > 0
-    transmat = softmax(np.where(is_target, coefficients[..., 0], -np.inf), axis=1)
-    # A move that is unthinkable at the centre may be likely elsewhere, so this floor is far lower.
+    """`p` after the steps, cut short where an entry of `transmat` could underflow."""
+    coefficients, is_target = _coefficients(p), p["transmat"] > 0
+    room = np.maximum(coefficients[..., 0].min(axis=1) - _LEAST_LOG, 0)
+    shares = room / np.maximum(np.ptp(steps[..., 0], axis=1), np.maximum(room, 1e-300))
+    coefficients += steps * shares[:, None, None]
     return {
-        "transmat": np.maximum(transmat, 1e-300 * is_target),
+        "transmat": softmax(np.where(is_target, coefficients[..., 0], -np.inf), axis=1),
         "transition_slopes": coefficients[..., 1:].copy(),
     }
 

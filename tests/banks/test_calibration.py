@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.special import expit
 
-from adahmm import GaussianHMM
+from adahmm import BoostedHMMClassifier, GaussianHMM
 from adahmm.banks.folds import inner_splits
 from banks.clips import KINDS, classifier_of, ramps
 
@@ -64,6 +64,12 @@ def test_confidence_from_very_few_clips_follows_the_signal(kind, n_per_class, gr
     noises = np.random.default_rng(0).normal(size=(3, 60, 24, 3))
     assert np.mean([confidence(noise[: len(y)], noise[len(y) :]) for noise in noises]) < 0.45
     assert confidence(X, ramps(noise=0.05, seed=1)[0]) > 0.7
+
+
+def test_no_round_learns_a_lone_clips_ends_by_heart(rng):
+    for noise in rng.normal(size=(8, 32, 20, 1)):
+        classifier = BoostedHMMClassifier(random_state=0).fit(noise[:2], [0, 1])
+        assert classifier.predict_proba(noise[2:]).max(axis=1).mean() < 0.85
 
 
 def test_inner_splits_keep_groups_whole():

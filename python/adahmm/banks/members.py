@@ -13,7 +13,7 @@ from adahmm._data.sequences import Sequences
 from adahmm._data.spread import even_positions
 from adahmm._support.checks import check_number
 from adahmm._support.types import Floats, Integers
-from adahmm.banks.floors import EMISSION_FLOOR, shared_floor
+from adahmm.banks.floors import EMISSION_FLOOR, VARIANCE_FLOOR, shared_floor
 from adahmm.banks.templates import is_native, variant_of
 from adahmm.emissions.covariances import covariance_type
 from adahmm.models import HMM, GaussianHMM, score_bank
@@ -89,7 +89,7 @@ class Trainer:
 
     def for_features(self, data: TrainingSet) -> "Trainer":
         """A trainer of Gaussian members on other features, which need a floor of their own."""
-        template = variant_of(self.template, variance_floor=GaussianHMM().variance_floor)
+        template = variant_of(self.template, variance_floor=VARIANCE_FLOOR)
         return Trainer(template, data, self.rng, self.n_jobs, self.report)
 
     def fit(self, template: Any, sequences: Sequences, weights: Floats) -> Any:

@@ -180,6 +180,7 @@ def _context(
     visit = min(
         np.median(lengths) / n_states, len(states) / (1 + np.count_nonzero(np.diff(states)))
     )
-    frames = max(1, round(recipe.reach * float(visit)))
+    # A longer reach would see only a sequence's two ends, and learn them by heart.
+    frames = max(1, round(min(recipe.reach * float(visit), float(np.median(lengths)) / 2)))
     data, states = take_with_states(data, states, data.spread_evenly(ENOUGH_FOR_A_PROJECTION))
     return learn_context(data, states, frames, recipe.is_centred)

@@ -1,7 +1,7 @@
 """Tables with text or spare columns, turned into the numbers that a model reads."""
 
 import functools
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -33,6 +33,7 @@ class TableReader:
 
     def __call__(self, X: Any) -> Any:
         """`X` in the same form. Tables on disk or on workers are converted as they load."""
+        X = list(X) if isinstance(X, Iterator) else X
         return _each_table(X, self._convert) if _holds_tables(X) else X
 
     def restore(self, frames: np.ndarray) -> Any:

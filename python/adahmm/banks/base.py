@@ -22,7 +22,8 @@ from adahmm.banks.class_prior import read_class_prior
 from adahmm.banks.folds import FOLD_EFFORT, Split, group_repeats, split_anyhow, split_by_group
 from adahmm.banks.members import Trainer, TrainingSet
 from adahmm.banks.sizes import choose_hmm
-from adahmm.banks.templates import check_template, may_drop_columns, read_like, read_training
+from adahmm.banks.templates import check_template, read_like, read_training
+from adahmm.models.templates import may_drop_columns
 from adahmm.storage import stored_fields
 
 

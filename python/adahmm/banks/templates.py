@@ -4,14 +4,13 @@ import copy
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from adahmm._data.inputs import read_finite
 from adahmm._data.sequences import Sequences
 from adahmm.banks.floors import EMISSION_FLOOR
-from adahmm.emissions.by_column import as_emission
 from adahmm.models import HMM, CategoricalHMM, GaussianHMM, GaussianMixture
+from adahmm.models.templates import may_drop_columns
 
 
 def check_template(hmm: Any) -> None:
@@ -34,20 +33,6 @@ def has_gradients(model: Any) -> bool:
     return type(model) in (GaussianHMM, CategoricalHMM)
 
 
-def may_drop_columns(hmm: Any) -> bool:
-    """Whether nothing in the model counts on each column being in its place."""
-    if not isinstance(hmm, HMM):
-        return hmm is None
-    if isinstance(hmm, CategoricalHMM) or hmm.transitions_on is not None:
-        return False
-    family: Any = hmm if isinstance(hmm, GaussianHMM) else as_emission(hmm.emission)
-    picks_columns = any(
-        getattr(family, name, None) for name in ("named_columns", "inputs", "reads_labels")
-    )
-    has_values = set(hmm.init or ()) - {"startprob", "transmat", "weights"}
-    return not (picks_columns or has_values or np.ndim(getattr(family, "variance_floor", 0)))
-
-
 def variant_of(template: Any, **arguments: Any) -> Any:
     """A copy of an unfitted native model. Small fits would spend much of their time in `clone`."""
     variant = copy.copy(template)
@@ -68,5 +53,5 @@ def read_training(hmm: Any, X: Any, lengths: ArrayLike | None) -> tuple[Any, Seq
 def read_like(member: Any, X: Any, lengths: ArrayLike | None) -> Sequences:
     """`X` as a fitted member reads it."""
     if isinstance(member, HMM) and member.reader_ is not None:
-        X = member.reader_(list(X) if isinstance(X, Iterator) else X)
+        X = member.reader_(X)
     return read_finite(X, lengths, integers=isinstance(member, CategoricalHMM))

@@ -93,6 +93,11 @@ class Emission(BaseEstimator):
         return ()
 
     @property
+    def reach(self) -> int:
+        """How many earlier frames a frame depends on."""
+        return 0
+
+    @property
     def reads_labels(self) -> bool:
         """Whether a column may hold text."""
         return False

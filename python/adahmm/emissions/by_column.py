@@ -104,6 +104,10 @@ class ByColumn(Emission):
     def inputs(self) -> tuple[Column, ...]:
         return tuple(column for _, family in self._members for column in family.inputs)
 
+    @property
+    def reach(self) -> int:
+        return max(family.reach for _, family in self._members)
+
     def place(self, layout: Layout, free: Places) -> None:
         owners: dict[int, int] = {}
         for number, (key, family) in enumerate(

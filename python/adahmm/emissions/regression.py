@@ -85,6 +85,10 @@ class Regression(Emission):
     def inputs(self) -> tuple[Column, ...]:
         return self.regressors
 
+    @property
+    def reach(self) -> int:
+        return self.lags
+
     def place(self, layout: Layout, free: Places) -> None:
         regressors = layout.find(self.inputs)
         for place in regressors:

@@ -8,10 +8,10 @@ import numpy as np
 from adahmm._support.checks import check_choice, check_integer, check_number
 from adahmm._support.resources import kernel_threads
 from adahmm.events.decoding.network import Grammar
-from adahmm.models import GaussianHMM
+from adahmm.models import HMM, GaussianHMM
+from adahmm.models.templates import adaptable
 
 METHODS = ("auto", "adapted", "supervised", "hybrid")
-_ADAPTABLE = ("means", "weights", "covariances")
 
 
 def check_arguments(arguments: Mapping[str, Any]) -> None:
@@ -19,17 +19,10 @@ def check_arguments(arguments: Mapping[str, Any]) -> None:
     given = {name: value for name, value in arguments.items() if value is not None}
     method = check_choice("method", arguments["method"], METHODS)
     kernel_threads(arguments["n_jobs"])
-    if "hmm" in given:
-        if not isinstance(hmm := given["hmm"], GaussianHMM):
-            raise ValueError(f"hmm must be a GaussianHMM or None, not {hmm!r}")
-        check_integer("n_states", hmm.n_states)
-        if np.ndim(hmm.variance_floor) == 0:
-            check_number("variance_floor", hmm.variance_floor)
+    hmm = given["hmm"] if "hmm" in given else GaussianHMM()
+    _check_hmm(hmm, given)
     check_number("alpha", given.get("alpha", 0), 0, 1)
     check_number("penalty", given.get("penalty", 0))
-    update = given.get("update", _ADAPTABLE)
-    if isinstance(update, str) or not np.iterable(update) or not set(update) <= set(_ADAPTABLE):
-        raise ValueError(f"update must be a collection of some of {_ADAPTABLE}, not {update!r}")
     if not isinstance(background := given.get("background", 0), int | str | np.integer):
         raise ValueError(f"background must be an integer or a string, not {background!r}")
     if "classifier" in given and not all(
@@ -44,6 +37,34 @@ def check_arguments(arguments: Mapping[str, Any]) -> None:
     for name in ("classifier", "use_order", "use_position"):
         if method != "auto" and given.get(name, False) is not False:
             raise ValueError(f'{name}={given[name]!r} needs method="auto", not {method!r}')
+
+
+def _check_hmm(hmm: Any, given: Mapping[str, Any]) -> None:
+    if not isinstance(hmm, HMM):
+        raise ValueError(f"hmm must be a GaussianHMM, any other adahmm.HMM or None, not {hmm!r}")
+    if hmm.transitions_on is not None or hmm.durations is not None:
+        raise ValueError("hmm must have no transitions_on or durations: events are joined chains")
+    check_integer("n_states", hmm.n_states)
+    update = given.get("update", ())
+    if isinstance(update, str) or not np.iterable(update):
+        raise ValueError(f"update must be a collection of names, not {update!r}")
+    adaptable(hmm, list(update))
+    if isinstance(hmm, GaussianHMM):
+        if np.ndim(hmm.variance_floor) == 0:
+            check_number("variance_floor", hmm.variance_floor)
+        return
+    if any(mix > 1 for _, mix in read_sizes(given.get("sizes")) or ()):
+        raise ValueError(f"sizes must be (states, 1) pairs for {hmm!r}, not {given['sizes']!r}")
+    for name in ("classifier", "use_order", "use_position"):
+        if given.get(name, False) is not False:
+            raise ValueError(f"{name}={given[name]!r} needs a GaussianHMM or None as hmm")
+
+
+def paper_methods(method: str, hmm: HMM | None) -> list[str]:
+    """Which of the paper's methods to try. "auto" needs them only for other than Gaussians."""
+    if method == "auto" and (hmm is None or isinstance(hmm, GaussianHMM)):
+        return []
+    return [method] if method in ("adapted", "supervised") else ["adapted", "supervised"]
 
 
 def read_sizes(sizes: Any) -> list[tuple[int, int]] | None:

@@ -13,11 +13,12 @@ from adahmm.events.durations import Durations
 from adahmm.events.excerpts import whole_durations
 from adahmm.events.general_model import adapt_to, has_direction
 from adahmm.events.model import EventModel
-from adahmm.events.scoring import Scorer, StateScores, Stretch
+from adahmm.events.scoring import LaggedScores, Scorer, StateScores, Steps, Stretch
 from adahmm.events.selection import classes_of, count_misfits, loss, missed_share
 from adahmm.events.task import Task
 from adahmm.events.training import Labelled
-from adahmm.models import GaussianHMM, score_bank
+from adahmm.models import HMM, GaussianHMM, score_bank
+from adahmm.models.templates import adaptable, family_of, join_states
 from adahmm.models.topology import allowed_by
 
 ALPHA = 0.25
@@ -37,7 +38,7 @@ def fit_paper(task: Task, methods: list[str], bar: Any) -> EventModel:
     """The best model of any of `methods` and of any size."""
     templates = task.templates(SIZES, task.spread, _VARIANCE_FLOOR, _TOLERANCE)
     bar.reset(len(methods) * len(templates))
-    tried: list[tuple[float, str, GaussianHMM, EventModel | None]] = []
+    tried: list[tuple[float, str, HMM, EventModel | None]] = []
     for method in methods:
         errors: list[float] = []
         for template in templates:
@@ -55,9 +56,7 @@ def fit_paper(task: Task, methods: list[str], bar: Any) -> EventModel:
     return model or _match_durations(task, _build(task, method, template))
 
 
-def _class_models(
-    task: Task, method: str, template: GaussianHMM, training: Labelled
-) -> list[GaussianHMM]:
+def _class_models(task: Task, method: str, template: HMM, training: Labelled) -> list[HMM]:
     models = []
     for code in range(task.n_classes):
         if method == "supervised" and code != task.background:
@@ -70,27 +69,35 @@ def _class_models(
             alpha = ALPHA if task.alpha is None else task.alpha
             update = ("means",) if task.update is None else task.update
             examples = training.examples(code)
-            model = adapt_to(general, template, examples, update, alpha=alpha)
+            model = adapt_to(general, template, examples, adaptable(template, update), alpha=alpha)
             if "means" in update and not has_direction(template):
-                _gather_strays(model, general, examples, alpha)
+                model = _gather_strays(model, general, examples, alpha)
             models.append(model)
     return models
 
 
-def _gather_strays(
-    model: GaussianHMM, general: GaussianHMM, examples: list[Recording], alpha: float
-) -> None:
-    """Adapt the Gaussians that a class hardly visits toward the mean of all its frames.
+def _gather_strays(model: Any, general: Any, examples: list[Recording], alpha: float) -> HMM:
+    """Adapt the Gaussians, or states, that a class hardly visits toward all its frames.
 
     Left in place, they would explain other classes' frames as well as those classes' models do.
     """
-    counts = general.statistics(examples).emissions[..., 0]
-    is_stray = counts < _STRAY_SHARE * counts.mean()
-    centre = np.average(model.means_.reshape(counts.size, -1), axis=0, weights=counts.ravel())
-    model.means_[is_stray] = alpha * general.means_[is_stray] + (1 - alpha) * centre
+    if isinstance(general, GaussianHMM):
+        counts = general.statistics(examples).emissions[..., 0]
+        is_stray = counts < _STRAY_SHARE * counts.mean()
+        centre = np.average(model.means_.reshape(counts.size, -1), axis=0, weights=counts.ravel())
+        model.means_[is_stray] = alpha * general.means_[is_stray] + (1 - alpha) * centre
+        return model
+    counts = np.concatenate(general.predict_proba(examples)).sum(axis=0)
+    sources = [(model, state) for state in range(len(counts))]
+    for state in np.flatnonzero(counts < _STRAY_SHARE * counts.mean()).tolist():
+        alone = join_states([(general, state)], np.ones(1), np.ones((1, 1)))
+        sources[state] = alone.adapt(examples, alpha=alpha), 0
+    return join_states(sources, model.startprob_, model.transmat_).set_params(
+        topology=model.topology, init=model.init
+    )
 
 
-def _build(task: Task, method: str, template: GaussianHMM) -> EventModel:
+def _build(task: Task, method: str, template: HMM) -> EventModel:
     """The joined model, with no penalty yet."""
     models = _class_models(task, method, template, task.training)
     firsts = np.cumsum([0] + [model.n_states for model in models])
@@ -98,10 +105,15 @@ def _build(task: Task, method: str, template: GaussianHMM) -> EventModel:
         EventStates.of_hmm(model.transmat_, allowed_by(model), first)
         for model, first in zip(models, firsts, strict=False)
     ]
-    settings = {"method": method, "n_states": template.n_states, "n_mix": template.n_mix}
+    settings = {
+        "method": method,
+        "n_states": template.n_states,
+        "n_mix": getattr(template, "n_mix", 1),
+    }
     converged = all(getattr(model, "converged_", True) for model in models)
     least_score = -float(np.sum(np.log(task.spread) / 2 + _OUTLIER_NATS))
-    scorer = Scorer(None, StateScores(models, least_score))
+    scores, lags = StateScores(models, least_score), family_of(template).reach
+    scorer = Scorer(LaggedScores(scores, lags), Steps([])) if lags else Scorer(None, scores)
     return EventModel(scorer, Decoder(parts, task.grammar), settings, converged)
 
 
@@ -146,7 +158,7 @@ def _low_among_best(errors: Floats, slack: float) -> int:
     return int(best[2 * len(best) // 5])
 
 
-def _cross_validate(task: Task, method: str, template: GaussianHMM) -> float:
+def _cross_validate(task: Task, method: str, template: HMM) -> float:
     """The share of held-out pieces of events that are given a wrong class, averaged by class."""
     named = np.flatnonzero(task.durations.named).tolist()
     length = task.durations.typical / 4 if allowed_by(template).all() else np.inf

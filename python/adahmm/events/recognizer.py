@@ -21,7 +21,13 @@ from adahmm._support.checks import check_integer
 from adahmm._support.estimator import Estimator, atomic_fit, make_rng
 from adahmm._support.progress import progress
 from adahmm._support.types import Floats, Recording
-from adahmm.events.arguments import check_arguments, class_number, read_grammar, read_sizes
+from adahmm.events.arguments import (
+    check_arguments,
+    class_number,
+    paper_methods,
+    read_grammar,
+    read_sizes,
+)
 from adahmm.events.auto.fit import fit_auto
 from adahmm.events.decoding.decoder import Segmentation
 from adahmm.events.durations import estimate_durations
@@ -33,7 +39,8 @@ from adahmm.events.suggestions import most_doubtful
 from adahmm.events.task import Task, Validation
 from adahmm.events.training import Labelled, read_labels, read_training, read_truth
 from adahmm.metrics import action_error_rate
-from adahmm.models import GaussianHMM
+from adahmm.models import HMM, GaussianHMM
+from adahmm.models.templates import may_drop_columns, split_reading
 from adahmm.storage import stored
 
 _BATCH_FRAMES = 2**16
@@ -42,6 +49,7 @@ _BATCH_FRAMES = 2**16
 @stored(
     "EventRecognizer",
     "ignored_columns_",
+    "reader_",
     "classes_",
     "background_",
     "model_",
@@ -54,7 +62,8 @@ class EventRecognizer(Estimator):
     `None` leaves a setting to the method, or to the validation data. NaN marks a missing feature.
 
     Args:
-        hmm: The shape of the general model and of each event's model.
+        hmm: The shape of the general model and of each event's model. With an `HMM` of other
+            emissions than a `GaussianHMM`'s, "auto" is "hybrid".
         method: "auto" is the most accurate. "adapted" and "supervised" are the method and the
             baseline of Zhang et al. (2005), and "hybrid" takes the better of those two.
         alpha: The general model's share in an adapted one, from 0 to 1 ("adapted": 0.25).
@@ -80,7 +89,7 @@ class EventRecognizer(Estimator):
 
     def __init__(
         self,
-        hmm: GaussianHMM | None = None,
+        hmm: HMM | None = None,
         *,
         method: str = "auto",
         alpha: float | None = None,
@@ -137,7 +146,11 @@ class EventRecognizer(Estimator):
         check_arguments(self.get_params(deep=False))
         if is_bag(X):
             raise ValueError("X must be in memory to go with y: pass the bag as unlabelled=")
-        recordings = read_finite(X, lengths)
+        X, hmm = list(X) if isinstance(X, Iterator) else X, self.hmm
+        self.reader_ = None
+        if not (hmm is None or isinstance(hmm, GaussianHMM) or may_drop_columns(hmm)):
+            self.reader_, hmm = split_reading(hmm, X, lengths)
+        recordings = read_finite(self._as_numbers(X), lengths)
         training, classes = read_training(y, recordings, self.background)
         self.ignored_columns_ = self._find_clocks(recordings, training)
         training = Labelled(list(without(self.ignored_columns_, recordings)), training.spans)
@@ -158,7 +171,7 @@ class EventRecognizer(Estimator):
             durations=estimate_durations(training.spans, len(classes), self.background_),
             spread=feature_spread(everything),
             grammar=read_grammar(self.min_duration, self.successions, classes, self.background_),
-            hmm=self.hmm,
+            hmm=hmm,
             sizes=read_sizes(self.sizes),
             alpha=self.alpha,
             update=self.update,
@@ -171,11 +184,8 @@ class EventRecognizer(Estimator):
             n_jobs=self.n_jobs,
         )
         with progress(self.verbose, None, type(self).__name__) as bar:
-            if self.method == "auto":
-                self.model_ = fit_auto(task, bar)
-            else:
-                methods = ["adapted", "supervised"] if self.method == "hybrid" else [self.method]
-                self.model_ = fit_paper(task, methods, bar)
+            methods = paper_methods(self.method, hmm)
+            self.model_ = fit_paper(task, methods, bar) if methods else fit_auto(task, bar)
         self.settings_, self.converged_ = self.model_.settings, self.model_.converged
         return self
 
@@ -258,15 +268,20 @@ class EventRecognizer(Estimator):
 
     def _find_clocks(self, recordings: Sequences, training: Labelled) -> list[int]:
         # An HMM that has values for each feature shows that every column is meant as one.
-        if self.hmm is not None and (self.hmm.init or np.ndim(self.hmm.variance_floor) > 0):
+        if not may_drop_columns(self.hmm):
             return []
         columns = find_clocks(recordings, training.spans)
         announce(columns, recordings, stacklevel=5)
         return columns
 
+    def _as_numbers(self, X: Any) -> Any:
+        """`X` with only the columns that `hmm` names, and its categories as numbers."""
+        reader = getattr(self, "reader_", None)
+        return X if reader is None else reader(X)
+
     def _read(self, X: Any, lengths: ArrayLike | None = None, name: str = "X") -> Sequences:
         check_is_fitted(self)
-        recordings = read_finite(X, lengths, name)
+        recordings = read_finite(self._as_numbers(X), lengths, name)
         require_same_features(self, recordings, name)
         return without(self.ignored_columns_, recordings)
 
@@ -294,7 +309,7 @@ class EventRecognizer(Estimator):
         """Recordings in memory join the training data. Others stay where they are, as a pool."""
         if more is None or (isinstance(more, list | tuple) and not more):
             return training, None
-        pool = as_corpus(more)
+        pool = as_corpus(self._as_numbers(more))
         if not isinstance(pool, Sequences):
             require_same_features(self, pool, "unlabelled")
             return training, Narrowed(self.ignored_columns_, pool)

@@ -14,7 +14,7 @@ from adahmm.events.decoding.network import Grammar
 from adahmm.events.durations import Durations
 from adahmm.events.general_model import GeneralModels
 from adahmm.events.training import Labelled
-from adahmm.models import GaussianHMM
+from adahmm.models import HMM, GaussianHMM
 
 _PLAIN_FLOOR = GaussianHMM().variance_floor
 
@@ -38,7 +38,7 @@ class Task:
     durations: Durations
     spread: NDArray[np.float64]
     grammar: Grammar  # the user's rules, with weights of 0 or 1
-    hmm: GaussianHMM | None
+    hmm: HMM | None
     sizes: list[tuple[int, int]] | None
     alpha: float | None
     update: Collection[str] | None
@@ -52,10 +52,12 @@ class Task:
 
     def templates(
         self, default_sizes: list[tuple[int, int]], spread: Floats, floor: float, tol: float
-    ) -> list[GaussianHMM]:
-        """An unfitted HMM of each size to try. They all share one absolute variance floor."""
+    ) -> list[Any]:
+        """An unfitted HMM of each size to try. They all share their floors and alphabets."""
         base = GaussianHMM(tol=tol) if self.hmm is None else clone(self.hmm)
-        if np.ndim(base.variance_floor) == 0:
+        if not isinstance(base, GaussianHMM):
+            base = base.shared(self.everything)
+        elif np.ndim(base.variance_floor) == 0:
             fraction = floor if base.variance_floor == _PLAIN_FLOOR else base.variance_floor
             base.set_params(variance_floor=np.maximum(fraction, 1e-20) * spread)
         if base.random_state is None:
@@ -64,4 +66,6 @@ class Task:
         if self.hmm is not None and self.sizes is None:
             return [base]
         sizes = self.sizes or default_sizes
+        if not isinstance(base, GaussianHMM):
+            return [clone(base).set_params(n_states=states) for states, _ in sizes]
         return [clone(base).set_params(n_states=states, n_mix=mix) for states, mix in sizes]

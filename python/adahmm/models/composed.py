@@ -241,7 +241,7 @@ class HMM(StagedModel):
 
     def _as_corpus(self, X: Any, lengths: ArrayLike | None) -> Corpus:
         if self.reader_ is not None:
-            X = self.reader_(list(X) if isinstance(X, Iterator) else X)
+            X = self.reader_(X)
         return super()._as_corpus(X, lengths)
 
     def _read_new(self, X: Any, lengths: ArrayLike | None) -> Corpus:

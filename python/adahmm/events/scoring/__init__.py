@@ -14,7 +14,7 @@ from adahmm.events.scoring.arithmetic import (
     Softmax,
     Standardise,
 )
-from adahmm.events.scoring.frame_models import Classifier, PlacePrior, StateScores
+from adahmm.events.scoring.frame_models import Classifier, LaggedScores, PlacePrior, StateScores
 from adahmm.events.scoring.pooling import Average, FillMissing, Gate, Steps
 from adahmm.events.scoring.scorer import Scorer, Stretch
 from adahmm.events.scoring.step import Context, Step, in_blocks
@@ -29,6 +29,7 @@ __all__ = [
     "Context",
     "FillMissing",
     "Gate",
+    "LaggedScores",
     "Linear",
     "Log",
     "LogSumGroups",

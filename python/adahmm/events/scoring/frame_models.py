@@ -7,9 +7,9 @@ import numpy as np
 from scipy.special import softmax
 from sklearn.base import clone
 
-from adahmm._support.types import Floats, Integers
+from adahmm._support.types import Floats, Integers, Recording
 from adahmm.events.scoring.step import Context, Matrix
-from adahmm.models import GaussianHMM, score_states
+from adahmm.models import HMM, score_states
 from adahmm.storage import stored
 
 
@@ -18,7 +18,7 @@ from adahmm.storage import stored
 class StateScores:
     """The emission log-likelihoods of every state of some HMMs. NaN is marginalised."""
 
-    models: list[GaussianHMM]
+    models: list[HMM]
     least_score: float | None = None  # a row that no state gives this much says nothing
 
     def __call__(self, rows: Matrix, context: Context) -> Matrix:
@@ -26,6 +26,19 @@ class StateScores:
         if self.least_score is not None:
             scores[scores.max(axis=1) < self.least_score] = 0
         return scores
+
+
+@stored("scoring.LaggedScores", "scores", "reach")
+@dataclass(frozen=True)
+class LaggedScores:
+    """Takes the place of windows, for models whose frames depend on the `reach` before them."""
+
+    scores: StateScores
+    reach: int
+
+    def rows(self, recording: Recording, frames: Integers, n_jobs: int | None) -> Matrix:
+        first = max(frames[0] - self.reach, 0)
+        return self.scores(recording[first : frames[-1] + 1], Context(n_jobs, None))[frames - first]
 
 
 @stored("scoring.Classifier", "classifier")

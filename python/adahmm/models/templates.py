@@ -1,0 +1,73 @@
+"""What an estimator needs that makes many models from one given HMM, whatever it emits."""
+
+import copy
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from adahmm._data.tables import TableReader
+from adahmm.emissions.base import Emission
+from adahmm.emissions.by_column import as_emission
+from adahmm.models.categorical_hmm import CategoricalHMM
+from adahmm.models.composed import HMM
+from adahmm.models.gaussian_hmm import GaussianHMM
+
+
+def may_drop_columns(hmm: Any) -> bool:
+    """Whether nothing in the model counts on each column being in its place."""
+    if not isinstance(hmm, HMM):
+        return hmm is None
+    if isinstance(hmm, CategoricalHMM) or hmm.transitions_on is not None:
+        return False
+    family: Any = hmm if isinstance(hmm, GaussianHMM) else as_emission(hmm.emission)
+    picks_columns = any(
+        getattr(family, name, None) for name in ("named_columns", "inputs", "reads_labels")
+    )
+    has_values = set(hmm.init or ()) - {"startprob", "transmat", "weights"}
+    return not (picks_columns or has_values or np.ndim(getattr(family, "variance_floor", 0)))
+
+
+def family_of(hmm: HMM) -> Emission:
+    """The family that the model's arguments ask for."""
+    return hmm._new_family()
+
+
+def split_reading(hmm: HMM, X: Any, lengths: ArrayLike | None) -> tuple[TableReader | None, HMM]:
+    """What turns tables like `X` into numbers, and a `shared` model that takes those numbers."""
+    template = hmm.shared(X, lengths)
+    reader = template._new_reader(X)
+    if isinstance(template, CategoricalHMM):
+        template.categories = None
+    else:
+        template.emission.reader_ = None
+    return reader, template
+
+
+def adaptable(hmm: HMM, names: Collection[str]) -> tuple[str, ...]:
+    """The model's parameters for `names`, in which "means" is whatever sets its states apart."""
+    family = family_of(hmm)
+    own = [each for name in names for each in (family.leading if name == "means" else [name])]
+    if not set(own) <= family.domains.keys():
+        known = tuple(dict.fromkeys(["means", *family.domains]))
+        raise ValueError(f"update must be a collection of some of {known}, not {names!r}")
+    return tuple(own)
+
+
+def join_states(sources: Sequence[tuple[HMM, int]], startprob: Any, transmat: Any) -> HMM:
+    """One model with a state of each of some (model, state), which are all of one family."""
+    joined = copy.copy(sources[0][0]).set_params(
+        n_states=len(sources), topology="ergodic", init={"transmat": transmat}
+    )
+    family, several = joined._family, [(model._bound()[1], state) for model, state in sources]
+    joined._set_parameters(
+        {
+            name: np.mean([p[name] for p, _ in several], axis=0)
+            if name in family.tied
+            else np.stack([p[name][state] for p, state in several])
+            for name in family.domains
+        }
+    )
+    joined.startprob_, joined.transmat_, joined.counts_ = startprob, transmat, {}
+    return joined

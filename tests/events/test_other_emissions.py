@@ -1,0 +1,79 @@
+"""The paper's methods with HMMs of other emissions than Gaussians."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_array_equal
+
+import adahmm
+from adahmm import HMM, CategoricalHMM, EventRecognizer
+from adahmm.emissions import Categorical, Gaussian, Poisson
+from emissions.cases import CASES
+
+TRUTH = np.repeat([0, 1] * 4, 60)
+FEW = np.where(np.arange(len(TRUTH)) < 120, TRUTH, -1)
+
+
+def recording(case, seed):
+    model, rng = case.model(), np.random.default_rng(seed)
+    return model._draw(TRUTH, rng, rng.normal(size=len(TRUTH)))
+
+
+def assert_recognises(recognizer, X, new):
+    recognizer.set_params(random_state=0).fit([X], [FEW])
+    assert np.mean(recognizer.predict(new) == TRUTH) > 0.95
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_every_family_adapts(name):
+    X, new = (recording(CASES[name], seed) for seed in (0, 1))
+    assert_recognises(EventRecognizer(HMM(2, CASES[name].family), method="adapted"), X, new)
+
+
+@pytest.mark.parametrize("method", ["auto", "adapted", "supervised"])
+@pytest.mark.parametrize("topology", ["ergodic", "left-right"])
+def test_every_method_and_topology(method, topology):
+    X, new = (recording(CASES["poisson"], seed) for seed in (0, 1))
+    hmm = HMM(2, Poisson(), topology=topology)
+    assert_recognises(EventRecognizer(hmm, method=method, sizes=[(2, 1), (3, 1)]), X, new)
+
+
+def test_tables_with_labels_and_spare_columns(rng, tmp_path):
+    def table():
+        calls = np.where(rng.random(len(TRUTH)) < 0.1 + 0.8 * TRUTH, "trill", "peep")
+        return pd.DataFrame({"bird": "Ada", "call": calls, "hops": rng.poisson(1 + 3 * TRUTH)})
+
+    X, new = table(), table()
+    recognizer = EventRecognizer(
+        HMM(2, {"hops": Poisson(), "call": Categorical()}), method="adapted"
+    )
+    assert_recognises(recognizer, X, new)
+    recognizer.save(tmp_path / "model.adahmm")
+    loaded = adahmm.load(tmp_path / "model.adahmm")
+    assert_array_equal(loaded.predict(new[["hops", "call"]]), recognizer.predict(new))
+    assert_recognises(EventRecognizer(CategoricalHMM(2)), X["call"], new["call"])
+
+
+def test_lags_reach_across_chunks_but_not_recordings(tmp_path):
+    case = CASES["regression"]
+    X, new = recording(case, 0), recording(case, 1)
+    EventRecognizer(HMM(1, case.family), random_state=0).fit([X], [FEW]).save(tmp_path / "a")
+    recognizer = adahmm.load(tmp_path / "a")
+    assert_array_equal(recognizer.predict_proba([X, new])[1], recognizer.predict_proba(new))
+    live = recognizer.live(20)
+    events = [event for chunk in np.split(new, 96) for event in live.feed(chunk)] + live.finish()
+    assert [e.start for e in events] == [e.start for e in recognizer.segment(new)]
+
+
+@pytest.mark.parametrize(
+    ("hmm", "options", "message"),
+    [
+        (HMM(2, Poisson()), {"update": ["covariances"]}, "rates"),
+        (HMM(2, Poisson()), {"sizes": [(2, 2)]}, r"\(states, 1\)"),
+        (HMM(2, Poisson()), {"use_order": True}, "needs a GaussianHMM"),
+        (HMM(2, Gaussian(), durations="gamma"), {}, "no transitions_on or durations"),
+    ],
+)
+def test_what_does_not_go_together(hmm, options, message):
+    with pytest.raises(ValueError, match=message):
+        EventRecognizer(hmm, **options).fit([np.ones((len(FEW), 1))], [FEW])

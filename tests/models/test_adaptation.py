@@ -7,7 +7,9 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import reference
-from adahmm import GaussianMixture
+from adahmm import HMM, GaussianHMM, GaussianMixture
+from adahmm.emissions import Gaussian
+from adahmm.emissions.covariances import covariance_type
 
 NAMES = ("means", "weights", "covariances")
 SUBSETS = [chosen for size in (1, 2, 3) for chosen in itertools.combinations(NAMES, size)]
@@ -86,3 +88,35 @@ def test_symbols_adapt_toward_their_counts(rng):
 def test_bad_arguments(rng, options, message):
     with pytest.raises(ValueError, match=message):
         reference.random_hmm(rng).adapt(np.zeros((4, 3)), **options)
+
+
+@pytest.mark.parametrize("move", [1e6, 1e10])
+@pytest.mark.parametrize("kind", reference.COVARIANCE_TYPES)
+def test_variances_after_a_far_move(rng, kind, move):
+    X = rng.normal(size=(400, 2))
+    X[200:] += 8
+    far = [move + rng.normal(0, 2, (n, 2)) for n in (60, 40)]
+    expected = np.cov((np.vstack([far[0], *far]) - move).T, ddof=0).diagonal()
+    expected = expected.mean() if kind == "spherical" else expected
+    names = ("means", "covariances")
+    hmm = GaussianHMM(2, 2, covariance_type=kind, random_state=0).fit(X)
+    mixture = GaussianMixture(2, covariance_type=kind, random_state=0).fit(X)
+    for model in (
+        hmm.adapt(far, alpha=0, update=names, sample_weight=[2, 1]),
+        mixture.adapt(far, alpha=0, update=names, sample_weight=np.repeat([2, 1], [60, 40])),
+        hmm.partial_fit(far, sample_weight=[2, 1], decay=0),
+    ):
+        variances = covariance_type(kind).variances(model.covariances_, model.means_.shape)
+        (moved,) = variances[model.means_[..., 0] > move / 2]
+        assert_allclose(moved, expected, 1e-5)
+
+
+def test_residual_variances_after_a_far_move(rng):
+    X, far = rng.normal(size=(2, 200, 3))
+    model = HMM(1, {0: Gaussian(regressors=2), 1: Gaussian()}).fit(X)
+    names = ["x0_intercepts", "x0_coefficients", "x0_covariances", "x1_means", "x1_covariances"]
+    near, moved = (
+        model.adapt(far + m * np.array([1, 1, 0]), alpha=0, update=names) for m in (0, 1e8)
+    )
+    assert_allclose(moved.x0_covariances_, near.x0_covariances_, 1e-6)
+    assert_allclose(moved.x1_covariances_, near.x1_covariances_, 1e-6)

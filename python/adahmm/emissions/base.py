@@ -212,9 +212,15 @@ class Emission(BaseEstimator):
         """New values for those of the parameters in `names` that lie beyond a floor."""
         raise NotImplementedError
 
-    def outran_float32(self, old: Parameters, new: Parameters) -> bool:
-        """Whether this step needs finer sums than float32 gives."""
-        return False
+    def cancellation(self, old: Parameters, new: Parameters) -> float:
+        """How many times larger than a new variance the sums were that it is a difference of."""
+        return 0.0
+
+    def reweigh(
+        self, old: Parameters, p: Parameters, part: Sequences, weights: np.ndarray, threads: Threads
+    ) -> Any:
+        """Like `weigh`, but whatever else is hidden within a state is inferred from `old`."""
+        return self.weigh(p, part, weights, threads)
 
     def retain(self, statistics: Any) -> Any:
         """What `partial_fit` must remember beside the parameters, as arrays or lists of them."""

@@ -199,10 +199,17 @@ class ByColumn(Emission):
             for name, value in family.floored(own, _among(names, prefix, family), threads).items()
         }
 
-    def outran_float32(self, old: Parameters, new: Parameters) -> bool:
+    def cancellation(self, old: Parameters, new: Parameters) -> float:
         pairs = zip(self._split(old), self._split(new), strict=True)
-        return any(
-            family.outran_float32(before, after) for (_, family, before), (*_, after) in pairs
+        return max(family.cancellation(before, after) for (_, family, before), (*_, after) in pairs)
+
+    def reweigh(
+        self, old: Parameters, p: Parameters, part: Sequences, weights: np.ndarray, threads: Threads
+    ) -> Sums:
+        pairs = zip(self._split(old), self._split(p), strict=True)
+        return Sums(
+            family.reweigh(before, own, part, weights, threads)
+            for (_, family, before), (*_, own) in pairs
         )
 
     def retain(self, statistics: Sums) -> list[Any]:

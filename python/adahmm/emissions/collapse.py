@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from adahmm import core
-from adahmm.emissions.covariances import CovarianceType, covariance_type
+from adahmm.emissions.covariances import covariance_type
 from adahmm.emissions.prior import Prior
 
 # In units of the floor: a Gaussian is on it, and the values that it holds are tied.
@@ -18,7 +18,7 @@ def count_on_floor(gaussians: tuple[Any, ...], floor: np.ndarray) -> np.ndarray:
     """(states, parts) the directions in which each Gaussian is as narrow as it may be."""
     _, means, covariances, name = gaussians
     kind = covariance_type(name)
-    return _count_narrow(kind, kind.expand(covariances, means.shape), _ON_FLOOR * floor)
+    return kind.count_narrow(kind.expand(covariances, means.shape), _ON_FLOOR * floor)
 
 
 def gaussian_windfalls(
@@ -41,15 +41,7 @@ def gaussian_windfalls(
     widths = kind.expand(widths, means.shape)
     shares = counts / counts.sum()
     offsets = centres - np.tensordot(shares, centres, 2)
-    between = offsets[..., None] * offsets[..., None, :] if kind.feature_axes == 2 else offsets**2
-    lacking = _count_narrow(kind, np.tensordot(shares, widths + between, 2), _TIED * floor)
-    tied = np.minimum(on_floor, _count_narrow(kind, widths, _TIED * floor))
+    between = kind.outer(offsets)
+    lacking = kind.count_narrow(np.tensordot(shares, widths + between, 2), _TIED * floor)
+    tied = np.minimum(on_floor, kind.count_narrow(widths, _TIED * floor))
     return (counts * np.maximum(tied - lacking, 0)).sum(axis=1) * (-0.5 * np.log(fraction))
-
-
-def _count_narrow(kind: CovarianceType, covariances: np.ndarray, limit: np.ndarray) -> np.ndarray:
-    """In how many directions each of some diagonals or matrices is below the variances `limit`."""
-    if kind.feature_axes == 2:
-        roots = np.sqrt(limit)
-        return (np.linalg.eigvalsh(covariances / roots / roots[:, None]) < 1).sum(axis=-1)
-    return (covariances < (limit if kind.feature_axes else limit.mean())).sum(axis=-1)

@@ -1,7 +1,7 @@
 """The four covariance types, and the only place in Python that tells them apart."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -21,6 +21,22 @@ class CovarianceType:
     def is_diagonal(self) -> bool:
         """Whether each Gaussian has a variance of its own for each feature, and nothing else."""
         return self.feature_axes == 1
+
+    @property
+    def domain(self) -> Literal["matrix", "positive"]:
+        return "matrix" if self.feature_axes == 2 else "positive"
+
+    def expanded_size(self, n_features: int) -> int:
+        """The values that `expand` gives each Gaussian."""
+        return n_features ** max(self.feature_axes, 1)
+
+    def require_symmetric(self, covariances: np.ndarray) -> None:
+        if self.feature_axes < 2:
+            return
+        deviations = np.sqrt(np.abs(np.diagonal(covariances, axis1=-2, axis2=-1)))
+        allowed = 1e-5 * deviations[..., None] * deviations[..., None, :]
+        if (np.abs(covariances - np.swapaxes(covariances, -1, -2)) > allowed).any():
+            raise ValueError("covariances must be symmetric matrices")
 
     def shape(self, means_shape: tuple[int, ...]) -> tuple[int, ...]:
         return (() if self.is_shared else means_shape[:-1]) + means_shape[-1:] * self.feature_axes
@@ -89,6 +105,44 @@ class CovarianceType:
         if self.feature_axes == 2:
             return matrices.reshape(*matrices.shape[:-2], -1)
         return np.diagonal(matrices, axis1=-2, axis2=-1)
+
+    def outer(self, vectors: np.ndarray) -> np.ndarray:
+        """Each vector's product with itself, in the form that `expand` gives."""
+        return vectors[..., None] * vectors[..., None, :] if self.feature_axes == 2 else vectors**2
+
+    def is_surely_above(
+        self, covariances: np.ndarray, means_shape: tuple[int, ...], floor: np.ndarray
+    ) -> bool:
+        """Whether the variances alone show that no direction is below the `floor`."""
+        return self.feature_axes < 2 and bool(
+            (self.expand(covariances, means_shape) >= floor).all()
+        )
+
+    def count_narrow(self, expanded: np.ndarray, limit: np.ndarray) -> np.ndarray:
+        """In how many directions each diagonal or matrix is below the variances `limit`."""
+        if self.feature_axes == 2:
+            roots = np.sqrt(limit)
+            return (np.linalg.eigvalsh(expanded / roots / roots[:, None]) < 1).sum(axis=-1)
+        return (expanded < (limit if self.feature_axes else limit.mean())).sum(axis=-1)
+
+    def colour(
+        self,
+        noise: np.ndarray,
+        chosen: np.ndarray,
+        covariances: np.ndarray,
+        means_shape: tuple[int, ...],
+    ) -> np.ndarray:
+        """Give each row of unit `noise`, in place, the covariance of its `chosen` Gaussian."""
+        expanded, width = self.expand(covariances, means_shape), means_shape[-1]
+        if self.feature_axes < 2:
+            noise *= np.sqrt(expanded).reshape(-1, width).take(chosen, axis=0)
+            return noise
+        roots = np.linalg.cholesky(expanded.reshape(-1, width, width))
+        cuts = np.cumsum(np.bincount(chosen, minlength=len(roots)))[:-1]
+        groups = np.split(np.argsort(chosen, kind="stable"), cuts)
+        for root, rows in zip(roots, groups, strict=True):
+            noise[rows] = noise[rows] @ root.T
+        return noise
 
     def count(self, n_gaussians: int, n_features: int) -> int:
         """The number of free values."""

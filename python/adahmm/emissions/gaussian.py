@@ -1,11 +1,11 @@
 """A mixture of Gaussians in each state."""
 
-import math
 from collections.abc import Collection, Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import softmax
 
 from adahmm import core
 from adahmm._data.sequences import Sequences
@@ -67,8 +67,7 @@ class Gaussian(Emission):
 
     @property
     def domains(self) -> dict[str, Domain]:  # type: ignore[override]
-        spreads: Domain = "matrix" if self.kind.feature_axes == 2 else "positive"
-        return {"weights": "probabilities", "means": "real", "covariances": spreads}
+        return {"weights": "probabilities", "means": "real", "covariances": self.kind.domain}
 
     @property
     def tied(self) -> tuple[str, ...]:  # type: ignore[override]
@@ -81,7 +80,7 @@ class Gaussian(Emission):
     def learn(self, training: Training) -> None:
         width = len(self.places_ or range(training.corpus.n_features))
         count = training.n_states * check_integer("n_mix", self.n_mix)
-        size = 8 * count * width ** max(self.kind.feature_axes, 1)
+        size = 8 * count * self.kind.expanded_size(width)
         require_memory(8 * size, f"{count} Gaussians of {width} features")
         self.centre_, self.spread_ = own_centre_and_spread(training, self.places_)
         self.floor({})
@@ -115,12 +114,8 @@ class Gaussian(Emission):
 
     def check(self, p: Parameters) -> None:
         super().check({name: p[name] for name in p.keys() & {"weights"}})
-        matrices = p.get("covariances")
-        if matrices is not None and self.kind.feature_axes == 2:
-            deviations = np.sqrt(np.abs(np.diagonal(matrices, axis1=-2, axis2=-1)))
-            allowed = 1e-5 * deviations[..., None] * deviations[..., None, :]
-            if (np.abs(matrices - np.swapaxes(matrices, -1, -2)) > allowed).any():
-                raise ValueError("covariances must be symmetric matrices")
+        if "covariances" in p:
+            self.kind.require_symmetric(p["covariances"])
         if len(p) == len(self.domains):
             core.native.check_gaussians(self.arguments(p))
 
@@ -184,22 +179,38 @@ class Gaussian(Emission):
         if "covariances" not in names:
             return {}
         floor = self.floor(p)
-        if self.kind.feature_axes < 2 and (self._least_variances(p) >= floor).all():
+        if self.kind.is_surely_above(p["covariances"], p["means"].shape, floor):
             return {}
         moments = self.implied(p, np.ones((p["weights"].size, 1 + len(floor))))
         return self.maximise(p, moments, ["covariances"], Prior(), threads)
 
-    def outran_float32(self, old: Parameters, new: Parameters) -> bool:
-        # A variance is a difference of sums that are as large as the old Gaussian and its move.
+    def cancellation(self, old: Parameters, new: Parameters) -> float:
+        # The sums are as large as the old Gaussian and its move.
         shape = new["means"].shape
         sums = self.kind.variances(old["covariances"], shape) + (new["means"] - old["means"]) ** 2
-        return bool((sums > 1e3 * self.kind.variances(new["covariances"], shape)).any())
+        return float((sums / self.kind.variances(new["covariances"], shape)).max())
+
+    def reweigh(
+        self, old: Parameters, p: Parameters, part: Sequences, weights: np.ndarray, threads: Threads
+    ) -> np.ndarray:
+        scores = core.native.emission_scores(part.data, self._as_states(old), threads)
+        with np.errstate(divide="ignore"):
+            scores = scores.reshape(*weights.shape, -1) + np.log(old["weights"])
+        each = (softmax(scores, axis=-1) * weights[..., None]).reshape(len(weights), -1)
+        sums = core.native.weighted_statistics(part.data, self._as_states(p), threads, each)
+        return self.collect(p, iter(sums), part)
+
+    def _as_states(self, p: Parameters) -> tuple[Factor, ...]:
+        """The factors of a model with a state for each Gaussian."""
+        weights, means, covariances, _ = self.arguments(p)
+        covariances, name = self.kind.untie(covariances, means.shape)
+        arrays = (np.ones_like(weights), means, covariances)
+        apart = (array.reshape(-1, 1, *array.shape[2:]) for array in arrays)
+        return (("gaussians", self._kernel_columns(), *apart, name),)
 
     def retain(self, statistics: np.ndarray) -> np.ndarray:
         """(states, parts, 1 + features) counts."""
-        size = statistics.shape[-1]
-        width = math.isqrt(size) - 1 if self.kind.feature_axes == 2 else (size - 1) // 3
-        return statistics[..., : 1 + width].copy()
+        return statistics[..., : 1 + self.width].copy()
 
     def implied(self, p: Parameters, retained: np.ndarray) -> np.ndarray:
         observed = retained[..., 1:]
@@ -208,7 +219,7 @@ class Gaussian(Emission):
         return np.concatenate([retained, np.zeros_like(observed), second], axis=-1)
 
     def least_sample(self, n_states: int) -> int:
-        each = 48 if self.kind.feature_axes < 2 else max(48, 8 * self.width)
+        each = max(48, 8 * self.kind.expanded_size(self.width) // self.width)
         return each * n_states * self.n_mix
 
     def usual_range(self, deviations: float) -> dict[int, tuple[float, float]]:
@@ -241,16 +252,7 @@ class Gaussian(Emission):
             chosen += core.native.draw(
                 p["weights"].reshape(-1, parts), states, rng.random(len(states))
             )
-        frames = rng.standard_normal((len(states), width))
-        spreads = self.kind.expand(p["covariances"], p["means"].shape)
-        if self.kind.feature_axes == 2:
-            roots = np.linalg.cholesky(spreads.reshape(-1, width, width))
-            cuts = np.cumsum(np.bincount(chosen, minlength=len(roots)))[:-1]
-            for root, rows in zip(
-                roots, np.split(np.argsort(chosen, kind="stable"), cuts), strict=True
-            ):
-                frames[rows] = frames[rows] @ root.T
-        else:
-            frames *= np.sqrt(spreads).reshape(-1, width).take(chosen, axis=0)
+        noise = rng.standard_normal((len(states), width))
+        frames = self.kind.colour(noise, chosen, p["covariances"], p["means"].shape)
         frames += p["means"].reshape(-1, width).take(chosen, axis=0)
         return frames, chosen

@@ -266,6 +266,10 @@ class Regression(Emission):
         found = self.noise.floored(self._residuals(p), names, threads)
         return {name: found[name].reshape(p[name].shape) for name in found.keys() & p.keys()}
 
+    def cancellation(self, old: Parameters, new: Parameters) -> float:
+        moves = (self._weights(new) - self._weights(old)) ** 2 @ self._design_spread()
+        return float(((self.variances(old) + moves) / self.variances(new)).max())
+
     def retain(self, statistics: np.ndarray) -> np.ndarray:
         return statistics[:, : -self.width, : -self.width].copy()
 

@@ -117,18 +117,14 @@ def stack(models: list[Any], transmat: np.ndarray | None = None) -> HMM:
         states = [(model, state) for model in models for state in range(model.n_states)]
         return join_states(states, startprob, transmat)
     kind = covariance_type(models[0].covariance_type)
-    covariances = [
-        kind.expand(model.covariances_, model.means_.shape)
-        if kind.is_shared
-        else model.covariances_
-        for model in models
-    ]
+    untied = (kind.untie(model.covariances_, model.means_.shape) for model in models)
+    covariances, names = zip(*untied, strict=True)
     return GaussianHMM.from_params(
         startprob,
         transmat,
         np.concatenate([model.weights_ for model in models]),
         np.concatenate([model.means_ for model in models]),
         np.concatenate(covariances),
-        covariance_type="full" if kind.is_shared else models[0].covariance_type,
+        covariance_type=names[0],
         n_jobs=models[0].n_jobs,
     )

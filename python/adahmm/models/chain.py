@@ -206,6 +206,12 @@ class ChainModel(EMModel):
         require_possible(impossible_at, part)
         return posteriors
 
+    def _state_weights(self, part: Sequences, weights: np.ndarray | None) -> np.ndarray:
+        """(frames, states) what each frame counts for in an E-step."""
+        return core.native.forward_backward(
+            part.data, self._emission(part), self._chain(part), self._threads, weights, True, False
+        )[2]
+
     def predict_proba(self, X: Any, lengths: ArrayLike | None = None, *, known: Any = None) -> Any:
         """(frames, states) probabilities given the whole sequence, and any `known` states."""
         corpus = self._read_known(X, lengths, known)

@@ -28,6 +28,9 @@ from adahmm.storage import stored_fields
 # must not choose among those.
 _LEAST_LEAD = 1e-4
 
+# How many times larger than a variance the sums may be that it is a difference of.
+_MOST_IN_FLOAT32, _MOST_IN_FLOAT64 = 1e3, 1e5
+
 Model = TypeVar("Model")
 
 
@@ -271,14 +274,34 @@ class EMModel(ParametricModel):
         """An E-step and its `update`, repeated in float64 if float32 sums were too coarse."""
         old = dict(vars(self))
         update(statistics := self._expect(corpus, weights))
-        if getattr(corpus, "dtype", np.float32) == np.float32 and self._outran_float32(old):
+        if (
+            getattr(corpus, "dtype", np.float32) == np.float32
+            and self._cancellation(old) > _MOST_IN_FLOAT32
+        ):
             self.__dict__.update(old)
             update(statistics := self._expect(corpus, weights, self._expect_in_float64))
         return statistics
 
-    def _outran_float32(self, old: Mapping[str, Any]) -> bool:
-        """Whether the step from the attributes `old` has lost its precision in float32."""
-        return False
+    def _last_step(
+        self, corpus: Corpus, weights: np.ndarray | None, update: Callable[[Statistics], None]
+    ) -> Statistics:
+        """A step in which the old values have no say, and that no later step will mend.
+
+        After a far move, the frames are summed again about the new means, with the same weights.
+        """
+        old = copy.copy(self)
+        statistics = self._step(corpus, weights, update)
+        if self._cancellation(vars(old)) > _MOST_IN_FLOAT64:
+            update(statistics := self._expect(corpus, weights, functools.partial(self._resum, old)))
+        return statistics
+
+    def _cancellation(self, old: Mapping[str, Any]) -> float:
+        """How much precision the step from the attributes `old` has lost, as a factor."""
+        raise NotImplementedError
+
+    def _resum(self, old: Self, part: Sequences, weights: np.ndarray | None) -> Statistics:
+        """The E-step of `old`, with the emissions' sums taken about the present parameters."""
+        raise NotImplementedError
 
     def _expect_in_float64(self, part: Sequences, weights: np.ndarray | None) -> Statistics:
         return self._expect_part(part.in_float64(), weights)
@@ -346,7 +369,8 @@ class EMModel(ParametricModel):
         corpus = self._with_y(y, corpus)
         weights = self._check_weights(sample_weight, corpus)
         earlier = self._implied_statistics(self.counts_) * decay
-        latest = self._step(corpus, weights, lambda new: self._learn(new + earlier, names))
+        step = self._step if decay else self._last_step
+        latest = step(corpus, weights, lambda new: self._learn(new + earlier, names))
         self.counts_ = self._counts(latest + earlier)
         return self
 
@@ -386,7 +410,8 @@ class EMModel(ParametricModel):
         adapted._set_parameters(
             {name: np.array(old) for name, old in self._get_parameters().items()}
         )
-        adapted._step(corpus, weights, lambda new: adapted._maximise(new, names, prior))
+        step = adapted._step if prior.alpha or prior.relevance else adapted._last_step
+        step(corpus, weights, lambda new: adapted._maximise(new, names, prior))
         adapted.counts_ = {}
         return adapted
 

@@ -1,5 +1,6 @@
 """The emissions' half of a model: it owns their parameters, and a family does the work."""
 
+import dataclasses
 import warnings
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
@@ -87,9 +88,15 @@ class EmittingModel(EMModel):
         family, p = self._bound()
         self._set_parameters(family.maximise(p, statistics.emissions, names, prior, self._threads))
 
-    def _outran_float32(self, old: Mapping[str, Any]) -> bool:
+    def _cancellation(self, old: Mapping[str, Any]) -> float:
         family, p = self._bound()
-        return family.outran_float32(self._bound(old)[1], p)
+        return family.cancellation(self._bound(old)[1], p)
+
+    def _resum(self, old: Any, part: Sequences, weights: np.ndarray | None) -> Statistics:
+        (family, p), part = self._bound(), part.in_float64()
+        shares = old._state_weights(part, weights)
+        sums = family.reweigh(old._bound()[1], p, part, shares, self._threads)
+        return dataclasses.replace(old._expect_part(part, weights), emissions=sums)
 
     def _count_parameters(self) -> dict[str, int]:
         family, p = self._bound()
@@ -156,5 +163,5 @@ class EmittingModel(EMModel):
 def _statistics(family: Emission, sums: tuple[Any, ...], emissions: Any) -> Statistics:
     kind = Statistics
     if isinstance(family, Gaussian):
-        kind = FullGaussianStatistics if family.kind.feature_axes == 2 else GaussianStatistics
+        kind = FullGaussianStatistics if family.kind.domain == "matrix" else GaussianStatistics
     return kind(*sums, emissions=emissions)  # type: ignore[misc]

@@ -151,6 +151,9 @@ class GaussianMixture(GaussianAttributes, EmittingModel):
             log_likelihood, frames, np.zeros(1), np.zeros((1, 1)), emissions=moments, part=part
         )
 
+    def _state_weights(self, part: Sequences, weights: np.ndarray | None) -> np.ndarray:
+        return np.ones((part.n_frames, 1)) if weights is None else weights[:, None]
+
     def _row_scores(self, part: Sequences, _: None) -> np.ndarray:
         return self._emission_scores(part)[:, 0]
 

@@ -1,4 +1,4 @@
-"""The paper's methods with HMMs of other emissions than Gaussians."""
+"""The paper's methods with an HMM that the user gives, of any emissions."""
 
 import numpy as np
 import pandas as pd
@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import adahmm
-from adahmm import HMM, CategoricalHMM, EventRecognizer
+from adahmm import HMM, CategoricalHMM, EventRecognizer, GaussianHMM
 from adahmm.emissions import Categorical, Gaussian, Poisson
 from emissions.cases import CASES
 
@@ -77,3 +77,27 @@ def test_lags_reach_across_chunks_but_not_recordings(tmp_path):
 def test_what_does_not_go_together(hmm, options, message):
     with pytest.raises(ValueError, match=message):
         EventRecognizer(hmm, **options).fit([np.ones((len(FEW), 1))], [FEW])
+
+
+def class_models(recognizer):
+    return recognizer.model_.scorer.step.models
+
+
+@pytest.mark.parametrize("method", ["adapted", "supervised"])
+def test_a_floor_that_is_given_is_kept(rng, method):
+    X = 5.0 * TRUTH + rng.normal(size=len(TRUTH))
+    floors = []
+    for hmm in (GaussianHMM(variance_floor=1e-6), GaussianHMM()):
+        recognizer = EventRecognizer(hmm, method=method).fit([X], [FEW])
+        floors.append(class_models(recognizer)[0].variance_floor[0] / X.var())
+    assert floors == pytest.approx([1e-6, 0.03])
+    recognizer = EventRecognizer(CategoricalHMM(emission_floor=1e-6), method="supervised")
+    assert class_models(recognizer.fit([TRUTH], [FEW]))[0].emissionprob_.min() == 5e-7
+
+
+def test_ordered_states_adapt_from_their_given_values(rng):
+    X = 5.0 * TRUTH + rng.normal(size=len(TRUTH))
+    means = np.reshape([-1.0, 7.0], (2, 1, 1))
+    hmm = GaussianHMM(2, topology="left-right", init={"means": means})
+    recognizer = EventRecognizer(hmm, method="adapted", alpha=1).fit([X], [FEW])
+    assert_array_equal(class_models(recognizer)[0].means_, means)

@@ -78,12 +78,12 @@ class Trainer:
         sequences = data.sequences
         self.pooled = Standardiser.of(sequences, FURTHEST)
         self.template = template = clone(hmm, safe=False)
-        if isinstance(hmm, GaussianHMM) and np.ndim(hmm.variance_floor) == 0:
+        if isinstance(hmm, GaussianHMM) and hmm.variance_floor is None:
+            classes = [own.sequences for own in data.by_class()]
+            template.variance_floor = shared_floor(classes, self.pooled.scale**2)
+        elif isinstance(hmm, GaussianHMM) and np.ndim(template.variance_floor) == 0:
             fraction = check_number("variance_floor", hmm.variance_floor)
             template.variance_floor = max(fraction, 1e-20) * self.pooled.scale**2
-            if fraction == GaussianHMM().variance_floor:
-                classes = [own.sequences for own in data.by_class()]
-                template.variance_floor = shared_floor(classes, self.pooled.scale**2)
         elif isinstance(hmm, HMM) and not isinstance(hmm, GaussianHMM):
             self.template = hmm.shared(sequences, emission_floor=EMISSION_FLOOR)
 

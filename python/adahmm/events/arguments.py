@@ -50,7 +50,7 @@ def _check_hmm(hmm: Any, given: Mapping[str, Any]) -> None:
         raise ValueError(f"update must be a collection of names, not {update!r}")
     adaptable(hmm, list(update))
     if isinstance(hmm, GaussianHMM):
-        if np.ndim(hmm.variance_floor) == 0:
+        if hmm.variance_floor is not None and np.ndim(hmm.variance_floor) == 0:
             check_number("variance_floor", hmm.variance_floor)
         return
     if any(mix > 1 for _, mix in read_sizes(given.get("sizes")) or ()):

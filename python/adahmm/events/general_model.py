@@ -16,7 +16,7 @@ from adahmm.emissions.covariances import covariance_type
 from adahmm.events.decoding.network import log
 from adahmm.kernels import viterbi
 from adahmm.models import HMM, GaussianHMM
-from adahmm.models.templates import join_states
+from adahmm.models.templates import join_states, with_values_of
 from adahmm.models.topology import allowed_by, equal_slices, is_ordered
 
 _REALIGNMENTS = 2
@@ -78,8 +78,9 @@ def adapt_to(
 ) -> HMM:
     """One event's model, shaped like `template`.
 
-    Ordered states each adapt from the one-state general model: first to equal slices of the
-    examples, and then to the frames that Viterbi gives them.
+    Ordered states each adapt from the one-state general model, or from their values in the
+    template's `init`: first to equal slices of the examples, and then to the frames that Viterbi
+    gives them.
     """
     if not has_direction(template):
         return general.adapt(examples, update=update, **prior)  # type: ignore[arg-type]
@@ -90,11 +91,12 @@ def adapt_to(
     transmat = np.diag(1 - leaving) + onward * (leaving / np.maximum(onward.sum(1), 1))[:, None]
     slices = equal_slices(np.array([len(x) for x in examples]), size)
     states, free = slices, log(1.0 * (transmat > 0))
+    sources = [with_values_of(template, state, general) for state in range(size)]
     for _ in range(1 + _REALIGNMENTS):
         owned = ((states if state in states else slices) == state for state in range(size))
         adapted = [
-            general.adapt(_runs(frames, mine, ends) or examples, update=update, **prior)  # type: ignore[arg-type]
-            for mine in owned
+            source.adapt(_runs(frames, mine, ends) or examples, update=update, **prior)  # type: ignore[arg-type]
+            for source, mine in zip(sources, owned, strict=True)
         ]
         model = stack(adapted, transmat)
         scores = model.score_frames(examples)

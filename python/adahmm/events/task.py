@@ -16,8 +16,6 @@ from adahmm.events.general_model import GeneralModels
 from adahmm.events.training import Labelled
 from adahmm.models import HMM, GaussianHMM
 
-_PLAIN_FLOOR = GaussianHMM().variance_floor
-
 
 @dataclass(frozen=True)
 class Validation:
@@ -57,8 +55,8 @@ class Task:
         base = GaussianHMM(tol=tol) if self.hmm is None else clone(self.hmm)
         if not isinstance(base, GaussianHMM):
             base = base.shared(self.everything)
-        elif np.ndim(base.variance_floor) == 0:
-            fraction = floor if base.variance_floor == _PLAIN_FLOOR else base.variance_floor
+        elif base.variance_floor is None or np.ndim(base.variance_floor) == 0:
+            fraction = floor if base.variance_floor is None else base.variance_floor
             base.set_params(variance_floor=np.maximum(fraction, 1e-20) * spread)
         if base.random_state is None:
             base.set_params(random_state=self.seed)

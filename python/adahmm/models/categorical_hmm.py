@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from adahmm._support.checks import as_floats
-from adahmm.emissions.base import EMISSION_FLOOR
 from adahmm.emissions.categorical import Categorical
 from adahmm.emissions.layout import Layout
 from adahmm.models.composed import HMM
@@ -27,7 +26,8 @@ class CategoricalHMM(HMM):
         categories: All the labels, in order; by default, those of the training data, sorted.
             Numbers count as labels only if they are given here.
         emission_floor: The least probability of a symbol, as a fraction of `1 / n_symbols`, so
-            that an unseen symbol is not impossible. Zeros given in `init` stay zero.
+            that an unseen symbol is not impossible. None is 1e-6, or more in a classifier. Zeros
+            given in `init` stay zero.
 
     Attributes:
         emissionprob_: (states, symbols).
@@ -49,7 +49,7 @@ class CategoricalHMM(HMM):
         n_init: int = 1,
         init: Mapping[str, ArrayLike] | None = None,
         update: Collection[str] | None = None,
-        emission_floor: float = EMISSION_FLOOR,
+        emission_floor: float | None = None,
         warm_start: bool = False,
         random_state: Any = None,
         n_jobs: int | None = None,
@@ -114,5 +114,5 @@ class CategoricalHMM(HMM):
         (self.n_symbols,) = family.sizes_
         if family.reader_ is not None:
             (self.categories,) = family.reader_.categories.values()
-        if self.emission_floor == EMISSION_FLOOR:
+        if self.emission_floor is None:
             self.emission_floor = family.shared_floors_[1]

@@ -10,7 +10,7 @@ from adahmm.storage import stored_fields
 @stored_fields("centre_", "spread_", "weights_", "means_", "covariances_")
 class GaussianAttributes:
     covariance_type: str
-    variance_floor: float | ArrayLike
+    variance_floor: float | ArrayLike | None
     weights_: np.ndarray
     means_: np.ndarray
     covariances_: np.ndarray

@@ -34,7 +34,8 @@ class GaussianHMM(GaussianAttributes, HMM):
         init: Starting values by name, such as `{"means": ...}`. The rest are found from the data.
         update: The names of the parameters that `fit` may change; all of them if None.
         variance_floor: The least variance, as a fraction of each feature's spread, or as an array
-            of one absolute value per feature.
+            of one absolute value per feature. None is 1e-6, or what suits a classifier or
+            recogniser that is given this model.
         warm_start: Start `fit` from the last fit.
         random_state: A seed or numpy generator.
         n_jobs: Threads; by default, the cores that this process may use.
@@ -64,7 +65,7 @@ class GaussianHMM(GaussianAttributes, HMM):
         n_init: int = 1,
         init: Mapping[str, ArrayLike] | None = None,
         update: Collection[str] | None = None,
-        variance_floor: float | ArrayLike = 1e-6,
+        variance_floor: float | ArrayLike | None = None,
         warm_start: bool = False,
         random_state: Any = None,
         n_jobs: int | None = None,

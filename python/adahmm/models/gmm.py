@@ -67,7 +67,7 @@ class GaussianMixture(GaussianAttributes, EmittingModel):
         n_init: int = 1,
         init: Mapping[str, ArrayLike] | None = None,
         update: Collection[str] | None = None,
-        variance_floor: float | ArrayLike = 1e-6,
+        variance_floor: float | ArrayLike | None = None,
         warm_start: bool = False,
         random_state: Any = None,
         n_jobs: int | None = None,

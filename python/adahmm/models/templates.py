@@ -55,6 +55,18 @@ def adaptable(hmm: HMM, names: Collection[str]) -> tuple[str, ...]:
     return tuple(own)
 
 
+def with_values_of(template: HMM, state: int, model: HMM) -> HMM:
+    """The one-state `model`, but with whatever the template's `init` has for `state`."""
+    family, given = model._family, template._given_parameters()
+    own = {name: given[name] for name in family.domains if name in given}
+    changed = copy.copy(model)
+    for name, value in own.items():
+        if value.shape != (shape := family.shapes(template.n_states)[name]):
+            raise ValueError(f"{name} must have the shape {shape}, not {value.shape}")
+        changed._set_parameters({name: value if name in family.tied else value[state, None]})
+    return changed
+
+
 def join_states(sources: Sequence[tuple[HMM, int]], startprob: Any, transmat: Any) -> HMM:
     """One model with a state of each of some (model, state), which are all of one family."""
     joined = copy.copy(sources[0][0]).set_params(

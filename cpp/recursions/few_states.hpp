@@ -1,8 +1,11 @@
 // The scaled smoother and the best path of a chain with few states, over strands.
 #pragma once
 
+#include <optional>
+
 #include "base/exponential.hpp"
 #include "recursions/strands.hpp"
+#include "recursions/viterbi.hpp"
 
 namespace adahmm {
 
@@ -176,16 +179,20 @@ class FewStateViterbi : public Decoder {
  public:
   explicit FewStateViterbi(const Chain& chain)
       : Decoder(chain),
-        logs_(dense_matrix(chain, false, -kInfinity, [](Doubles logs) { return logs; })) {}
+        logs_(dense_matrix(chain, false, -kInfinity, [](Doubles logs) { return logs; })) {
+    if (!chain.is_full()) by_rows_.emplace(chain);
+  }
 
   double cycles() const override { return static_cast<double>(8 + 15 * states / kLanes); }
   Index together(Index frames) const override { return Strands::together(frames); }
 
   void forward(Runs runs, Trellis& trellis) const override {
+    if (goes_by_rows(runs)) return by_rows_->forward(runs, trellis);
     with_few_states(states, [&](auto size) { forward<size()>(Strands(runs, stride), trellis); });
   }
 
   void trace_back(Runs runs, Trellis& trellis) const override {
+    if (goes_by_rows(runs)) return by_rows_->trace_back(runs, trellis);
     const Strands strands(runs, stride);
     auto* path = Column<1>::reserve(trellis.predicted, strands.steps + 1);
     for (Index k = 0; k < kLanes; ++k) {
@@ -202,6 +209,9 @@ class FewStateViterbi : public Decoder {
 
  private:
   static constexpr double kTolerance = 1e-12;  // in nats
+
+  // A chain that lacks some moves may never forget, and its shares would then be run many times.
+  bool goes_by_rows(Runs runs) const { return by_rows_ && together(runs[0].frames) == 1; }
 
   template <int States>
   void forward(const Strands& strands, Trellis& trellis) const {
@@ -252,6 +262,7 @@ class FewStateViterbi : public Decoder {
   }
 
   Buffer<double> logs_;
+  std::optional<Viterbi> by_rows_;
 };
 
 }  // namespace adahmm

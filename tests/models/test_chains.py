@@ -216,6 +216,8 @@ def test_a_new_kind_of_chain_takes_effect_at_the_next_fit(rng):
     assert model.set_params(transitions_on=None, durations="poisson").score(X) == before
     assert_same_parameters(model.fit(X), clone(model).fit(X))
     assert not hasattr(model, "transition_slopes_")
+    before = model.set_params(durations=None).fit(X).score(X)
+    assert model.set_params(transitions_on=[1]).score(X) == before
 
 
 def test_states_that_are_all_known_give_the_counted_estimates(rng):

@@ -32,6 +32,8 @@ from adahmm.models.topology import (
 )
 from adahmm.storage import stored_fields
 
+_PLAIN = PlainChain()
+
 
 @stored_fields("startprob_", "transmat_")
 class ChainModel(EMModel):
@@ -63,10 +65,11 @@ class ChainModel(EMModel):
     @Derived
     def _rule(self) -> PlainChain:
         """The kind of chain that was fitted, or else that the arguments ask for."""
-        return vars(self).get("chain_") or self._new_rule()
+        own = self.__dict__
+        return own.get("chain_") or (_PLAIN if "startprob_" in own else self._new_rule())
 
     def _new_rule(self) -> PlainChain:
-        return PlainChain()
+        return _PLAIN
 
     def _chain_parameters(self) -> dict[str, np.ndarray]:
         own = self.__dict__

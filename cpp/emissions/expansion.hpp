@@ -2,7 +2,8 @@
 //
 // A frame, centred and scaled to z, expands to the terms [1, z, z^2] (all pairwise products for
 // full covariances). Every log-density is linear in those terms, and so is every statistic. A
-// block with missing values gains one term per feature, which is 1 where the value is missing.
+// block with missing values gains one term per feature, which is 1 where the value is missing;
+// for full covariances, marginals.hpp deals with them instead.
 //
 // The terms cancel badly for a Gaussian that is narrow and far from the centre. Such a Gaussian
 // is "sharp", and is left to differences.hpp.
@@ -131,6 +132,15 @@ class Expansion {
     });
   }
 
+  // Calls use(k, d, e) for each term k that is the product of features d and e.
+  template <class Use>
+  void each_product(Use use) const {
+    Index k = 1 + model.features;
+    for (Index d = 0; d < model.features; ++d) {
+      for (Index e = d; e < (model.is_full ? model.features : d + 1); ++e) use(k++, d, e);
+    }
+  }
+
   template <class Real>
   static constexpr Real kLargestSquare = Real(std::is_same_v<Real, float> ? 1e14 : 1e200);
 
@@ -148,14 +158,6 @@ class Expansion {
   static constexpr float kOutlierSquare = 300;  // the mean over a block
   // Beyond this, a block of terms falls out of cache and differences are faster.
   static constexpr Index kMostProducts = 2500;
-
-  template <class Use>
-  void each_product(Use use) const {
-    Index k = 1 + model.features;
-    for (Index d = 0; d < model.features; ++d) {
-      for (Index e = d; e < (model.is_full ? model.features : d + 1); ++e) use(k++, d, e);
-    }
-  }
 
   // The median mean, so that a Gaussian on an outlier does not make all the others sharp.
   void choose_centre(bool as_float) {

@@ -77,7 +77,10 @@ class MixtureEmissions::Worker : public Scorer {
   Index kept_step(bool keep) const { return keep && model_.parts > 1 ? block_size() : 0; }
   bool has_gaps() const { return content_ == Content::gaps; }
   Index depth() const { return has_gaps() ? expansion_.terms_with_gaps : expansion_.terms; }
-  bool uses_terms() const { return !expansion_.is_unused() && !(model_.is_full && has_gaps()); }
+  bool has_full_gaps() const { return model_.is_full && has_gaps(); }
+  bool uses_terms() const {
+    return has_full_gaps() ? GapTables::suit(expansion_) : !expansion_.is_unused();
+  }
 
   template <class Use>
   void each_direct(Use use) {
@@ -92,8 +95,13 @@ class MixtureEmissions::Worker : public Scorer {
   void load() {
     const Columns& data = owner_.columns_;
     if (!expansion_.is_unused()) {
+      const Real* rows = data.rows(blocks_.block(), rows_);
       try {
-        content_ = expansion_.expand(data.rows(blocks_.block(), rows_), frames_, terms_.data());
+        content_ = expansion_.expand(rows, frames_, terms_.data());
+        if (has_full_gaps() && uses_terms()) {
+          if (!gaps_) gaps_.emplace(owner_.gap_tables());
+          gaps_->load(rows, frames_);
+        }
       } catch (const NeedsDouble&) {
         if constexpr (std::is_same_v<Real, float>) throw;
         refuse_huge();
@@ -122,6 +130,7 @@ class MixtureEmissions::Worker : public Scorer {
       multiply<Real>({coefficients, expansion_.terms_with_gaps, 1}, terms_.data(), kBlock,
                      model_.count(), frames_, depth(),
                      StoreAndFetch{{parts, kBlock}, prefetcher_, pace});
+      if (has_full_gaps()) gaps_->correct_scores(parts);
     }
     each_direct([&](Index g) {
       Eigen::Map<Row>(parts + g * kBlock) = differences_->score(g).template cast<Real>();
@@ -210,6 +219,14 @@ class MixtureEmissions::Worker : public Scorer {
       multiply<Real>({terms_.data(), kBlock, 1}, group, kGroup, depth(), width, frames_,
                      AddTo{totals + first, step});
     }
+    if (!has_full_gaps()) return;
+    Real* weights = group_.reserve(count * kBlock);
+    for (Index g = 0; g < count; ++g) {
+      const Index s = g / model_.parts;
+      for (Index t = 0; t < frames_; t += V::size)
+        responsibility(parts, g, s, t).store(weights + g * kBlock + t);
+    }
+    gaps_->correct_sums(weights, totals, step);
   }
 
   const MixtureEmissions& owner_;
@@ -225,6 +242,7 @@ class MixtureEmissions::Worker : public Scorer {
   Buffer<Real> rows_, terms_, parts_, state_weights_, group_;
   Row row_;
   std::optional<Differences> differences_;
+  std::optional<Gaps> gaps_;
   std::optional<SparseMoments<Real>> sparse_;
 };
 
@@ -246,6 +264,12 @@ MixtureEmissions::MixtureEmissions(const Columns& columns, const MixtureParamete
 std::unique_ptr<Scorer> MixtureEmissions::scorer() const {
   if (expansion_.is_float) return std::make_unique<Worker<float>>(*this);
   return std::make_unique<Worker<double>>(*this);
+}
+
+const GapTables& MixtureEmissions::gap_tables() const {
+  const std::lock_guard<std::mutex> guard(gap_lock_);
+  if (!gap_tables_) gap_tables_.emplace(expansion_);
+  return *gap_tables_;
 }
 
 double MixtureEmissions::cycles() const {

@@ -1,9 +1,12 @@
 // Emissions from a Gaussian mixture in each state.
 #pragma once
 
+#include <mutex>
+#include <optional>
+
 #include "base/columns.hpp"
 #include "emissions/emissions.hpp"
-#include "emissions/expansion.hpp"
+#include "emissions/marginals.hpp"
 #include "emissions/sparse_moments.hpp"
 
 namespace adahmm {
@@ -25,12 +28,17 @@ class MixtureEmissions : public Emissions {
   template <class Real>
   class Worker;
 
+  // Made when a block first needs them.
+  const GapTables& gap_tables() const;
+
   const Columns columns_;
   const Gaussians model_;
   Expansion expansion_;
   SparseLayout sparse_;
   Index sum_step_;  // the Gaussians, rounded up to whole vectors
   std::tuple<Buffer<float>, Buffer<double>> coefficients_;
+  mutable std::mutex gap_lock_;
+  mutable std::optional<GapTables> gap_tables_;
 };
 
 }  // namespace adahmm

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.special import softmax
 
 import reference
 from adahmm import GaussianHMM, GaussianMixture
@@ -38,6 +39,28 @@ def test_missing_values_are_marginalised(rng, kind, dtype):
     frames[100:][rng.random((200, 6)) < 0.3] = np.nan
     frames[150] = np.nan
     assert_scores_exact(model, frames)
+
+
+@dtypes
+@pytest.mark.parametrize(("parts", "width", "offset"), [(11, 12, 0), (3, 5, 1e4), (2, 66, 0)])
+def test_full_moments_take_each_gap_at_its_expectation(rng, dtype, parts, width, offset):
+    model = reference.random_hmm(rng, 1, parts, width, "full")
+    model.means_[0, 0] += offset
+    frames = model.sample(120, rng)[0].astype(dtype)
+    frames[10:][rng.random((110, width)) < 0.2] = np.nan
+    frames[50:60, 1:] = np.nan
+    assert_scores_exact(model, frames)
+    shares = softmax(reference.gaussian_scores(model, frames)[:, 0], axis=1)
+    first, second = np.zeros((parts, width)), np.zeros((parts, width, width))
+    for (t, part), share in np.ndenumerate(shares):
+        seen, covariance = ~np.isnan(frames[t]), model.covariances_[0, part]
+        gain = np.linalg.solve(covariance[seen][:, seen], covariance[seen]).T
+        filled = gain @ (frames[t] - model.means_[0, part])[seen]
+        first[part] += share * filled
+        second[part] += share * (np.outer(filled, filled) + covariance - gain @ covariance[seen])
+    found, tolerance = model.statistics(frames), 5e-3 if dtype == np.float32 else 1e-8
+    assert_allclose(found.first[0], first, atol=tolerance)
+    assert_allclose(found.second[0], second, atol=tolerance)
 
 
 @kinds

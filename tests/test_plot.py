@@ -1,7 +1,8 @@
 import numpy as np
+import pandas as pd
 import pytest
 
-from adahmm import Event, metrics, plot
+from adahmm import Event, GaussianHMM, metrics, plot
 from adahmm.events import LearningCurve
 
 pytest.importorskip("matplotlib").use("Agg")
@@ -83,3 +84,16 @@ def test_reliability_draws_the_bins_that_are_used():
         [0.25, 0],
         [0.95, 0.5],
     ]
+
+
+def test_states_colour_their_stays_on_the_index_of_the_series(rng):
+    X = pd.Series(rng.normal(np.repeat([0, 9, 0], 10)), index=np.arange(30) * 2.0, name="level")
+    model = GaussianHMM(2, random_state=0).fit(X)
+    series, chances = plot.states(model, X).axes
+    stays = [[tuple(p.get_extents().intervalx) for p in c.get_paths()] for c in series.collections]
+    assert stays == [[(-1, 19), (39, 59)], [(19, 39)]]
+    assert series.lines[0].get_ydata().tolist() == X.tolist()
+    assert (series.get_ylabel(), chances.get_xlim()) == ("level", (-1, 59))
+    X.index = pd.period_range("1970-01-11", periods=30, freq="D")
+    assert plot.states(model, X).axes[0].get_xlim() == (9.5, 39.5)
+    assert plot.states(model, X.to_numpy()[:1]).axes[0].get_xlim() == (-0.5, 0.5)

@@ -6,6 +6,7 @@
 #include "bindings/chain.hpp"
 #include "bindings/emissions.hpp"
 #include "drivers/frames.hpp"
+#include "drivers/paths.hpp"
 
 namespace adahmm {
 namespace {
@@ -89,6 +90,25 @@ py::tuple viterbi(const py::tuple& data, const py::tuple& emission, const py::tu
   return py::make_tuple(job.scores, job.impossible_at, path);
 }
 
+py::tuple draw_paths(const py::tuple& data, const py::tuple& emission, const py::tuple& chain,
+                     ThreadArgument threads, const Array& uniforms) {
+  ChainJob job(data, emission, chain, threads);
+  job.require_one_model();
+  const Index count = uniforms.size() / job.data.frames();
+  require_shape(uniforms, {job.data.frames(), count}, "uniforms");
+  Indices paths(shape_of(uniforms));
+  job.run([&, out = paths.mutable_data()](const Emissions& emissions) {
+    const PathDrawer drawer(emissions, job.chain);
+    const double cycles =
+        20.0 * static_cast<double>(job.data.frames() * (std::ssize(job.chain.edges) + count));
+    parallel_for(job.data.size(), cycles, job.threads, [&](Index sequence, int) {
+      job.results.impossible_at[sequence] = drawer.draw(sequence, uniforms.data(), count, out);
+    });
+    return std::nullopt;
+  });
+  return py::make_tuple(job.impossible_at, paths);
+}
+
 py::object emission_scores(const py::tuple& data, const py::tuple& emission,
                            ThreadArgument threads) {
   const Observations job(data, emission, threads);
@@ -146,6 +166,7 @@ void bind_inference(py::module_& module) {
   module.def("forward", forward);
   module.def("forward_backward", forward_backward);
   module.def("viterbi", viterbi);
+  module.def("draw_paths", draw_paths);
   module.def("emission_scores", emission_scores);
   module.def("weighted_statistics", weighted_statistics);
   module.def("assign", assign);

@@ -68,6 +68,9 @@ def kmeans_within(
     threads: Threads,
     /,
 ) -> tuple[ndarray, ndarray, ndarray]: ...
+def draw_paths(
+    data: Data, emission: tuple[Any, ...], chain: Any, threads: Threads, uniforms: ndarray, /
+) -> tuple[ndarray, ndarray]: ...
 def expect_rivals(
     data: Data,
     emission: tuple[Any, ...],

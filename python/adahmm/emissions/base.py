@@ -13,6 +13,7 @@ from adahmm._data.spread import SAMPLE_FRAMES, Selection, centre_and_spread, eve
 from adahmm._data.tables import TableReader
 from adahmm._support.checks import check_number
 from adahmm.emissions.layout import Column, Layout, Places
+from adahmm.emissions.outlook import Future, Outlook
 from adahmm.emissions.prior import Prior
 from adahmm.storage import stored_fields
 
@@ -116,6 +117,10 @@ class Emission(BaseEstimator):
     def width(self) -> int:
         return len(self.places_ or self.centre_)
 
+    @property
+    def own_places(self) -> Places:
+        return self.places_ or tuple(range(self.width))
+
     def own(self, frames: np.ndarray) -> np.ndarray:
         """Its columns of some (frames, features)."""
         return frames if self.places_ is None else frames[:, self.places_]
@@ -180,6 +185,10 @@ class Emission(BaseEstimator):
     def variances(self, p: Parameters) -> np.ndarray:
         """The variance that goes with `expected`; NaN where that is unknown or has no meaning."""
         return np.full(self.expected(p).shape, np.nan)
+
+    def outlook(self, p: Parameters, future: Future) -> Outlook:
+        """Its columns' part of a forecast."""
+        return future.mix(self.own_places, self.expected(p), self.variances(p))
 
     def collapsed(self, p: Parameters) -> np.ndarray:
         """(states,) where only a floor keeps the likelihood from growing without bound."""

@@ -11,6 +11,7 @@ from adahmm._data.sequences import Sequences
 from adahmm.emissions.base import Domain, Emission, Factor, Parameters, Threads, Training
 from adahmm.emissions.gaussian import Gaussian
 from adahmm.emissions.layout import Column, Layout, Places, as_columns
+from adahmm.emissions.outlook import Future, Outlook
 from adahmm.emissions.prior import Prior
 from adahmm.emissions.regression import with_inputs
 from adahmm.emissions.sums import Sums
@@ -169,6 +170,14 @@ class ByColumn(Emission):
 
     def variances(self, p: Parameters) -> np.ndarray:
         return np.hstack([family.variances(own) for _, family, own in self._split(p)])
+
+    def members(self, p: Parameters) -> list[tuple[Emission, Parameters]]:
+        """Each family, with its own parameters."""
+        return [(family, own) for _, family, own in self._split(p)]
+
+    def outlook(self, p: Parameters, future: Future) -> Outlook:
+        outlooks = (family.outlook(own, future) for family, own in self.members(p))
+        return {key: values for outlook in outlooks for key, values in outlook.items()}
 
     def collapsed(self, p: Parameters) -> np.ndarray:
         return np.any([family.collapsed(own) for _, family, own in self._split(p)], axis=0)

@@ -13,6 +13,7 @@ from adahmm._support.checks import check_integer
 from adahmm._support.resources import require_memory
 from adahmm.emissions.base import Emission, Factor, Parameters, Threads, Training
 from adahmm.emissions.layout import Layout, Places
+from adahmm.emissions.outlook import Future, Outlook
 from adahmm.emissions.prior import LEAST_PROBABILITY, Prior
 from adahmm.storage import stored
 
@@ -108,6 +109,16 @@ class Categorical(Emission):
         """The mean symbol."""
         table = p["emissionprob"]
         return (table @ np.arange(table.shape[-1])).reshape(len(table), -1)
+
+    def outlook(self, p: Parameters, future: Future) -> Outlook:
+        """By label or, with several columns in the data, by "column=label"."""
+        layout, outlook = future.layout, Outlook()
+        for place, table in zip(self.own_places, self._tables(p["emissionprob"]), strict=True):
+            labels = layout.categories.get(place, np.arange(table.shape[1])).tolist()
+            for label, chances in zip(labels, (future.states[1:] @ table).T, strict=False):
+                name = f"{layout.name(place)}={label}" if layout.width > 1 else label
+                outlook["probability", name] = chances
+        return outlook
 
     def _tables(self, table: np.ndarray) -> list[np.ndarray]:
         if self.width == 1:

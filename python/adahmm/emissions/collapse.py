@@ -12,6 +12,7 @@ from adahmm.emissions.prior import Prior
 _ON_FLOOR, _TIED = 1.01, 1e-4
 # A floor above this fraction of the spread is a user's statement of the data's resolution.
 _HIGHEST_BARE_FLOOR = 1e-4
+_PASSING_FRAMES = 10
 
 
 def count_on_floor(gaussians: tuple[Any, ...], floor: np.ndarray) -> np.ndarray:
@@ -45,3 +46,13 @@ def gaussian_windfalls(
     lacking = kind.count_narrow(np.tensordot(shares, widths + between, 2), _TIED * floor)
     tied = np.minimum(on_floor, kind.count_narrow(widths, _TIED * floor))
     return (counts * np.maximum(tied - lacking, 0)).sum(axis=1) * (-0.5 * np.log(fraction))
+
+
+def passing_shares(frames: np.ndarray, repeats: np.ndarray) -> np.ndarray:
+    """(states,) how much of a windfall to take away, given counts of frames and of repeats.
+
+    A state that picks out a tied value comes and goes. One that holds a value for long, as in
+    silence, is a true regime. So only the first frames of each stay count.
+    """
+    leaving = 1 - np.divide(repeats, frames, out=np.zeros(len(frames)), where=frames > 0)
+    return np.minimum(_PASSING_FRAMES * leaving, 1)

@@ -49,6 +49,9 @@ class Layout(NamedTuple):
             "frame, or give positions from 0"
         )
 
+    def name(self, place: int) -> Column:
+        return self.names[place] if self.names else place
+
     def label(self, place: int) -> str:
         """What errors call a column."""
         return repr(self.names[place]) if self.names else str(place)

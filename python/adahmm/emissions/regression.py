@@ -23,6 +23,7 @@ from adahmm.emissions.base import (
 from adahmm.emissions.collapse import count_on_floor
 from adahmm.emissions.gaussian import Gaussian
 from adahmm.emissions.layout import Column, Layout, Places, as_columns
+from adahmm.emissions.outlook import Future, Outlook, regression_moments
 from adahmm.emissions.prior import Prior
 from adahmm.storage import stored
 
@@ -181,6 +182,17 @@ class Regression(Emission):
     def variances(self, p: Parameters) -> np.ndarray:
         """Given the inputs."""
         return self.noise.variances(self._residuals(p))
+
+    def outlook(self, p: Parameters, future: Future) -> Outlook:
+        before = np.full((self.lags, future.layout.width), np.nan)
+        recent = np.vstack([before, future.past])[: -self.lags - 1 : -1]
+        lagged = (recent[:, self.read_places_] - self.centre_)[:, : self.width]
+        regressors = (future.ahead[:, self.read_places_] - self.centre_)[:, self.width :]
+        means, deviations = regression_moments(
+            self._weights(p), self._matrices(p), lagged, regressors, future
+        )
+        means += self.centre_[: self.width]
+        return future.by_column(self.own_places, mean=means, deviation=deviations)
 
     def collapsed(self, p: Parameters) -> np.ndarray:
         return self.noise.collapsed(self._residuals(p))

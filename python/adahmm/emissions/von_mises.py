@@ -10,6 +10,7 @@ from adahmm._data.sequences import Sequences
 from adahmm._data.spread import spread_of_points
 from adahmm.emissions.base import ON_FLOOR, Parameters
 from adahmm.emissions.columnwise import Bounds, Columnwise
+from adahmm.emissions.outlook import Future, Outlook
 from adahmm.storage import stored
 
 _LEAST_CONCENTRATION, _MOST_CONCENTRATION = 1e-10, 1e10
@@ -56,6 +57,14 @@ class VonMises(Columnwise):
         means, sharpness = p["means"], p["concentrations"]
         constant = -np.log(2 * np.pi * i0e(sharpness)) - sharpness
         return [constant, sharpness * np.cos(means), sharpness * np.sin(means)]
+
+    def outlook(self, p: Parameters, future: Future) -> Outlook:
+        """The circular mean and deviation."""
+        _, cosines, sines = self.expected_terms(p)
+        arrow = future.states[1:] @ (cosines + 1j * sines)
+        with np.errstate(divide="ignore"):
+            deviation = np.sqrt(-2 * np.log(np.abs(arrow)))
+        return future.by_column(self.own_places, mean=np.angle(arrow), deviation=deviation)
 
     def expected_terms(self, p: Parameters) -> list[Any]:
         length = _mean_cosine(p["concentrations"])

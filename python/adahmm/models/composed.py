@@ -18,8 +18,8 @@ from adahmm.emissions.layout import Column, Layout, Places, as_columns
 from adahmm.models.chains.covariates import CovariateChain
 from adahmm.models.chains.durations import DURATIONS, DurationChain
 from adahmm.models.chains.plain import PlainChain
-from adahmm.models.chains.staged import StagedModel
 from adahmm.models.parameters import Derived
+from adahmm.models.queries import QueriedModel
 from adahmm.models.starts.sample import counted_frames
 from adahmm.storage import OTHER_FITTED, stored
 
@@ -27,7 +27,7 @@ _CHAIN_ARGUMENTS = ("transitions_on", "durations", "max_duration")
 
 
 @stored("HMM", "reader_", OTHER_FITTED)
-class HMM(StagedModel):
+class HMM(QueriedModel):
     """A hidden Markov model that emits from any family in `adahmm.emissions`, or from your own.
 
     The methods and the other arguments are those of `GaussianHMM`. NaN marks a missing value.

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from adahmm import core
 from adahmm._data.sequences import Corpus, Sequences
 from adahmm.emissions.base import Emission, Factor, Parameters
+from adahmm.emissions.collapse import passing_shares
 from adahmm.emissions.gaussian import Gaussian
 from adahmm.emissions.prior import Prior
 from adahmm.models.em import EMModel
@@ -116,7 +117,8 @@ class EmittingModel(EMModel):
         """The Bayesian information criterion, with frames as the sample size. Lower is better.
 
         A state that has collapsed on tied values could make the likelihood as high as the floor
-        allows. It counts as if it were as wide as the data, with a warning.
+        allows. For the first ten frames of each stay it counts as if it were as wide as the data,
+        with a warning.
         """
         corpus = self._read(X, lengths)
         return float(-2 * self._earned(corpus) + np.log(corpus.n_frames) * self.n_parameters)
@@ -139,7 +141,8 @@ class EmittingModel(EMModel):
             return 0.0
         statistics = self._expect(corpus, weights)
         counts = statistics.starts + statistics.transitions.sum(axis=0)
-        return float(family.windfalls(p, statistics.emissions, counts).sum())
+        shares = passing_shares(counts, statistics.transitions.diagonal())
+        return float((shares * family.windfalls(p, statistics.emissions, counts)).sum())
 
     def _least_sample(self) -> int:
         return self._family.least_sample(self._n_emitters)

@@ -148,6 +148,9 @@ class CovariateChain(PlainChain):
             np.where(p["transmat"] > 0, _coefficients(p)[..., 0] + shifts, -np.inf), axis=2
         )
 
+    def moves_into(self, p: Parameters, frames: np.ndarray) -> np.ndarray:
+        return self.matrices(p, frames[:, self.places])
+
     def draw(self, p: Parameters, n: int, rng: np.random.Generator, frames: Any) -> np.ndarray:
         values = frames[1:, self.places]
         for row, column in np.argwhere(~np.isfinite(values))[:1]:

@@ -83,6 +83,9 @@ class DurationChain(PlainChain):
         leaving = 1 / survival.sum(axis=1)
         return leaving[:, None] * _switches(p["transmat"]) + np.diag(1 - leaving)
 
+    def moves_into(self, p: Parameters, frames: np.ndarray) -> None:
+        return None
+
     def count(self, p: Parameters) -> dict[str, int]:
         switches = _switches(p["transmat"])
         each = (

@@ -49,6 +49,10 @@ class PlainChain:
         """The transition matrix of the plain chain that is most like it."""
         return p["transmat"]
 
+    def moves_into(self, p: Parameters, frames: np.ndarray) -> np.ndarray | None:
+        """(frames, states, states) transitions, or None if they depend on more than the state."""
+        return np.broadcast_to(p["transmat"], (len(frames), *p["transmat"].shape))
+
     def count(self, p: Parameters) -> dict[str, int]:
         return {
             "startprob": int(np.count_nonzero(p["startprob"])) - 1,

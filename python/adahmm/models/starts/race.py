@@ -14,6 +14,7 @@ from adahmm import core
 from adahmm._data.sequences import Sequences
 from adahmm._data.spread import spread_of_points
 from adahmm.emissions.base import Emission, Parameters, Threads
+from adahmm.emissions.collapse import passing_shares
 from adahmm.emissions.prior import LEAST_PROBABILITY, Prior
 from adahmm.models.ascent import Momentum
 from adahmm.models.starts.rescalings import standard_points
@@ -58,7 +59,8 @@ class Race:
             field = self._next_field(field, _contenders(scores, hopes), reseeded)
             field, scores, hopes = self._heat(field, LATER_HEAT)
             idle = 0 if scores.max() > best + 2 * _TIE else idle + 1
-            if idle == _PATIENCE:
+            # More states have more optima.
+            if idle == (_PATIENCE if size < 4 else _PATIENCE + 1):
                 break
         winner = _leader(scores)
         chosen = {name: value[winner::RIVALS].copy() for name, value in field.items()}
@@ -84,7 +86,11 @@ class Race:
             stepped["startprob"] = update(startprob, starts, prior, False, LEAST_PROBABILITY)
             stepped["transmat"] = update(transmat, transitions, prior, False, LEAST_PROBABILITY)
             field = momentum.advance(levels, stepped)
-        windfalls = family.windfalls(scored, statistics, transitions.sum(axis=1))
+        by_source = transitions.reshape(-1, RIVALS, transitions.shape[1])
+        counts = (starts + by_source.sum(axis=0)).T.ravel()
+        windfalls = family.windfalls(scored, statistics, counts)
+        if windfalls.any():
+            windfalls *= passing_shares(counts, np.einsum("srs->sr", by_source).ravel())
         scores = momentum.levels - windfalls.reshape(-1, RIVALS).sum(axis=0)
         return momentum.settled, scores, scores + _HORIZON * np.array(momentum.gains)
 

@@ -34,7 +34,9 @@ def test_three_states_on_daily_returns(returns):
 
 
 def test_a_plateau_is_crossed_without_a_race(returns):
-    assert GaussianHMM(3, search=False, random_state=0).fit(returns).score(returns) > -6903
+    """From a few starts the gains really do die out, and only the race gets further."""
+    fits = (GaussianHMM(3, search=False, random_state=seed).fit(returns) for seed in range(10))
+    assert sum(model.score(returns) > -6903 for model in fits) >= 8
 
 
 def test_a_series_too_long_to_race_on_is_split_by_spread(returns):
@@ -152,10 +154,11 @@ def test_without_a_tolerance_every_step_is_plain(rng):
     assert_array_equal(history[1:], [model.fit(X).history_[0] for _ in range(29)])
 
 
-def test_small_gains_that_grow_are_not_convergence():
+def test_small_gains_that_hold_or_grow_are_not_convergence():
     assert not has_converged(np.cumsum([0, 50, 0.5]), 1)
     assert not has_converged(np.cumsum([0, 50, 0.5, 0.6]), 1)
-    assert has_converged(np.cumsum([0, 50, 0.5, 0.4]), 1)
+    assert not has_converged(np.cumsum([0, 50, 0.5, 0.45]), 1)
+    assert has_converged(np.cumsum([0, 50, 0.5, 0.3]), 1)
     assert not has_converged([0, 0, 0], 0)
 
 

@@ -61,12 +61,15 @@ class Momentum:
 
 
 def has_converged(history: Sequence[float], least_gain: float) -> bool:
-    """Whether the last two gains are below `least_gain` and shrinking, or the last is far below.
+    """Whether the last two gains are below `least_gain`, and so are all to come at their rate.
 
-    One small gain proves little: on a plateau the gains are small for a while, and then grow.
+    One small gain proves little, unless it is far below: on a plateau the gains are small and
+    steady for a while, and then grow.
     """
     if len(history) < 2 or least_gain == 0:
         return False
     gain = history[-1] - history[-2]
     earlier = history[-2] - history[-3] if len(history) > 2 else math.inf
-    return bool(gain < least_gain / 100 or gain < earlier < least_gain)
+    if gain < least_gain / 100:
+        return True
+    return bool(gain < earlier < least_gain and gain / (earlier / gain - 1) < least_gain)

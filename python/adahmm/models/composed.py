@@ -138,6 +138,8 @@ class HMM(QueriedModel):
     # The chain
 
     def _new_rule(self) -> PlainChain:
+        if self.transitions_on is self.durations is self.max_duration is None:
+            return super()._new_rule()
         return _chain_for(self.transitions_on, self.durations, self.max_duration)
 
     def _renew_chain(self) -> None:

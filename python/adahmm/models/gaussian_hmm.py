@@ -26,8 +26,8 @@ class GaussianHMM(GaussianAttributes, HMM):
         topology: "ergodic", "left-right" (start in state 0, then stay or step on), or a Boolean
             matrix of the allowed transitions.
         max_iter: The most EM iterations.
-        tol: Stop once iterations gain fewer nats than this per frame, and ever less. With 0, run
-            `max_iter` steps of plain EM.
+        tol: Stop once fewer nats than this per frame seem left to gain. With 0, run `max_iter`
+            steps of plain EM.
         search: Race several starts for an ergodic model. Without it, a small fit is a few times
             as quick, and more often ends at a poorer optimum.
         n_init: Fit this many times from different starts, and keep the likeliest.

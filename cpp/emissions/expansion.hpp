@@ -73,7 +73,12 @@ class Expansion {
     return all;
   }
 
-  // Expands `frames` rows into the columns of `out` (terms_with_gaps x kBlock).
+  // The first terms, which `expand` writes. The rest are left to pairs.hpp.
+  Index kept_terms(bool has_gaps) const {
+    return model.is_full ? 1 + model.features : has_gaps ? terms_with_gaps : terms;
+  }
+
+  // Expands `frames` rows into the columns of `out` (kept_terms x kBlock).
   template <class Real>
   Content expand(const Real* rows, Index frames, Real* out) const {
     using V = Vec<Real>;
@@ -95,12 +100,12 @@ class Expansion {
       size = size + squares;
     }
     const bool has_gaps = !(size.sum() < kLargestSquare<Real>) && mark_gaps(out, padded);
-    each_product([=](Index k, Index d, Index e) {
+    for (Index d = 0; d < features && !model.is_full; ++d) {
+      const Real* z = linear + d * kBlock;
       for (Index t = 0; t < padded; t += V::size) {
-        (V::load(linear + d * kBlock + t) * V::load(linear + e * kBlock + t))
-            .store(out + k * kBlock + t);
+        (V::load(z + t) * V::load(z + t)).store(linear + (features + d) * kBlock + t);
       }
-    });
+    }
     if (has_gaps) return Content::gaps;
     return size.sum() < kOutlierSquare * Real(features * frames) ? Content::plain
                                                                  : Content::outliers;
@@ -156,7 +161,7 @@ class Expansion {
   // 1e-3 nats in float32 and 1e-10 in float64.
   static constexpr double kFloatCancellation = 1500, kDoubleCancellation = 2e5;
   static constexpr float kOutlierSquare = 300;  // the mean over a block
-  // Beyond this, a block of terms falls out of cache and differences are faster.
+  // Beyond this, differences are faster for a few Gaussians, and take less memory.
   static constexpr Index kMostProducts = 2500;
 
   // The median mean, so that a Gaussian on an outlier does not make all the others sharp.

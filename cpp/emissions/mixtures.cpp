@@ -4,6 +4,7 @@
 
 #include "base/exponential.hpp"
 #include "emissions/differences.hpp"
+#include "emissions/pairs.hpp"
 
 namespace adahmm {
 
@@ -22,7 +23,7 @@ class MixtureEmissions::Worker : public Scorer {
         by_state_(round_up(model_.states, kLanes) * kBlock, -kInfinity) {
     if (!expansion_.is_unused() && owner_.columns_.is_whole() && owner_.sparse_.may_pay())
       sparse_.emplace(owner_.sparse_);
-    if (!expansion_.is_unused()) terms_.reserve(expansion_.terms_with_gaps * kBlock);
+    if (!expansion_.is_unused()) terms_.reserve(expansion_.kept_terms(true) * kBlock);
   }
 
   void score(Spans spans, double* rows, Index stride, bool keep) override {
@@ -76,7 +77,8 @@ class MixtureEmissions::Worker : public Scorer {
   Index block_size() const { return (model_.count() + model_.states) * kBlock; }
   Index kept_step(bool keep) const { return keep && model_.parts > 1 ? block_size() : 0; }
   bool has_gaps() const { return content_ == Content::gaps; }
-  Index depth() const { return has_gaps() ? expansion_.terms_with_gaps : expansion_.terms; }
+  Index depth() const { return expansion_.kept_terms(has_gaps()); }
+  Pairs<Real> pairs() const { return {expansion_, &terms_[kBlock], frames_}; }
   bool has_full_gaps() const { return model_.is_full && has_gaps(); }
   bool uses_terms() const {
     return has_full_gaps() ? GapTables::suit(expansion_) : !expansion_.is_unused();
@@ -130,6 +132,7 @@ class MixtureEmissions::Worker : public Scorer {
       multiply<Real>({coefficients, expansion_.terms_with_gaps, 1}, terms_.data(), kBlock,
                      model_.count(), frames_, depth(),
                      StoreAndFetch{{parts, kBlock}, prefetcher_, pace});
+      if (model_.is_full) pairs().add_scores(coefficients, parts);
       if (has_full_gaps()) gaps_->correct_scores(parts);
     }
     each_direct([&](Index g) {
@@ -197,7 +200,7 @@ class MixtureEmissions::Worker : public Scorer {
   // sums (terms x Gaussians) += terms (terms x frames) * responsibilities (frames x Gaussians)
   void add_terms(const Real* parts, Sums& sums) {
     const Index count = model_.count(), step = owner_.sum_step_;
-    double* totals = sums.emissions.reach(depth() * step);
+    double* totals = sums.emissions.reach(std::max(depth(), expansion_.terms) * step);
     Real* group = group_.reserve(kBlock * kGroup);
     for (Index first = 0, width; first < step; first += width) {
       width = step - first == 4 * V::size ? 2 * V::size : std::min(kGroup, step - first);
@@ -218,6 +221,9 @@ class MixtureEmissions::Worker : public Scorer {
       }
       multiply<Real>({terms_.data(), kBlock, 1}, group, kGroup, depth(), width, frames_,
                      AddTo{totals + first, step});
+      for (Index n = 0; model_.is_full && n < width; n += V::size) {
+        pairs().add_sums(group + n, kGroup, totals + first + n, step);
+      }
     }
     if (!has_full_gaps()) return;
     Real* weights = group_.reserve(count * kBlock);

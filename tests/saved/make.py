@@ -29,6 +29,38 @@ def simulate():
     return centres[codes] + rng.normal(size=(*codes.shape, 2)), np.array(["a", "b", "c"])[codes]
 
 
+def counts(X):
+    return np.floor(np.exp(X / 2))
+
+
+def with_symbols(X):
+    return np.dstack([X, (X > 1.2) @ [[1], [2]]])
+
+
+def as_words(X):
+    return np.where(X[..., :1] > 1.2, "high", "low")
+
+
+# By name: the arguments of an HMM, and what makes data for it from the simulated recordings.
+COMPOSED = {
+    "by-column": (
+        {"emission": {(0, 1): emissions.Gaussian(), 2: emissions.Categorical()}},
+        with_symbols,
+    ),
+    "words": ({"emission": emissions.Categorical()}, as_words),
+    "poisson": ({"emission": emissions.Poisson()}, counts),
+    "negative-binomial": ({"emission": emissions.NegativeBinomial()}, counts),
+    "multinomial": ({"emission": emissions.Multinomial()}, counts),
+    "gamma": ({"emission": emissions.Gamma()}, lambda X: X.clip(0)),
+    "von-mises": ({"emission": emissions.VonMises()}, np.arctan),
+    "student": ({"emission": emissions.StudentT()}, np.sinh),
+    "lags": ({"emission": emissions.Gaussian(lags=1)}, np.array),
+    "regressors": ({"emission": {0: emissions.Gaussian(regressors=[1])}}, np.array),
+    "covariates": ({"emission": {0: emissions.Gaussian()}, "transitions_on": [1]}, np.array),
+    "durations": ({"emission": emissions.Gaussian(), "durations": "gamma"}, np.array),
+}
+
+
 def recipes():
     """By name: an unfitted estimator, the arguments of its `fit`, and new data for it."""
     recordings, labels = simulate()
@@ -42,9 +74,12 @@ def recipes():
         "quantizer": (adahmm.VectorQuantizer(4), (clips,), new_clips),
         "classifier": (HMMClassifier(small), (clips, names), new_clips),
     }
-    families = {(0, 1): emissions.Gaussian(), 2: emissions.Categorical()}
-    mixed, new_mixed = np.dstack([X, symbols]), np.dstack([new, new_symbols])
-    found["hmm-by-column"] = adahmm.HMM(3, families), (mixed,), new_mixed
+    for name, (options, change) in COMPOSED.items():
+        found[f"hmm-{name}"] = adahmm.HMM(2, max_iter=10, **options), (change(X),), change(new)
+    for name in ("poisson", "lags"):
+        options, change = COMPOSED[name]
+        recognizer = EventRecognizer(adahmm.HMM(2, max_iter=5, **options), method="supervised")
+        found[f"recognizer-{name}"] = recognizer, (list(change(X)), list(labels[:5])), change(new)
     for kind in ("diag", "full", "spherical", "tied"):
         found[f"hmm-{kind}"] = GaussianHMM(3, 2, covariance_type=kind), (X,), new
     for algorithm in ("discriminative", "adaboost"):

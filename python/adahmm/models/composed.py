@@ -26,7 +26,7 @@ from adahmm.storage import OTHER_FITTED, stored
 _CHAIN_ARGUMENTS = ("transitions_on", "durations", "max_duration")
 
 
-@stored("HMM", "reader_", OTHER_FITTED)
+@stored("HMM", "reader_", "emission_", "chain_", OTHER_FITTED)
 class HMM(QueriedModel):
     """A hidden Markov model that emits from any family in `adahmm.emissions`, or from your own.
 

@@ -3,6 +3,7 @@
 
 #include <Eigen/Cholesky>
 #include <numbers>
+#include <numeric>
 #include <span>
 
 #include "base/types.hpp"
@@ -38,8 +39,10 @@ inline void carry_on(Domain domain, std::span<const double> now, const double* b
     }
   }
   for (Index at = 0; domain == Domain::probabilities && at < size; at += width) {
-    Eigen::Map<Eigen::ArrayXd> row(out + at, width);
-    if (!std::equal(before + at, before + at + width, now.data() + at)) row /= row.sum();
+    if (std::equal(before + at, before + at + width, now.data() + at)) continue;
+    // In order: a vectorised sum would depend on the address.
+    const double total = std::accumulate(out + at, out + at + width, 0.0);
+    for (Index n = at; n < at + width; ++n) out[n] /= total;
   }
   for (Index at = 0; domain == Domain::matrix && at < size; at += width * width) {
     const Eigen::Map<const Matrix> plain(now.data() + at, width, width);

@@ -47,12 +47,12 @@ PLAN = (
     Recipe(grown_members, 1),
     Recipe(grown_members, 3, reach=1.0),
     Recipe(grown_members, 4),
-    Recipe(adapted_members, 8, reach=2.0),
+    Recipe(adapted_members, 8, reach=2.0, is_centred=True),
     Recipe(adapted_members, 16),
     Recipe(grown_members, 4, reach=0.5, is_centred=True),
 )
 ENOUGH_FOR_A_MARGIN = 256  # sequences
-ENOUGH_FOR_A_PROJECTION = 2**15  # frames
+ENOUGH_FOR_A_PROJECTION = 2**17  # frames
 
 
 @stored("Round", "members", "margin", "furthest_behind", view="context")

@@ -28,10 +28,10 @@ MOST_ERRORS = {
     "single": (40.5, 53.5, 3.7, 6.7),
     "adaboost": (40.0, 53.5, 2.0, 5.6),
     "adaboost_likelihood": (40.0, 53.5, 2.0, 5.8),
-    "single_as_large": (42.5, 50.0, 0.8, 3.2),
+    "single_as_large": (42.5, 55.0, 0.8, 3.2),
     "minirocket": (34.0, 45.0, 1.5, 2.1),
     "default": (19.5, 30.5, 0.5, 2.0),
-    "single_unsized": (40.5, 53.5, 3.7, 6.7),
+    "single_unsized": (36.0, 53.5, 0.8, 3.4),
     "default_unsized": (19.5, 30.5, 0.5, 2.0),
 }
 

@@ -29,7 +29,7 @@ def test_gradients_match_finite_differences(kind, gaps):
         X, model = symbol_clips()[0], CategoricalHMM(2, **options)
     else:
         X = [np.where(rng.random(x.shape) < 0.2 * gaps, np.nan, x) for x in ramps()[0]]
-        model = GaussianHMM(2, 2, covariance_type=kind, **options)
+        model = GaussianHMM(2, 2, covariance_type=kind, variance_floor=np.full(3, 1e-6), **options)
     coordinates = MmiParameters(model.fit(X))
     weights = rng.normal(size=len(X))
     point, direction = rng.normal(0, 0.2, (2, coordinates.size))

@@ -27,6 +27,8 @@ def test_movements_get_stages(kind, tmp_path):
     assert classifier.hmm is None
     assert (classifier.hmm_.topology, classifier.hmm_.n_states) == ("left-right", 6)
     assert classifier.score(X, y) == 1
+    given = kind(classifier.hmm_, random_state=0).fit(*ramps())
+    assert_array_equal(given.predict_proba(X), classifier.predict_proba(X))
     classifier.save(tmp_path / "bank")
     assert_array_equal(adahmm.load(tmp_path / "bank").predict_proba(X), classifier.predict_proba(X))
 

@@ -1,6 +1,7 @@
 """What the bank classifiers share: input checks, held-out calibration and prediction."""
 
 from abc import ABC, abstractmethod
+from copy import deepcopy
 from dataclasses import replace
 from typing import Any, ClassVar, Protocol, Self
 
@@ -106,7 +107,8 @@ class BankClassifier(ClassifierMixin, Estimator, ABC):
         rng = make_rng(self.random_state)
         self.__dict__.pop("hmm_", None)
         if hmm is None:
-            self.hmm_ = hmm = choose_hmm(data, self._most_gaussians, rng, self.n_jobs)
+            # With a generator of its own, the choice leaves the fit as if `hmm_` had been given.
+            self.hmm_ = hmm = choose_hmm(data, self._most_gaussians, deepcopy(rng), self.n_jobs)
         self.classes_, self.class_prior_ = classes, prior
         self._train_and_calibrate(hmm, data, group_of[used], rng)
         return self

@@ -1,5 +1,7 @@
 """Routing columns to families, and labels in place of symbols."""
 
+import collections
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -122,3 +124,22 @@ def test_another_emission_takes_effect_at_the_next_fit(model, table):
 def test_a_wrong_emission(table, emission, message):
     with pytest.raises(ValueError, match=message):
         HMM(2, emission).fit(table)
+
+
+def test_axes_of_length_one_may_be_left_out():
+    chain = [0.5, 0.5], np.eye(2)
+    model = HMM.from_params(*chain, Gaussian(), means=[0, 3], covariances=[1, 4])
+    assert_allclose(model.score_frames([1.0]), stats.norm.logpdf([[1.0]], [0, 3], [1, 2]))
+    family, matrices = Gaussian(covariance_type="full"), [np.eye(2), 2 * np.eye(2)]
+    model = HMM.from_params(*chain, family, means=[[0, 1], [2, 3]], covariances=matrices)
+    assert model.means_[1, 0].tolist() == [2, 3] and model.covariances_.shape == (2, 1, 2, 2)
+
+
+def test_tables_that_load_on_demand_or_lie_in_a_bag(model, table):
+    import dask.bag
+
+    tables = [table[table["mood"] == "sad"], table]
+    expected = clone(model).fit(tables).score(tables)
+    with dask.config.set(scheduler="synchronous"):
+        for X in (collections.UserList(tables), dask.bag.from_sequence(tables, npartitions=2)):
+            assert clone(model).fit(X).score(X) == pytest.approx(expected)

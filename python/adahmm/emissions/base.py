@@ -280,6 +280,11 @@ class Emission(BaseEstimator):
         raise NotImplementedError
 
 
+def with_inner_axes(value: np.ndarray, rank: int) -> np.ndarray:
+    """`value` with at least `rank` axes. New ones, of length 1, come after the states'."""
+    return np.expand_dims(value, tuple(range(1, 1 + rank - value.ndim))) if value.ndim else value
+
+
 def check_domain(name: str, value: np.ndarray, domain: Domain) -> None:
     if domain == "probabilities":
         core.native.check_distributions(value, name)

@@ -9,7 +9,7 @@ import numpy as np
 
 from adahmm._data.sequences import Sequences
 from adahmm._data.spread import spread_of_points
-from adahmm.emissions.base import Emission, Factor, Parameters, Threads, Training
+from adahmm.emissions.base import Emission, Factor, Parameters, Threads, Training, with_inner_axes
 from adahmm.emissions.prior import Prior
 
 Bounds = dict[str, tuple[Any, Any]]
@@ -70,7 +70,7 @@ class Columnwise(Emission):
         return self.weigh(anywhere, part, np.ones((part.n_frames, 1)), threads)
 
     def conform(self, p: Parameters) -> Parameters:
-        return {name: value[:, None] if value.ndim == 1 else value for name, value in p.items()}
+        return {name: with_inner_axes(value, 2) for name, value in p.items()}
 
     def factors(self, p: Parameters, part: Sequences) -> tuple[Factor, ...]:
         return ((self.kernel, self._kernel_columns(), np.stack(self.table(p), axis=-1)),)

@@ -10,7 +10,15 @@ import numpy as np
 
 from adahmm._data.sequences import Sequences
 from adahmm._support.resources import require_memory
-from adahmm.emissions.base import Domain, Emission, Factor, Parameters, Threads, Training
+from adahmm.emissions.base import (
+    Domain,
+    Emission,
+    Factor,
+    Parameters,
+    Threads,
+    Training,
+    with_inner_axes,
+)
 from adahmm.emissions.prior import Prior
 
 # The draws from which a state's typical frame is found.
@@ -172,7 +180,7 @@ class Custom(Emission):
     def conform(self, p: Parameters) -> Parameters:
         if self.family.joint:
             return p
-        return {name: value[:, None] if value.ndim == 1 else value for name, value in p.items()}
+        return {name: with_inner_axes(value, 2) for name, value in p.items()}
 
     def width_of(self, p: Parameters) -> int:
         if self.family.joint:

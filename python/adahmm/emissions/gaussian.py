@@ -20,6 +20,7 @@ from adahmm.emissions.base import (
     Training,
     own_centre_and_spread,
     range_about,
+    with_inner_axes,
 )
 from adahmm.emissions.collapse import count_on_floor, gaussian_windfalls
 from adahmm.emissions.covariances import CovarianceType, covariance_type
@@ -111,6 +112,16 @@ class Gaussian(Emission):
 
     def shapes_for(self, means: tuple[int, ...]) -> dict[str, tuple[int, ...]]:
         return {"weights": means[:-1], "means": means, "covariances": self.kind.shape(means)}
+
+    def conform(self, p: Parameters) -> Parameters:
+        """A lone Gaussian needs no weight and no axis, and neither does a lone column."""
+        if self.n_mix != 1:
+            return p
+        shapes = self.shapes_for((1, 1, 1))
+        p = {n: v if n in self.tied else with_inner_axes(v, len(shapes[n])) for n, v in p.items()}
+        if p.keys() == {"means", "covariances"}:
+            p["weights"] = np.ones(p["means"].shape[:2])
+        return p
 
     def check(self, p: Parameters) -> None:
         super().check({name: p[name] for name in p.keys() & {"weights"}})

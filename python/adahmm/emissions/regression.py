@@ -19,6 +19,7 @@ from adahmm.emissions.base import (
     Training,
     own_centre_and_spread,
     range_about,
+    with_inner_axes,
 )
 from adahmm.emissions.collapse import count_on_floor
 from adahmm.emissions.gaussian import Gaussian
@@ -160,12 +161,7 @@ class Regression(Emission):
         """With one column, its axes may be left out."""
         kind = self.noise.kind
         ranks = {"intercepts": 2, "coefficients": 3, "covariances": len(kind.shape((1, 1)))}
-        return {
-            name: np.expand_dims(
-                np.atleast_1d(v), tuple(range(1, 1 + ranks[name] - max(v.ndim, 1)))
-            )
-            for name, v in p.items()
-        }
+        return {n: with_inner_axes(np.atleast_1d(value), ranks[n]) for n, value in p.items()}
 
     def check(self, p: Parameters) -> None:
         super().check(p)

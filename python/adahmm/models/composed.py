@@ -1,25 +1,23 @@
 """The HMM that is composed of a chain and any emission."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import clone
 
-from adahmm._data.corpus import as_corpus
 from adahmm._data.sequences import Corpus
 from adahmm._data.spread import Selection
-from adahmm._data.tables import TableReader, survey
 from adahmm._support.checks import as_floats, check_choice, check_integer
 from adahmm.emissions.base import Emission, Training
 from adahmm.emissions.by_column import as_emission
-from adahmm.emissions.layout import Column, Layout, Places, as_columns
+from adahmm.emissions.layout import Column, Layout, as_columns
 from adahmm.models.chains.covariates import CovariateChain
 from adahmm.models.chains.durations import DURATIONS, DurationChain
 from adahmm.models.chains.plain import PlainChain
 from adahmm.models.parameters import Derived
-from adahmm.models.queries import QueriedModel
+from adahmm.models.reading import ReadingModel
 from adahmm.models.starts.sample import counted_frames
 from adahmm.storage import OTHER_FITTED, stored
 
@@ -27,7 +25,7 @@ _CHAIN_ARGUMENTS = ("transitions_on", "durations", "max_duration")
 
 
 @stored("HMM", "reader_", "emission_", "chain_", OTHER_FITTED)
-class HMM(QueriedModel):
+class HMM(ReadingModel):
     """A hidden Markov model that emits from any family in `adahmm.emissions`, or from your own.
 
     The methods and the other arguments are those of `GaussianHMM`. NaN marks a missing value.
@@ -55,7 +53,6 @@ class HMM(QueriedModel):
     `x0_means_` for position 0.
     """
 
-    reader_: TableReader | None = None
     transitions_on: Any = None
     durations: str | None = None
     max_duration: int | None = None
@@ -110,10 +107,10 @@ class HMM(QueriedModel):
         chain_options = {name: options.get(name) for name in _CHAIN_ARGUMENTS}
         options |= {"startprob": startprob, "transmat": transmat}
         names = [*_chain_for(**chain_options).domains, *family.domains]
-        if absent := [name for name in names if name not in options]:
+        init = {name: as_floats(name, options.pop(name)) for name in names if name in options}
+        p = family.conform({name: init[name] for name in family.domains if name in init})
+        if absent := [name for name in names if name not in init | p]:
             raise ValueError(f"from_params needs the parameters {absent} for {emission!r}")
-        init = {name: as_floats(name, options.pop(name)) for name in names}
-        p = family.conform({name: init[name] for name in family.domains})
         model = cls(np.size(init["startprob"]), emission, init=init | p, **options)
         model._begin_fit()
         layout = _implied_layout(family, p, model._covariates())
@@ -125,15 +122,6 @@ class HMM(QueriedModel):
         model.emission_.assume(p)
         model._rule.place(model._layout())
         return model._make_ready(layout.width)
-
-    @property
-    def categories_(self) -> Any:
-        if self.reader_ is None or not self.reader_.categories:
-            raise AttributeError("categories_ exists once a model is fitted to a column of labels")
-        names, categories = self._layout().names, self.reader_.categories
-        if len(categories) == 1:
-            return next(iter(categories.values()))
-        return {names[at] if names else at: labels for at, labels in categories.items()}
 
     # The chain
 
@@ -166,7 +154,6 @@ class HMM(QueriedModel):
         return vars(self).get("emission_") or self._new_family()
 
     def _new_family(self) -> Emission:
-        """The family that the present arguments ask for."""
         return as_emission(self.emission)
 
     def _adopt(self, family: Emission) -> None:
@@ -200,70 +187,6 @@ class HMM(QueriedModel):
         self._rule.accept(given)
         return given | family.conform({n: given[n] for n in family.domains if n in given})
 
-    # The columns
-
-    def _layout(self) -> Layout:
-        names = getattr(self, "feature_names_in_", None)
-        categories = self.reader_.categories if self.reader_ else {}
-        return Layout(None if names is None else tuple(names), self.n_features_in_, categories)
-
-    def _positions(self, columns: Collection[Column]) -> Places:
-        """Where some columns are in the data, once it has been read."""
-        return self._layout().find(columns)
-
-    def _routes_columns(self) -> bool:
-        """Whether the chain is known to take some of the columns."""
-        return bool(self._covariates()) and hasattr(self, "n_features_in_")
-
-    def _place(self, layout: Layout) -> Emission:
-        family = self._new_family()
-        if not family.shared_floors_:
-            taken = layout.find(self._covariates())
-            family.place(layout, tuple(at for at in range(layout.width) if at not in taken))
-        return family
-
-    def _new_reader(self, X: Any) -> TableReader | None:
-        family = self._new_family()
-        if family.shared_floors_:
-            return family.reader_
-        named = family.named_columns and (*family.named_columns, *self._covariates())
-        wanted = [column for column in named or () if isinstance(column, str)]
-        selects = bool(named) and len(wanted) == len(named or ())
-        if not (selects or family.reads_labels):
-            return None
-        found = survey(X, wanted if selects else None, family.reads_labels)
-        return found and self._reader_for(Layout(*found), found.names if selects else None)
-
-    def _reader_for(self, found: Layout, kept: tuple[str, ...] | None) -> TableReader | None:
-        categories = {}
-        for at, declared in self._place(found).labelled().items():
-            if (labels := found.categories.get(at) if declared is None else declared) is not None:
-                categories[at] = labels
-        return TableReader(kept, categories) if kept or categories else None
-
-    def _as_corpus(self, X: Any, lengths: ArrayLike | None) -> Corpus:
-        if self.reader_ is not None:
-            X = self.reader_(X)
-        return super()._as_corpus(X, lengths)
-
-    def _read_new(self, X: Any, lengths: ArrayLike | None) -> Corpus:
-        X = list(X) if isinstance(X, Iterator) else X
-        self.__dict__.pop("reader_", None)
-        if reader := self._new_reader(X):
-            self.reader_ = reader
-        return super()._read_new(X, lengths)
-
-    def read(self, X: Any, lengths: ArrayLike | None = None) -> Corpus:
-        """`X` as the model sees it, with labels as numbers. Every method takes that as it is.
-
-        The model must be fitted, or come from `shared`.
-        """
-        if self.__sklearn_is_fitted__():
-            return self._read(X, lengths)
-        X = list(X) if isinstance(X, Iterator) else X
-        reader = self._new_reader(X)
-        return as_corpus(reader(X) if reader else X, lengths, integers=self._reads_integers)
-
     def shared(
         self,
         X: Any,
@@ -291,43 +214,6 @@ class HMM(QueriedModel):
     def _settle(self, family: Emission) -> None:
         """Take on the arguments that ask for this shared family."""
         self.emission = family
-
-    # Samples
-
-    def _draw(self, states: np.ndarray, rng: np.random.Generator, covariates: Any = None) -> Any:
-        family, p = self._bound()
-        is_whole = family.places_ in (None, tuple(range(getattr(self, "n_features_in_", 0))))
-        if is_whole and family.named_columns is None:
-            frames = family.draw(p, states, rng, None)
-        else:
-            frames = self._covariate_frames(covariates, len(states))
-            frames[:, family.places_] = family.draw(p, states, rng, frames)
-        return frames if self.reader_ is None else self.reader_.restore(frames)
-
-    def _covariate_frames(self, covariates: Any, n: int) -> np.ndarray:
-        """(n, features) NaN, but for the columns that the model depends on and does not emit."""
-        family, layout = self._family, self._layout()
-        needed = set(layout.find((*family.inputs, *self._covariates()))) - set(family.places_ or ())
-        frames = np.full((n, layout.width), np.nan)
-        if needed:
-            frames[:, sorted(needed)] = self._read_covariates(covariates, tuple(sorted(needed)), n)
-        return frames
-
-    def _read_covariates(self, covariates: Any, places: Places, n: int | None) -> np.ndarray:
-        """(rows, places), from a table with those columns, or with all the model's."""
-        layout = self._layout()
-        names = layout.names and tuple(layout.names[at] for at in places)
-        rows = f"a row for each of the {n} frames, with " if n else ""
-        expected = f"{rows}the columns {list(names or places)}"
-        if covariates is None:
-            raise ValueError(f"this model needs covariates=: {expected}")
-        corpus = as_corpus(TableReader(names, {})(covariates))
-        if n not in (None, corpus.n_frames) or corpus.n_features not in (len(places), layout.width):
-            raise ValueError(
-                f"covariates must have {expected}, not {corpus.n_frames} x {corpus.n_features}"
-            )
-        values = corpus.frames_at(np.arange(corpus.n_frames))
-        return values if corpus.n_features == len(places) else values[:, places]
 
 
 def _chain_for(transitions_on: Any, durations: Any, max_duration: Any) -> PlainChain:

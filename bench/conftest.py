@@ -53,6 +53,21 @@ def stopwatch(benchmark, request):
     return watch
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.failed and (watch := item.funcargs.get("stopwatch")):
+        watch.record.pop("seconds", None)
+        watch.record["failed"] = item.name
+    return report
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_benchmark_update_json(config, output_json):
+    # The plugin's own list leaves out the cases that failed.
+    output_json["records"] = config.stash.get(RECORDS, [])
+
+
 @pytest.hookimpl(optionalhook=True)
 def pytest_benchmark_update_machine_info(config, machine_info):
     installed = {package.name: package.version for package in metadata.distributions()}

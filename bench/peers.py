@@ -231,6 +231,8 @@ class Pomegranate(Contender):
             return GeneralMixtureModel(parts, weights, check_data=False)
 
         self.X = torch.as_tensor(np.asarray(workload.data(self.mode)))
+        if workload.family == "poisson":
+            self.X = self.X.float()  # It can score integers, but not learn from them.
         self.no_gradients = torch.inference_mode
         values = {name: torch.tensor(value, dtype=torch.float32) for name, value in values.items()}
         if workload.is_mixture:

@@ -8,10 +8,11 @@ import sys
 import textwrap
 from pathlib import Path
 
+import pytest
 from matplotlib.figure import Figure
 
 from pages import replace_section
-from speed_tables import OURS, group, make_tables, split_sides, times_fastest_peer
+from speed_tables import OURS, group, is_failed_peer, make_tables, split_sides, times_fastest_peer
 
 ROOT = Path(__file__).resolve().parents[1]
 FILES = ["bench/test_peers.py", "bench/test_kernels.py", "bench/test_calls.py"]
@@ -102,8 +103,10 @@ def run_benchmarks(results):
     plain = {name: value for name, value in os.environ.items() if not name.startswith(settings)}
     results.parent.mkdir(exist_ok=True)
     command = [sys.executable, "-m", "pytest", "-q", *FILES, f"--benchmark-json={results}"]
-    if subprocess.run([*command, "--benchmark-quiet"], cwd=ROOT, env=plain).returncode:
-        raise SystemExit(f"nothing was rewritten; what did run is in {results}")
+    results.unlink(missing_ok=True)
+    status = subprocess.run([*command, "--benchmark-quiet"], cwd=ROOT, env=plain).returncode
+    if status not in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED):
+        raise SystemExit("the run did not reach its end, so nothing was rewritten")
 
 
 def rewrite(path, sections):
@@ -122,7 +125,7 @@ def main():
     if arguments.results is None:
         run_benchmarks(results)
     run = json.loads(results.read_text(encoding="utf-8"))
-    machine, records = run["machine_info"], [case["extra_info"] for case in run["benchmarks"]]
+    machine, records = run["machine_info"], run["records"]
     kinds = group([record for record in records if "seconds" in record], "table")
     if not any("library" in record and record["library"] != OURS for record in records):
         raise SystemExit("no other library was timed: pip install --group peers")
@@ -131,6 +134,8 @@ def main():
     rewrite(root / "docs" / "benchmarks.md", make_tables(records) | {"run": setting})
     rewrite(root / "README.md", {"speed": figures})
     draw_chart(kinds.get("peers", []), describe_hardware(machine), root / "docs/images/speed.png")
+    if lost := [r["failed"] for r in records if "failed" in r and not is_failed_peer(r)]:
+        raise SystemExit(f"the tables lack these cases of ours, which failed: {', '.join(lost)}")
 
 
 if __name__ == "__main__":

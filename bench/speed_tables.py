@@ -8,7 +8,7 @@ ABSENT = "-"
 
 def make_tables(records):
     """A table, by name, for each kind of record that was timed."""
-    kinds = group([record for record in records if "seconds" in record], "table")
+    kinds = group([r for r in records if "seconds" in r or is_failed_peer(r)], "table")
     rates = {
         (record["precision"], record["threads"]): record["operations"] / record["seconds"]
         for record in kinds.get("multiply", [])
@@ -27,6 +27,10 @@ def make_tables(records):
     }
 
 
+def is_failed_peer(record):
+    return "failed" in record and record.get("library", OURS) != OURS
+
+
 def group(records, *keys):
     """Lists of the records that share these keys' values, in order of appearance."""
     groups = {}
@@ -37,8 +41,8 @@ def group(records, *keys):
 
 
 def split_sides(records):
-    """One job's records: ours, and the peers' with the fastest first."""
-    peers = [record for record in records if record["library"] != OURS]
+    """One job's records: ours, and those of the peers that finished, with the fastest first."""
+    peers = [record for record in records if record["library"] != OURS and "seconds" in record]
     ours = [record for record in records if record["library"] == OURS]
     return ours, sorted(peers, key=lambda record: record["seconds"])
 
@@ -87,6 +91,7 @@ def _comparison_rows(records):
         row = {"Workload": workload, "Shape": shape, "Job": job}
         row |= {record["mode"]: _milliseconds(record) for record in ours}
         row |= dict.fromkeys(libraries, ABSENT)
+        row |= {record["library"]: "failed" for record in timed if is_failed_peer(record)}
         # Of a peer's several settings, the fastest is written last.
         row |= {record["library"]: _milliseconds(record) for record in reversed(peers)}
         if ratios := times_fastest_peer(timed):

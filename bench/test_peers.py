@@ -59,13 +59,13 @@ def entries(workload, rivals, peers):
                 yield f"{peer.name}-serial", peer, None, 1, peer in rivals
 
 
-def cases(jobs, others=()):
+def cases(table, jobs, others=()):
     found = [
-        pytest.param(name, job, *entry, id=f"{name}-{job}-{label}")
+        pytest.param(table, name, job, *entry, id=f"{name}-{job}-{label}")
         for name, job, rivals in jobs
         for label, *entry in entries(WORKLOADS[name], rivals, others or rivals)
     ]
-    names = "workload, job, kind, mode, blas_threads, is_rival"
+    names = "table, workload, job, kind, mode, blas_threads, is_rival"
     return pytest.mark.parametrize(names, found, indirect=["workload"])
 
 
@@ -91,13 +91,14 @@ def skip_peer(kind, is_rival, request):
 
 
 @pytest.fixture
-def contender(stopwatch, workload, job, kind, mode, blas_threads):
+def contender(table, stopwatch, workload, job, kind, mode, blas_threads):
+    stopwatch.record.update(table=table, job=job, library=kind.name)
     excerpt = workload.limited(EXCERPT)
     with threadpool_limits(blas_threads, "blas"):
         # A whole fit repeats the EM step, so the mode that wins the one wins the other.
         mode = mode or fastest_mode(kind, excerpt, "EM" if job.endswith("fit") else job)
         check_agreement(kind(excerpt, mode), job)
-        stopwatch.record.update(job=job, library=kind.name, mode=mode)
+        stopwatch.record["mode"] = mode
         yield kind(workload, mode)
 
 
@@ -107,23 +108,20 @@ def budget(kind):
     return 0.3 if kind is Adahmm else 0.6
 
 
-@cases(JOBS, PEERS)
+@cases("peers", JOBS, PEERS)
 def test_job(stopwatch, contender, job, budget):
-    stopwatch.record["table"] = "peers"
     if job == "EM" and contender.iteration_counts:
         stopwatch.time_iteration(contender.em, contender.iteration_counts, budget)
     else:
         stopwatch.time(contender.call(job), budget)
 
 
-@cases(CLIPS)
+@cases("clips", CLIPS)
 def test_one_clip(stopwatch, contender):
-    stopwatch.record["table"] = "clips"
     stopwatch.time(contender.score, 0.2)
 
 
-@cases(FITS)
+@cases("fits", FITS)
 def test_fit_from_scratch(stopwatch, contender, job, budget):
-    stopwatch.record["table"] = "fits"
     fitted = stopwatch.time(lambda: contender.fit(FIT_ITERATIONS if job == "fit" else None), budget)
     stopwatch.record["likelihood"] = contender.likelihood(fitted)

@@ -95,6 +95,7 @@ class Sequences(Corpus):
         self.name = name
         self.numbers = numbers  # What errors call each sequence, if not its position.
         self.n_features = arrays[0].shape[1] if arrays[0].ndim == 2 else 1
+        self.n_frames = len(arrays[0]) if len(arrays) == 1 else int(lengths.sum())
 
     def __sizeof__(self) -> int:
         # Dask moves whatever looks small to an idle worker.

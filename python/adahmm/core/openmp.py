@@ -4,7 +4,7 @@ import ctypes
 import functools
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
 _BINDING_VARIABLES = ("OMP_PROC_BIND", "OMP_PLACES", "GOMP_CPU_AFFINITY")
@@ -48,16 +48,17 @@ def _bound_cores() -> frozenset[int]:
     return frozenset(cores)
 
 
-@contextmanager
-def unbound() -> Iterator[None]:
+def unbound() -> AbstractContextManager[None]:
     """Let this thread have all the bound cores for a while.
 
     A runtime that binds pins the calling thread to one place. Whatever reads the thread's
     affinity after that, another runtime included, takes that place for the whole machine.
     """
-    if not _is_binding():
-        yield
-        return
+    return _on_bound_cores() if _is_binding() else nullcontext()
+
+
+@contextmanager
+def _on_bound_cores() -> Iterator[None]:
     before = os.sched_getaffinity(0)
     os.sched_setaffinity(0, before | _bound_cores())
     try:

@@ -164,7 +164,8 @@ class ChainModel(EMModel):
         )[0]
 
     def _log_likelihood(self, corpus: Corpus) -> float:
-        return float(sum(scores.sum() for scores in corpus.map(self._sequence_scores)))
+        scores = join(list(corpus.map(self._sequence_scores)))
+        return scores.item() if len(scores) == 1 else float(scores.sum())
 
     def score(self, X: Any, y: Any = None, *, lengths: ArrayLike | None = None) -> float:
         """The total log-likelihood; minus infinity if a sequence is impossible. `y` is ignored."""

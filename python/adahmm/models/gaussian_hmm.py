@@ -115,6 +115,10 @@ class GaussianHMM(GaussianAttributes, HMM):
             options["covariance_type"] = infer_covariance_type(init["covariances"], shape)
         return cls(shape[0], shape[1], init=init, **options)._make_ready(shape[2])
 
+    # These two spare every call the making of a family, which takes as long as a short clip does.
+    _adaptable = ("weights", "means", "covariances")
+    _reads_integers = False
+
     def _new_family(self) -> Gaussian:
         floor = self.variance_floor
         return Gaussian(self.n_mix, covariance_type=self.covariance_type, variance_floor=floor)

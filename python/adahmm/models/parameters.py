@@ -54,7 +54,7 @@ class ParametricModel(Estimator):
         raise NotImplementedError
 
     def __sklearn_is_fitted__(self) -> bool:
-        return all(hasattr(self, f"{name}_") for name in self._parameter_names)
+        return all([hasattr(self, name + "_") for name in self._parameter_names])
 
     def _require_fitted(self) -> None:
         if not self.__sklearn_is_fitted__():

@@ -4,6 +4,8 @@
 // a general exp twice as slow. exp(-inf) is exactly 0.
 #pragma once
 
+#include <array>
+
 #include "base/simd.hpp"
 
 namespace adahmm {
@@ -56,6 +58,52 @@ ADAHMM_INLINE Vec<Real> exp_near_zero(Vec<Real> r) {
   return multiply_add(odd, r, even);
 }
 
+#ifdef EIGEN_VECTORIZE_AVX512
+
+// 2^(n / 16) for n from 0 to 15.
+template <class Real>
+alignas(64) inline constexpr auto kSixteenths = [] {
+  std::array<Real, 16> powers{};
+  for (int n = 0; n < 16; ++n) {
+    double sum = 1;
+    for (int k = 24; k > 0; --k) sum = 1 + sum * (n * kLog2 / 16) / k;
+    powers[n] = Real(sum);
+  }
+  return powers;
+}();
+
+// factor * 2^power, for a multiple of 1/16 whose sixteenths are also the low bits of `rounded`.
+ADAHMM_INLINE Doubles times_power(Doubles factor, Doubles power, Doubles rounded) {
+  const double* table = kSixteenths<double>.data();
+  const Doubles fraction = _mm512_permutex2var_pd(
+      _mm512_load_pd(table), _mm512_castpd_si512(rounded.lanes), _mm512_load_pd(table + 8));
+  return _mm512_scalef_pd((factor * fraction).lanes, power.lanes);
+}
+ADAHMM_INLINE Vec<float> times_power(Vec<float> factor, Vec<float> power, Vec<float> rounded) {
+  const Vec<float> fraction = _mm512_permutexvar_ps(_mm512_castps_si512(rounded.lanes),
+                                                    _mm512_load_ps(kSixteenths<float>.data()));
+  return _mm512_scalef_ps((factor * fraction).lanes, power.lanes);
+}
+
+// exp(x) for x <= 0. A table that fits in registers halves the series.
+template <class Real>
+ADAHMM_INLINE Vec<Real> exp(Vec<Real> x) {
+  using Format = FloatFormat<Real>;
+  constexpr int degree = std::is_same_v<Real, float> ? 3 : 6;
+  constexpr Real rounder = (Format::rounder - Format::bias) / 16;
+  x = max(x, -Format::bias);
+  const Vec<Real> rounded = multiply_add(x, Real(1 / kLog2), rounder), power = rounded - rounder;
+  const Vec<Real> rest = multiply_add(power, Real(-kLog2), x);
+  Vec<Real> series = Real(inverse_factorial(degree));
+  unroll<degree>([&](auto step) ADAHMM_INLINE_LAMBDA {
+    constexpr Real term = Real(inverse_factorial(degree - 1 - decltype(step)::value));
+    series = multiply_add(series, rest, term);
+  });
+  return times_power(series, power, rounded);
+}
+
+#else
+
 // exp(x) for x <= 0.
 template <class Real>
 ADAHMM_INLINE Vec<Real> exp(Vec<Real> x) {
@@ -64,6 +112,8 @@ ADAHMM_INLINE Vec<Real> exp(Vec<Real> x) {
   const Vec<Real> rounded = multiply_add(x, Real(1 / kLog2), Format::rounder);
   return exp_near_zero(remainder_of(x, rounded - Format::rounder)) * low_bits_as_exponent(rounded);
 }
+
+#endif
 
 // mantissa * 2^exponent, with the exponent in a double of its own: it cannot underflow.
 struct Wide {

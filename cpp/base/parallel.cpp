@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <chrono>
+#include <ctime>
 #include <exception>
 #include <fstream>
 #include <mutex>
@@ -20,7 +21,6 @@
 namespace adahmm {
 namespace {
 
-using Clock = std::chrono::steady_clock;
 constexpr auto kPollPeriod = std::chrono::milliseconds(100);
 // Waking a sleeping thread takes about a third of this.
 constexpr double kCyclesPerThread = 3e5;
@@ -52,6 +52,17 @@ class FlushSubnormals {
   std::uint64_t saved_;
 };
 
+// Kernels look at the clock every microsecond or so, and a precise one would cost them 3%.
+std::chrono::nanoseconds rough_time() {
+#ifdef CLOCK_MONOTONIC_COARSE
+  timespec now;
+  clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+  return std::chrono::seconds(now.tv_sec) + std::chrono::nanoseconds(now.tv_nsec);
+#else
+  return std::chrono::steady_clock::now().time_since_epoch();
+#endif
+}
+
 struct Abandoned {};
 
 struct Job {
@@ -79,18 +90,18 @@ struct Assignment {
 
 thread_local Assignment assignment;
 // It outlasts a job, because one call may run thousands that are each shorter than the period.
-thread_local Clock::time_point next_poll;
+thread_local std::chrono::nanoseconds next_poll{};
 void (*interrupt_poll)() = nullptr;
 std::atomic<int> busy_threads{0};
 
 void poll_if_due(Job& job) {
-  if (interrupt_poll == nullptr || Clock::now() < next_poll) return;
+  if (interrupt_poll == nullptr || rough_time() < next_poll) return;
   try {
     interrupt_poll();
   } catch (...) {
     job.record_failure(-1);
   }
-  next_poll = Clock::now() + kPollPeriod;
+  next_poll = rough_time() + kPollPeriod;
 }
 
 void work(Job& job, Index tasks, int thread, const std::function<void(Index, int)>& body) {

@@ -48,6 +48,8 @@ class Boundaries {
   }
 
  private:
+  enum class Forgets { yes, not_yet, never };
+
   // In nats. Errors at successive cuts can at worst add up.
   static constexpr double kTolerance = 1e-11;
 
@@ -71,24 +73,28 @@ class Boundaries {
     is_proved_[piece] = opens(piece);
     if (opens(piece)) return;
     const Span before = plan_.pieces[piece - step()];
-    // A proof runs its window once per state. It must not cost more than carrying would.
-    for (Index frames = 8; frames * recursion_.states <= before.frames(); frames *= 3) {
+    // A proof runs its window once per state or lane. It must not cost more than carrying would.
+    const Index runs = round_up(recursion_.states, recursion_.together(1));
+    for (Index frames = 8; frames * runs <= before.frames(); frames *= 3) {
       const Index begin = reversed_ ? before.begin : before.end - frames;
-      if (forgets({before.sequence, begin, begin + frames}, &entries_[piece * work.stride], work)) {
-        is_proved_[piece] = true;
-        return;
-      }
+      const Forgets verdict =
+          forgets({before.sequence, begin, begin + frames}, &entries_[piece * work.stride], work);
+      is_proved_[piece] = verdict == Forgets::yes;
+      if (verdict != Forgets::not_yet) return;
     }
   }
 
-  bool forgets(Span window, double* agreed, Workspace& work) const {
+  Forgets forgets(Span window, double* agreed, Workspace& work) const {
     const Index stride = work.stride, size = window.frames() * stride;
-    const Index states = recursion_.states, together = recursion_.together(window.frames());
+    const Index states = recursion_.states, together = recursion_.together(1);
     const double* scores = score(window, work);
     Buffer<double> copies;
     double* rows = copies.reserve(together * size);
     std::vector<double> only(stride, -kInfinity);
     const auto is_close = [](double a, double b) { return a == b || std::abs(a - b) < kTolerance; };
+    const auto reach_alike = [](double a, double b) {
+      return (a > -kInfinity) == (b > -kInfinity);
+    };
     bool is_reachable = false;
     for (Index first = 0; first < states; first += together) {
       for (Index s = first; s < std::min(first + together, states); ++s) {
@@ -101,10 +107,15 @@ class Boundaries {
       for (const Run& run : work.run(recursion_)) {
         if (!run.is_possible()) continue;
         if (!std::exchange(is_reachable, true)) std::copy_n(run.exit, stride, agreed);
-        if (!std::equal(agreed, agreed + stride, run.exit, is_close)) return false;
+        if (std::equal(agreed, agreed + stride, run.exit, is_close)) continue;
+        // Starts that cannot reach the same states by now, as in an ordered chain, hardly ever
+        // will.
+        const bool is_hopeless = window.frames() > 4 * states &&
+                                 !std::equal(agreed, agreed + stride, run.exit, reach_alike);
+        return is_hopeless ? Forgets::never : Forgets::not_yet;
       }
     }
-    return is_reachable;
+    return is_reachable ? Forgets::yes : Forgets::not_yet;
   }
 
   void carry_from(Index piece, Workspace& work) {

@@ -43,15 +43,12 @@ class BlockScorer : public Scorer {
   void score(Spans spans, double* rows, Index row_stride, bool) final {
     for (cutter_.start(spans); (frames = cutter_.next()) > 0; rows += frames * row_stride) {
       load(true);
+      prefetcher_.follow(cutter_.block());
+      prefetcher_.fetch(kLinesAhead);
       double* padded = row_stride == stride ? rows : spare_.reserve(kBlock * stride);
       score_block(padded);
-      if (padded == rows) {
-        double* last = rows + stride - kLanes;
-        for (Index t = 0; t < frames; ++t) add_row(last + t * stride, padding_, kLanes);
-      } else {
-        for (Index t = 0; t < frames; ++t)
-          std::copy_n(padded + t * stride, states, rows + t * states);
-      }
+      for (Index t = 0; padded != rows && t < frames; ++t)
+        std::copy_n(padded + t * stride, states, rows + t * states);
     }
   }
 
@@ -68,11 +65,13 @@ class BlockScorer : public Scorer {
         states(emissions.states),
         stride(emissions.stride),
         values(columns.size(), kBlock),
-        seen(columns.size(), kBlock) {
-    for (Index n = 0; n < kLanes; ++n) padding_[n] = stride - kLanes + n < states ? 0 : -kInfinity;
+        seen(columns.size(), kBlock),
+        blank_row(stride, -kInfinity),
+        prefetcher_(emissions.data) {
+    std::fill_n(blank_row.data(), states, 0.0);
   }
 
-  // Writes frames x stride log-likelihoods. The padding may be any finite number.
+  // Writes frames x stride log-likelihoods. The padding is minus infinity.
   virtual void score_block(double* rows) = 0;
   // Adds the statistics, given frames x stride weights.
   virtual void add_block(const double* rows, Tally& sums) = 0;
@@ -80,22 +79,36 @@ class BlockScorer : public Scorer {
   // For a family that runs its lanes over frames: score(s) is a Row for each state.
   template <class Score>
   void score_each_state(double* rows, Score score) {
-    by_state_.setZero(stride, kBlock);
-    for (Index s = 0; s < states; ++s) by_state_.row(s) = score(s);
-    transpose(by_state_.data(), kBlock, stride, frames, rows, stride);
+    if (scores_.size() == 0) scores_.setConstant(stride, kBlock, -kInfinity);
+    for (Index s = 0; s < states; ++s) scores_.row(s) = score(s);
+    transpose(scores_.data(), kBlock, stride, frames, rows, stride);
   }
 
-  // The weights as states x kBlock, with zeros past the last frame.
+  // The weights as stride x kBlock, with zeros past the last frame.
   const Block& weights_by_state(const double* rows) {
-    by_state_.setZero(states, kBlock);
-    transpose(rows, stride, frames, states, by_state_.data(), kBlock);
-    return by_state_;
+    weights_.resize(stride, kBlock);
+    weights_.rightCols(kBlock - frames).setZero();
+    transpose(rows, stride, frames, stride, weights_.data(), kBlock);
+    return weights_;
   }
 
   // Column d, `lag` frames back. `is_seen` is 0 where it is missing, or past the last frame, and
   // the value there is 0 too.
   void read(Index d, Index lag, double* value, double* is_seen) const {
     columns.copy(cutter_.block(), d, lag, value);
+    mark_gaps(value, is_seen);
+  }
+
+  const Columns& columns;
+  const Index states, stride;
+  Index frames = 0;
+  Block values, seen;        // each column, as `read` gives it
+  Buffer<double> blank_row;  // zeros, and then the padding
+
+ private:
+  static constexpr Index kLinesAhead = 64;  // the processor itself follows a longer stretch
+
+  void mark_gaps(double* value, double* is_seen) const {
     std::fill(value + frames, value + kBlock, std::numeric_limits<double>::quiet_NaN());
     for (Index t = 0; t < kBlock; ++t) {
       const double x = value[t];
@@ -104,15 +117,17 @@ class BlockScorer : public Scorer {
     }
   }
 
-  const Columns& columns;
-  const Index states, stride;
-  Index frames = 0;
-  Block values, seen;  // each column, as `read` gives it
-
- private:
   void load(bool checks) {
     check_interrupt();
-    for (Index d = 0; d < columns.size(); ++d) read(d, 0, &values(d, 0), &seen(d, 0));
+    const Index size = columns.size();
+    const bool transposes = columns.is_whole() && size > 1;
+    if (transposes) {
+      transpose(columns.rows(cutter_.block(), spare_), size, frames, size, values.data(), kBlock);
+    }
+    for (Index d = 0; d < size; ++d) {
+      if (!transposes) columns.copy(cutter_.block(), d, 0, &values(d, 0));
+      mark_gaps(&values(d, 0), &seen(d, 0));
+    }
     if (!checks) return;
     Index valid = 0;
     for (const double value : std::span(values.data(), values.size()))
@@ -123,9 +138,9 @@ class BlockScorer : public Scorer {
   }
 
   BlockCutter cutter_;
-  Block by_state_;
+  Prefetcher prefetcher_;
+  Block scores_, weights_;
   Buffer<double> spare_;
-  double padding_[kLanes];
 };
 
 }  // namespace adahmm

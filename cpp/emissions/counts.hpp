@@ -37,7 +37,12 @@ class LogFactorial {
   Row sum(const Block& counts) const {
     Row total = Row::Zero();
     for (const auto row : counts.rowwise()) {
-      for (Index t = 0; t < kBlock; ++t) total[t] += (*this)(row[t]);
+      if (row.maxCoeff() < kTabled) {
+        const Eigen::Array<int, 1, kBlock> places = row.cast<int>();
+        for (Index t = 0; t < kBlock; ++t) total[t] += table_[places[t]];
+      } else {
+        total += row.unaryExpr(std::cref(*this));
+      }
     }
     return total;
   }

@@ -34,17 +34,22 @@ class ExponentialFamily : public TabledEmissions {
   class Worker : public BlockScorer<typename Family::Support> {
    public:
     explicit Worker(const ExponentialFamily& emissions)
-        : Worker::BlockScorer(emissions), model_(emissions), terms_(model_.depth_ + 1, kBlock) {}
+        : Worker::BlockScorer(emissions),
+          model_(emissions),
+          terms_(Block::Zero(model_.depth_ + 1, kBlock)) {}
 
    protected:
     void score_block(double* rows) override {
       const Index depth = model_.depth_, stride = model_.stride, frames = this->frames;
       expand();
-      auto base = terms_.row(depth).setZero();
       if constexpr (requires { Family::log_base(this->values); })
-        base = Family::log_base(this->values);
+        terms_.row(depth) = Family::log_base(this->values);
+      const auto store = [rows, stride, blank = this->blank_row.data()](Index t, Index s,
+                                                                        Doubles scores) {
+        (scores + Doubles::load(blank + s)).store(rows + t * stride + s);
+      };
       multiply<double>({terms_.data(), 1, kBlock}, model_.coefficients_.data(), stride, frames,
-                       stride, depth + 1, StoreTo<double>{rows, stride});
+                       stride, depth + 1, store);
       if (!model_.forbids_) return;
       std::replace_if(
           rows, rows + frames * stride, [](double score) { return score < kForbidden / 2; },

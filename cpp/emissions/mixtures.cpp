@@ -43,6 +43,8 @@ class MixtureEmissions::Worker : public Scorer {
   }
 
   void accumulate(Spans spans, const double* rows, Index stride, Sums& sums) override {
+    const bool is_simple = model_.parts == 1 && !model_.is_full && expansion_.sharp_count == 0;
+    if (is_simple && !sparse_ && stride % kLanes == 0) return add_rows(spans, rows, stride, sums);
     const Real* parts = parts_.data();
     auto content = contents_.begin();
     for (blocks_.start(spans); (frames_ = blocks_.next()) > 0; parts += kept_step(true)) {
@@ -167,6 +169,28 @@ class MixtureEmissions::Worker : public Scorer {
       logs = top;
     }
     std::copy_n(logs, padded, &by_state_[s * kBlock]);
+  }
+
+  // Where each state has one diagonal Gaussian, the rows are the responsibilities as they stand.
+  void add_rows(Spans spans, const double* rows, Index stride, Sums& sums) {
+    const Index step = owner_.sum_step_;
+    for (blocks_.start(spans); (frames_ = blocks_.next()) > 0; rows += frames_ * stride) {
+      check_interrupt();
+      if (!is_resident_) load();
+      const Real* weights;
+      if constexpr (std::is_same_v<Real, double>) {
+        weights = rows;
+      } else {
+        // A vector may overhang a row, into sums that nobody reads.
+        Real* rounded = group_.reserve(kBlock * stride + V::size);
+        std::fill_n(std::transform(rows, rows + frames_ * stride, rounded,
+                                   [](double weight) { return Real(weight); }),
+                    V::size, Real(0));
+        weights = rounded;
+      }
+      multiply<Real>({terms_.data(), kBlock, 1}, weights, stride, depth(), step, frames_,
+                     AddTo{sums.emissions.reach(depth() * step), step});
+    }
   }
 
   // Each state's weight at each frame, divided by its Gaussians' total.

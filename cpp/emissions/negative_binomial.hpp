@@ -66,7 +66,7 @@ class NegativeBinomial : public TabledEmissions {
     }
 
     void score_block(double* rows) override {
-      std::fill_n(rows, frames * stride, 0.0);
+      for (Index t = 0; t < frames; ++t) scale_row(blank_row.data(), rows + t * stride, stride, 1);
       each_count([&](Index d, Index t, double x) {
         const double* own = rows_ + d * kRows * stride;
         double* row = rows + t * stride;

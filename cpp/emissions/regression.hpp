@@ -13,7 +13,7 @@ class Regression : public TabledEmissions {
  public:
   Regression(const Columns& own_columns, const RegressionParameters& parameters, Threads threads)
       : TabledEmissions(own_columns, parameters.coefficients),
-        residuals_(parameters.residuals, threads),
+        residuals_(simplest(parameters.residuals), threads),
         centres_(parameters.centres),
         lags_(parameters.lags) {}
 
@@ -26,6 +26,12 @@ class Regression : public TabledEmissions {
   }
 
  private:
+  // A matrix of one variance is diagonal, and that is far less work.
+  static MixtureParameters simplest(MixtureParameters residuals) {
+    if (residuals.features == 1 && residuals.form == Form::full) residuals.form = Form::diagonal;
+    return residuals;
+  }
+
   Index size() const {
     return residuals_.moments().size() + table.size * (table.size + table.columns);
   }
@@ -37,6 +43,7 @@ class Regression : public TabledEmissions {
           model_(emissions),
           targets_(emissions.table.columns),
           inputs_(emissions.table.size, kBlock),
+          residuals_(targets_, kBlock),
           differences_(emissions.residuals_) {}
 
    private:
@@ -71,7 +78,8 @@ class Regression : public TabledEmissions {
 
     // The first input is 1 for a frame that counts. For any other, all inputs and targets are 0.
     void gather_inputs() {
-      Row counts = seen.topRows(targets_).colwise().maxCoeff(), is_seen;
+      Row counts = seen.row(0), is_seen;
+      for (Index d = 1; d < targets_; ++d) counts = counts.max(seen.row(d));
       Index k = 1;
       for (Index lag = 1; lag <= model_.lags_; ++lag) {
         for (Index d = 0; d < targets_; ++d, ++k) {
@@ -84,8 +92,8 @@ class Regression : public TabledEmissions {
         inputs_.row(k) = values.row(d) - model_.centres_[d];
         counts *= seen.row(d);
       }
-      inputs_.row(0).setOnes();
-      inputs_.rowwise() *= counts;
+      inputs_.row(0) = counts;
+      for (k = 1; k < inputs_.rows(); ++k) inputs_.row(k) *= counts;
       for (Index d = 0; d < targets_; ++d) {
         const double centre = model_.centres_[d], gap = std::numeric_limits<double>::quiet_NaN();
         for (Index t = 0; t < kBlock; ++t) {
@@ -95,12 +103,12 @@ class Regression : public TabledEmissions {
     }
 
     void load_residuals(Index s) {
-      residuals_ = values.topRows(targets_);
-      for (Index d = 0; d < targets_; ++d) {
-        const double* coefficients = model_.table.at(s, d);
-        for (Index k = 0; k < inputs_.rows(); ++k)
-          residuals_.row(d) -= coefficients[k] * inputs_.row(k);
-      }
+      const auto subtract = [from = values.data(), to = residuals_.data()](Index d, Index t,
+                                                                           Doubles means) {
+        (Doubles::load(from + d * kBlock + t) - means).store(to + d * kBlock + t);
+      };
+      multiply<double>({model_.table.at(s, 0), inputs_.rows(), 1}, inputs_.data(), kBlock, targets_,
+                       kBlock, inputs_.rows(), subtract);
       differences_.load(residuals_, frames);
     }
 

@@ -18,17 +18,13 @@ ADAHMM_INLINE Doubles lower_to_zero(Column<States>& scores) {
   return top;
 }
 
-// Writes the strands' scores with each frame's largest at 0, and returns the sum of what it took.
+// The strands' scores at frame t with their largest at 0. What that took is added to `gains`.
 template <int States>
-Doubles read_scores(const Strands& strands, Column<States>* columns) {
-  Doubles gains = 0.0;
-  for (Index t = 0; t <= strands.steps; ++t) {
-    Column<States> scores = strands.read<States>(t);
-    const Doubles top = lower_to_zero(scores);
-    columns[t] = scores;
-    gains = t == 0 ? strands.at_entry<1>(top, 0.0) : gains + strands.choose(t - 1, top, 0.0);
-  }
-  return gains;
+ADAHMM_INLINE Column<States> take_scores(const Strands& strands, Index t, Doubles& gains) {
+  Column<States> scores = strands.read<States>(t);
+  const Doubles top = lower_to_zero(scores);
+  gains = t == 0 ? strands.at_entry<1>(top, 0.0) : gains + strands.choose(t - 1, top, 0.0);
+  return scores;
 }
 
 // For the chains that suit `ScaledSmoother`. Each direction's weights include their own frame's
@@ -70,6 +66,7 @@ class FewStateSmoother : public Smoother {
  private:
   static constexpr double kTiny = 1e-300;  // stands in for a divisor of 0, where no path is left
   static constexpr double kTolerance = 1e-13;
+  static constexpr Index kChunk = 16;  // steps whose transitions are counted at a time
 
   static constexpr auto differs = [](Doubles a, Doubles b) ADAHMM_INLINE_LAMBDA {
     return max(a - b, b - a) - a * kTolerance;
@@ -77,8 +74,7 @@ class FewStateSmoother : public Smoother {
 
   template <int States>
   static ADAHMM_INLINE Column<States> normalised(const Column<States>& weights, Doubles total) {
-    const Doubles factor = total / max(weights.template total<SumProduct>(), kTiny);
-    return Column<States>::of([&](int s) ADAHMM_INLINE_LAMBDA { return weights[s] * factor; });
+    return weights * (total / max(weights.template total<SumProduct>(), kTiny));
   }
 
   template <int States>
@@ -96,10 +92,10 @@ class FewStateSmoother : public Smoother {
     Weights* emissions = Weights::reserve(trellis.emissions, strands.steps + 2);
     Weights* past = Weights::reserve(trellis.filtered, strands.steps + 1);
     const double* matrix = ahead_.data();
-    Doubles gains = read_scores(strands, emissions);
-    emissions[strands.steps + 1] = emissions[0];
+    Doubles gains = 0.0;
     const auto exponentiate = [&](Index t) ADAHMM_INLINE_LAMBDA {
-      emissions[t] = Weights::of([&](int s) ADAHMM_INLINE_LAMBDA { return exp(emissions[t][s]); });
+      const Weights scores = take_scores<States>(strands, t, gains);
+      emissions[t] = Weights::of([&](int s) ADAHMM_INLINE_LAMBDA { return exp(scores[s]); });
     };
     const auto ahead = [&](Index t, const Weights& before)
                            ADAHMM_INLINE_LAMBDA { return step(before, matrix, emissions[t]); };
@@ -151,21 +147,19 @@ class FewStateSmoother : public Smoother {
 
     Doubles pairs[States][States];
     std::fill_n(pairs[0], States * States, 0.0);
-    for (Index t = 0; t < steps; ++t) {
-      const Weights now = past[t], next = future[t + 1],
-                    onward = next.template times<SumProduct>(matrix);
-      const auto both = Weights::of([&](int s) ADAHMM_INLINE_LAMBDA { return now[s] * onward[s]; });
-      const Doubles factor =
-          strands.choose(t, weight, 0.0) / max(both.template total<SumProduct>(), kTiny);
-      strands.write(t, Weights::of([&](int s) ADAHMM_INLINE_LAMBDA { return both[s] * factor; }),
-                    1);
-      if (transitions == nullptr) continue;
-      unroll<States>([&](int i) ADAHMM_INLINE_LAMBDA {
-        const Doubles share = now[i] * factor;
-        unroll<States>([&](int j) ADAHMM_INLINE_LAMBDA {
-          pairs[i][j] = multiply_add(share, next[j], pairs[i][j]);
-        });
-      });
+    for (Index begin = 0; begin < steps; begin += kChunk) {
+      const Index count = std::min(kChunk, steps - begin);
+      Weights shares[kChunk];
+      for (Index t = begin; t < begin + count; ++t) {
+        const Weights now = past[t], onward = future[t + 1].template times<SumProduct>(matrix);
+        const auto both =
+            Weights::of([&](int s) ADAHMM_INLINE_LAMBDA { return now[s] * onward[s]; });
+        const Doubles factor =
+            strands.choose(t, weight, 0.0) / max(both.template total<SumProduct>(), kTiny);
+        strands.write(t, both * factor, 1);
+        shares[t - begin] = now * factor;
+      }
+      if (transitions != nullptr) add_products(shares, future + begin + 1, count, pairs);
     }
     if (transitions == nullptr) return;
     double* sums = transitions->reach(States * States);
@@ -200,10 +194,11 @@ class FewStateViterbi : public Decoder {
           static_cast<double>(strands.run(k).last_state);
     }
     with_few_states(states, [&](auto size) { trace_back<size()>(strands, trellis, path); });
-    for (Index k = 0; k < kLanes; ++k) {
-      Index* to = strands.run(k).path + strands.first[k];
-      const double* from = trellis.predicted.data() + k;
-      for (Index t = 0; t < strands.moves[k]; ++t) to[t] = static_cast<Index>(from[t * kLanes]);
+    double* by_lane = trellis.emissions.data();
+    transpose(trellis.predicted.data(), kLanes, strands.steps, kLanes, by_lane, strands.steps);
+    for (Index k = 0; k < kLanes; ++k, by_lane += strands.steps) {
+      std::transform(by_lane, by_lane + strands.moves[k], strands.run(k).path + strands.first[k],
+                     [](double state) { return static_cast<Index>(state); });
     }
   }
 
@@ -211,7 +206,7 @@ class FewStateViterbi : public Decoder {
   static constexpr double kTolerance = 1e-12;  // in nats
 
   // A chain that lacks some moves may never forget, and its shares would then be run many times.
-  bool goes_by_rows(Runs runs) const { return by_rows_ && together(runs[0].frames) == 1; }
+  bool goes_by_rows(Runs runs) const { return by_rows_ && Strands::are_shares(runs); }
 
   template <int States>
   void forward(const Strands& strands, Trellis& trellis) const {
@@ -225,9 +220,13 @@ class FewStateViterbi : public Decoder {
       const Scores moved = before.template times<MaxPlus>(matrix);
       return Scores::of([&](int s) ADAHMM_INLINE_LAMBDA { return moved[s] + emissions[t][s]; });
     };
-    Doubles gains = read_scores(strands, emissions);
-    best[0] = emissions[0];
-    strands.sweep<1>(best, ahead, ahead, [](Doubles a, Doubles b) ADAHMM_INLINE_LAMBDA {
+    Doubles gains = 0.0;
+    const auto first_ahead = [&](Index t, const Scores& before) ADAHMM_INLINE_LAMBDA {
+      emissions[t] = take_scores<States>(strands, t, gains);
+      return ahead(t, before);
+    };
+    best[0] = take_scores<States>(strands, 0, gains);
+    strands.sweep<1>(best, first_ahead, ahead, [](Doubles a, Doubles b) ADAHMM_INLINE_LAMBDA {
       const Doubles gap = max(a, kNever) - max(b, kNever);
       return max(gap, 0.0 - gap) - kTolerance;
     });

@@ -49,7 +49,7 @@ class Recursion {
       : chain(chain), states(chain.states), stride(chain.stride()) {}
   virtual ~Recursion() = default;
 
-  // How many runs of this length one call can take. Runs that share a call have the same number.
+  // How many runs of this length are best given to one call. It can take together(1) of any length.
   virtual Index together(Index /*frames*/) const { return 1; }
 
   // Sets each run's exit and outcome.

@@ -22,7 +22,12 @@ void with_few_states(Index states, Use use) {
 
 // In each lane, a < b ? then : otherwise.
 ADAHMM_INLINE Doubles choose_below(Doubles a, Doubles b, Doubles then, Doubles otherwise) {
+#ifdef EIGEN_VECTORIZE_AVX512  // Eigen would turn the mask into a vector and back.
+  const __mmask8 is_below = _mm512_cmp_pd_mask(a.lanes, b.lanes, _CMP_LT_OQ);
+  return _mm512_mask_blend_pd(is_below, otherwise.lanes, then.lanes);
+#else
   return packet::pselect(packet::pcmp_lt(a.lanes, b.lanes), then.lanes, otherwise.lanes);
+#endif
 }
 
 // One frame of every strand.
@@ -31,6 +36,10 @@ struct Column {
   Doubles values[Size];
 
   ADAHMM_INLINE Doubles operator[](int s) const { return values[s]; }
+
+  ADAHMM_INLINE Column operator*(Doubles factor) const {
+    return of([&](int s) ADAHMM_INLINE_LAMBDA { return values[s] * factor; });
+  }
 
   template <class Make>
   static ADAHMM_INLINE Column of(Make make) {
@@ -86,13 +95,37 @@ struct Column {
   }
 };
 
+// Adds left[t][i] * right[t][j] over t to sums[i][j], in even tiles that fit in the registers.
+template <int Size>
+void add_products(const Column<Size>* left, const Column<Size>* right, Index count,
+                  Doubles (&sums)[Size][Size]) {
+  constexpr int down = divide_up(Size, kRegisters > 16 ? 5 : 3);
+  constexpr int across = divide_up(Size, kRegisters > 16 ? 5 : 4);
+  unroll<down * across>([&](auto tile) ADAHMM_INLINE_LAMBDA {
+    constexpr int row = decltype(tile)::value / across, column = decltype(tile)::value % across;
+    constexpr int i = row * Size / down, height = (row + 1) * Size / down - i;
+    constexpr int j = column * Size / across, width = (column + 1) * Size / across - j;
+    Doubles own[height * width];
+    unroll<height * width>(
+        [&](int n) ADAHMM_INLINE_LAMBDA { own[n] = sums[i + n / width][j + n % width]; });
+    for (Index t = 0; t < count; ++t) {
+      unroll<height * width>([&](int n) ADAHMM_INLINE_LAMBDA {
+        own[n] = multiply_add(left[t][i + n / width], right[t][j + n % width], own[n]);
+      });
+    }
+    unroll<height * width>(
+        [&](int n) ADAHMM_INLINE_LAMBDA { sums[i + n / width][j + n % width] = own[n]; });
+  });
+}
+
 class Strands {
  public:
   // The choice rests on a run's own length, so its bits never depend on its neighbours.
   static Index together(Index frames) { return frames < kShortestShared ? kLanes : 1; }
 
-  Strands(Runs runs, Index stride)
-      : is_shared(together(runs[0].frames) == 1), runs_(runs), stride_(stride) {
+  static bool are_shares(Runs runs) { return runs.size() == 1 && together(runs[0].frames) == 1; }
+
+  Strands(Runs runs, Index stride) : is_shared(are_shares(runs)), runs_(runs), stride_(stride) {
     const Index all = runs[0].frames - 1, share = divide_up(all, kLanes);
     double counts[kLanes];
     for (Index k = 0; k < kLanes; ++k) {
@@ -159,8 +192,10 @@ class Strands {
       now = Column<Size>::of([&](int s) ADAHMM_INLINE_LAMBDA {
         return hand_over<Direction>(columns[end][s], columns[begin][s]);
       });
+      // A chain that needs a second round is slow to forget, and is looked at less often.
+      const Index between_checks = round == 1 ? 3 : 63;
       for (Index t = begin;; t += Direction, now = advance(step, t, now)) {
-        if (t % kCheckPeriod == 0) {
+        if (((t - begin) & between_checks) == 0) {
           const auto gaps = Column<Size>::of(
               [&](int s) ADAHMM_INLINE_LAMBDA { return differs(now[s], columns[t][s]); });
           if (gaps.template total<MaxPlus>().largest() <= 0) return;
@@ -208,7 +243,7 @@ class Strands {
   Index steps = 0;    // the most moves
 
  private:
-  static constexpr Index kShortestShared = 32 * kLanes, kCheckPeriod = 4;
+  static constexpr Index kShortestShared = 32 * kLanes;
 
   // Moves each lane of `ends` to its neighbour. The lane that has none keeps its `own`.
   template <int Direction>

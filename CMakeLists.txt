@@ -54,6 +54,8 @@ file(GLOB bindings CONFIGURE_DEPENDS cpp/bindings/*.cpp)
 list(FILTER bindings EXCLUDE REGEX "detect\\.cpp$")
 # Compiled as one file, since each would spend most of its time on pybind11's headers.
 set_source_files_properties(${bindings} PROPERTIES UNITY_GROUP bindings)
+set_source_files_properties(cpp/bindings/events.cpp cpp/bindings/event_scores.cpp
+  PROPERTIES UNITY_GROUP events)
 
 if(MSVC)
   set(flags_x86_64_v3 /arch:AVX2)

@@ -13,8 +13,11 @@ namespace adahmm {
 
 namespace py = pybind11;
 
-using Array = py::array_t<double, py::array::c_style | py::array::forcecast>;
-using Indices = py::array_t<Index, py::array::c_style | py::array::forcecast>;
+template <class T>
+using ArrayOf = py::array_t<T, py::array::c_style | py::array::forcecast>;
+using Array = ArrayOf<double>;
+using Singles = ArrayOf<float>;
+using Indices = ArrayOf<Index>;
 using Shape = std::vector<py::ssize_t>;
 
 inline Shape shape_of(const py::array& array) {
@@ -53,5 +56,6 @@ void bind_emissions(py::module_& module);
 void bind_estimation(py::module_& module);
 void bind_search(py::module_& module);
 void bind_events(py::module_& module);
+void bind_event_scores(py::module_& module);
 
 }  // namespace adahmm

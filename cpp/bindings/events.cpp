@@ -1,13 +1,10 @@
-// Bindings for event recognition.
+// Bindings that turn frame scores into events.
 #include "bindings/arguments.hpp"
-#include "events/forest.hpp"
+#include "events/consensus.hpp"
 #include "events/segments.hpp"
 
 namespace adahmm {
 namespace {
-
-template <class T>
-using ArrayOf = py::array_t<T, py::array::c_style | py::array::forcecast>;
 
 py::object segments(const Array& gains, const Array& start, const Array& switches, const Array& end,
                     const Indices& shortest, const Indices& shortest_first, bool open_end) {
@@ -35,33 +32,77 @@ py::object segments(const Array& gains, const Array& start, const Array& switche
   return is_found ? py::object(path) : py::none();
 }
 
-Array forest_votes(const ArrayOf<float>& rows, const ArrayOf<std::int32_t>& nodes,
-                   const ArrayOf<float>& thresholds, const Indices& roots, Index classes,
-                   ThreadArgument threads) {
-  if (rows.ndim() != 2) refuse("rows must have the shape (frames, features)");
-  if (roots.size() == 0 || classes < 1) refuse("a forest needs a tree and a class");
-  require_shape(nodes, {thresholds.size(), 3}, "nodes");
-  const Forest forest{reinterpret_cast<const Forest::Node*>(nodes.data()),
-                      thresholds.data(),
-                      roots.data(),
-                      thresholds.size(),
-                      roots.size(),
-                      classes};
-  forest.check(rows.shape(1));
-  Array shares(Shape{rows.shape(0), classes});
-  {
-    double* out = shares.mutable_data();
-    const WithoutGil released;
-    count_votes(forest, rows.data(), rows.shape(0), rows.shape(1), view_threads(threads), out);
+// (phases, tables, successions)
+using StagesArgument = std::tuple<std::vector<Index>, Array, Array>;
+// (belief before the first frame, ongoing class or -1, its age)
+using PastArgument = std::tuple<Array, Index, Index>;
+// (draws, allowed successions, least chance, frame worth)
+using ConsensusArgument = std::tuple<Index, ArrayOf<bool>, double, double>;
+
+// For each matrix of scores: posteriors, expected successions, the belief at the last frame,
+// and (start, stop, class) rows if there are any draws.
+py::list decode_stages(const std::vector<Singles>& scores, const StagesArgument& stages,
+                       const PastArgument& past, const ConsensusArgument& consensus,
+                       ThreadArgument threads) {
+  const auto& [phases, tables, successions] = stages;
+  const auto& [before, ongoing, age] = past;
+  const auto& [n_paths, allowed, least_chance, frame_worth] = consensus;
+  if (before.ndim() != 2 || before.size() == 0)
+    refuse("belief must have the shape (stages, classes)");
+  const Index n_stages = std::ssize(phases), classes = before.shape(1);
+  require_shape(before, {n_stages, classes}, "belief");
+  require_shape(tables, {4, n_stages, classes}, "stages");
+  require_shape(successions, {classes, classes}, "successions");
+  require_shape(allowed, {classes, classes}, "allowed");
+  const double* last_advance = tables.data() + (3 * n_stages - 1) * classes;
+  if (std::any_of(phases.begin(), phases.end(), [](Index p) { return p < 0 || p >= kPhases; }) ||
+      std::any_of(last_advance, last_advance + classes, [](double p) { return p != 0; }) ||
+      n_paths < 0 || n_paths > 1024 || age < 0) {
+    refuse("the stages are damaged");
   }
-  return shares;
+
+  std::vector<StageJob> jobs;
+  std::vector<std::tuple<Singles, Array, Array>> results;
+  double frames = 0;
+  for (const Singles& matrix : scores) {
+    if (matrix.ndim() != 2 || matrix.shape(0) == 0 || matrix.shape(1) <= kPhases * classes) {
+      refuse("scores must have a column for each phase and class, and one for boundaries");
+    }
+    auto& [posteriors, counts, after] = results.emplace_back(
+        Shape{matrix.shape(0), classes}, Shape{classes, classes}, shape_of(before));
+    jobs.push_back({matrix.data(), matrix.shape(0), matrix.shape(1), before.data(), ongoing, age,
+                    posteriors.mutable_data(), after.mutable_data(), counts.mutable_data()});
+    frames += matrix.shape(0);
+  }
+  const StageChain chain(phases, classes, tables.data(), successions.data());
+  const ConsensusRules rules{classes, allowed.data(), least_chance, frame_worth};
+  const Index draws = n_paths;
+  std::vector<Path> events(jobs.size());
+  {
+    const WithoutGil released;
+    PerThread<StageSmoother> smoothers(view_threads(threads),
+                                       [&] { return std::make_unique<StageSmoother>(chain); });
+    parallel_for(std::ssize(jobs), frames * (chain.size + 10 * draws), view_threads(threads),
+                 [&](Index n, int thread) {
+                   const std::vector<Path> paths = smoothers[thread].run(jobs[n], draws);
+                   if (draws > 0) events[n] = Consensus(rules, paths, jobs[n].posteriors).choose();
+                 });
+  }
+  py::list decoded;
+  for (Index n = 0; n < std::ssize(jobs); ++n) {
+    const auto& [posteriors, counts, after] = results[n];
+    const Indices spans(Shape{std::ssize(events[n]), 3},
+                        reinterpret_cast<const Index*>(events[n].data()));
+    decoded.append(py::make_tuple(posteriors, counts, after, spans));
+  }
+  return decoded;
 }
 
 }  // namespace
 
 void bind_events(py::module_& module) {
   module.def("best_segments", segments);
-  module.def("forest_votes", forest_votes);
+  module.def("decode_stages", decode_stages);
 }
 
 }  // namespace adahmm

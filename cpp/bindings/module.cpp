@@ -10,6 +10,7 @@ PYBIND11_MODULE(ADAHMM_MODULE, module) {
   bind_estimation(module);
   bind_search(module);
   bind_events(module);
+  bind_event_scores(module);
   module.def("survey", survey);
   module.def("check_distributions", require_distributions);
   module.def("has_openmp", has_openmp);

@@ -3,7 +3,7 @@ import pickle
 import numpy as np
 import pytest
 
-from adahmm.metrics import action_error_rate
+from adahmm.metrics import action_error_rate, frame_accuracy
 from events.toy import FEW, X_TEST, Y_TEST, X, fit, recordings
 
 
@@ -24,7 +24,9 @@ def test_places_count_when_the_length_is_known():
     recognizer = fit("auto", X, FEW, use_position=True, use_order=True)
     x = recordings(1, seed=5, noise=3)[0][0]
     assert stream(recognizer.live(), x, 50) == recognizer.segment(x)
-    assert stream(recognizer.live(250, n_frames=len(x)), x, 50) == recognizer.segment(x)
+    with_places, without = (stream(recognizer.live(250, n_frames=n), x, 50) for n in (len(x), None))
+    assert [e.confidence for e in with_places] != [e.confidence for e in without]
+    assert frame_accuracy(recognizer.segment(x), with_places) > 0.9
 
 
 def test_events_arrive_in_time_whatever_the_chunks(fitted):

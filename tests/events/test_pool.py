@@ -41,9 +41,9 @@ def test_a_bag_trains_the_same_general_model(client):
 def test_auto_learns_the_order_from_a_bag(client):
     pool = bag.from_sequence(POOL, npartitions=2)
     recognizer = EventRecognizer(use_order=True, random_state=0)
-    alone = recognizer.fit(X, FEW).model_.decoder.grammar.successions
+    alone = recognizer.fit(X, FEW).model_.decoder.successions
     recognizer.fit(X, FEW, unlabelled=pool)
-    assert np.abs(recognizer.model_.decoder.grammar.successions - alone).max() > 0.01
+    assert np.abs(recognizer.model_.decoder.successions - alone).max() > 0.01
     assert recognizer.score(X_TEST, Y_TEST) == 1
 
 

@@ -8,7 +8,6 @@ import pytest
 from adahmm import Event
 from adahmm.events.decoding.network import Grammar
 from adahmm.events.decoding.segments import Utility, best_segments
-from adahmm.events.suggestions import most_doubtful
 from events.toy import FEW, X_TEST, Y_TEST, X, events_of, fit, render
 
 
@@ -69,12 +68,6 @@ def test_alignment_obeys_an_order_that_does_not_fit(fitted):
         fitted.align(X_TEST[0][:2], list("abc"))
     with pytest.raises(ValueError, match="order has the label 'z'"):
         fitted.align(X_TEST[0], ["z"])
-
-
-def test_suggestions_take_each_class_in_turn_by_its_frames_in_doubt():
-    events = [Event(0, 100, "a", 0.9), Event(100, 110, "b", 0.9), Event(110, 150, "a", 0.5)]
-    found = most_doubtful([events], [np.empty((0, 3), int)], 3)
-    assert [event.start for _, event in found] == [110, 100, 0]
 
 
 def test_suggestions_skip_the_labelled(fitted, rng):

@@ -1,24 +1,81 @@
 """The parts of a scorer, against slow and direct calculations."""
 
 import numpy as np
+import pytest
 from numpy.testing import assert_allclose
 
+from adahmm._data.scaling import Standardiser
 from adahmm.events import scoring
-from adahmm.events.scoring import Context, Scorer, Standardise, Steps, Stretch, Windows
+from adahmm.events.scoring import Context, Scorer, Steps, Stretch, Trees, Windows
+from adahmm.events.scoring.evidence import Opinions, Pooling
+from adahmm.events.scoring.readout import Prototypes, Readout
+
+SCALING = Standardiser(np.array([1.0, 0, -1]), np.array([2.0, 1, 0.5]), np.array([1.0, 9, 9]))
+SUMMARIES = (("mean", 0), ("mean", 2), ("slope", 3), ("spread", 4), ("step", 2), ("change", 2))
+WINDOWS = Windows(SCALING, 3.0, (0, 2), ((0, 1, 3, -1),), SUMMARIES, 1.5, 0.01)
 
 
-def test_windows_equal_their_definitions_and_skip_gaps(rng):
-    x = rng.normal(size=(40, 2))
-    x[10:12, 0] = np.nan
-    summaries = (("mean", 2), ("slope", 3), ("spread", 4))
-    frames = np.arange(0, 40, 3)
-    rows = Windows(Standardise(1.0, 2.0), summaries, 1.5, 0.01).rows(x, frames, 1)
-    z = (x - 1) / 2
-    for row, t in zip(rows, frames, strict=True):
-        mean = np.nanmean(z[max(t - 2, 0) : t + 3], axis=0)
-        slope = np.nanmean(z[t : t + 4], axis=0) - np.nanmean(z[max(t - 3, 0) : t + 1], axis=0)
-        spread = np.log(np.sqrt(np.nanvar(z[max(t - 4, 0) : t + 5], axis=0) + 0.01))
-        assert_allclose(row, [*mean, *1.5 * slope, *spread], atol=1e-6)
+@pytest.fixture
+def stretch(rng):
+    x = rng.normal(size=(300, 3))
+    x[10:17, 0] = np.nan
+    return Stretch(x, np.r_[0:130, 200:300:7, 299], None, np.array([0.1, 0, 0.2]))
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_windows_equal_their_definitions_and_skip_gaps(stretch, each_build):
+    z = 3 * np.arcsinh(SCALING(stretch.recording - stretch.offset)[:, [0, 2]] / 3)
+    z = np.pad(z, [(9, 9), (0, 0)], constant_values=np.nan)
+    z = np.column_stack([z, np.abs(np.roll(z[:, 0], 1) - np.roll(z[:, 1], -2))])
+    rows = WINDOWS.columns([stretch], 1).T
+    for row, t in zip(rows, stretch.frames + 9, strict=True):
+        mean = np.nanmean(z[t - 2 : t + 3], axis=0)
+        slope = 1.5 * (np.nanmean(z[t : t + 4], axis=0) - np.nanmean(z[t - 3 : t + 1], axis=0))
+        spread = np.log(np.sqrt(np.nanvar(z[t - 4 : t + 5], axis=0) + 0.01))
+        step = 1.5 * (np.nanmean(z[t : t + 2], axis=0) - np.nanmean(z[t - 2 : t], axis=0))
+        change = np.sqrt(np.nansum(step**2) / 3)
+        assert_allclose(row, [*z[t], *mean, *slope, *spread, *step, change], atol=1e-5)
+
+
+def test_a_readout_equals_its_models_on_the_windows(stretch, rng, each_build):
+    rows = WINDOWS.columns([stretch, stretch], 1).T
+    weights, absent = rng.normal(size=(2, 7, rows.shape[1])).astype(np.float32)
+    stump = Trees(np.int32([[1, 1, 0], [0, ~1, 0], [0, ~0, 0]]), np.array([0]), 2)
+    found = Readout(WINDOWS, [stump], weights, absent, np.ones(7)).columns([stretch, stretch], 2)
+    linear = np.nan_to_num(rows) @ weights.T + np.isnan(rows) @ absent.T + 1
+    assert_allclose(found.T, np.c_[rows[:, 1] > 0, rows[:, 1] <= 0, linear], atol=1e-4)
+
+
+def test_prototypes_measure_what_was_observed(stretch, rng, each_build):
+    means, reaches, precisions = rng.normal(size=(4, 3)), 1 + rng.random((4, 3)), rng.random(3)
+    found = Prototypes(SCALING, means, reaches, precisions).columns([stretch], 1).T
+    gaps = np.abs(((stretch.values - SCALING.centre) / SCALING.scale)[:, None] - means)
+    scores = -np.nansum(gaps**2 * precisions, axis=2) / 2
+    nearest, seen = np.nanmax(gaps / reaches, axis=2).min(axis=1), np.isfinite(gaps[:, 0]).mean(1)
+    assert_allclose(found, np.c_[scores - scores.max(1, keepdims=True), nearest, seen], atol=1e-4)
+
+
+def test_pooling_is_a_weighted_mean_of_log_probabilities(rng, each_build):
+    votes, logits = rng.dirichlet(np.ones(6), 21), rng.normal(size=(21, 6))
+    edge, alone, far = rng.random(21), -3 * rng.random((21, 2)), 1.5 * rng.random(21)
+    priors, phases, weights = 1 + rng.random((3, 2, 3)), rng.dirichlet(np.ones(3), 2), [0.5, 2]
+    numbers = 0.1, 0.2, 0.6, 0.3, -2.0, 0.05, 1.1, 0.04, 0.7
+    pooling = Pooling(priors, 0.5, phases, np.array(weights), np.array([0, -4]), *numbers)
+    opinions = Opinions(
+        np.c_[votes, 1 - edge, edge, logits].T, np.c_[alone, far, np.ones(21)].T, []
+    )
+
+    each = np.array([votes, np.exp(logits / 2)]).reshape(2, 21, 2, 3) * priors[:2, None]
+    each /= each.sum(axis=(2, 3), keepdims=True)
+    classes = each.sum(axis=3, keepdims=True)
+    logs = 0.4 * np.log(classes + 0.05) + 0.6 * np.log(each / phases + 0.2 * classes + 0.05)
+    familiar, shares = 1 / (1 + far[:, None] ** 8), classes.mean(axis=0)[..., 0]
+    trust = familiar.clip(0.05)
+    rest = familiar * 0.3 * alone.clip(-2) + (1 - familiar) * [0, -4]
+    scores = logs.mean(axis=0) * (trust * (shares @ weights)[:, None])[..., None] + rest[..., None]
+    boundary = 1.1 * trust[:, 0] * (np.log((edge + 0.04) / (1.04 - edge)) + 0.7)
+    expected = np.c_[scores.transpose(0, 2, 1).reshape(21, 6), boundary, shares * familiar]
+    assert_allclose(pooling(opinions, 1), expected, atol=1e-4)
 
 
 def test_a_step_that_sees_guesses_counts_as_far_as_a_row_was_observed():

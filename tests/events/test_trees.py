@@ -1,22 +1,52 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from sklearn.ensemble import ExtraTreesClassifier
 
+from adahmm import core
 from adahmm.events.scoring import Context, Trees
 
 
-def test_votes_equal_scikit_learns(rng, each_build):
-    rows = rng.normal(size=(1500, 5)).astype(np.float32)
-    labels = rng.integers(3, size=200)
-    theirs = ExtraTreesClassifier(40, random_state=4).fit(rows[:200], labels)
-    np.testing.assert_allclose(Trees.of(theirs)(rows, Context(2)), theirs.predict_proba(rows))
+def grow(rows, labels, n_trees=40, threads=1):
+    weights, everything, columns = np.ones(len(rows)), np.arange(len(rows)), np.arange(5)
+    arguments = rows.T, labels, weights, [everything], columns, n_trees, 2, 0, (threads, False)
+    return Trees(*core.native.grow_trees(*arguments)[0], 3)
 
 
-@pytest.mark.parametrize("root", [(9, 1, 2), (0, 0, 1), (0, 1, 10**6), (-1, 7, 0)])
-def test_a_damaged_tree_is_refused(rng, root):
-    rows = rng.normal(size=(20, 2)).astype(np.float32)
-    forest = Trees.of(ExtraTreesClassifier(5, random_state=0).fit(rows, np.arange(20) % 2))
-    with pytest.raises(ValueError, match="node 0"):
-        replace(forest, nodes=np.vstack([root, forest.nodes[1:]]))(rows, Context(1))
+@pytest.fixture
+def data(rng):
+    rows = rng.normal(size=(3000, 5)).astype(np.float32)
+    return rows, (rows[:, 0] * rows[:, 1] > 0) + 1 * (rows[:, 2] + 0.3 * rng.normal(size=3000) > 0)
+
+
+def test_votes_equal_a_walk_down_each_tree(data, each_build):
+    rows, labels = data
+    rows[::3, 1] = np.nan
+    forest, expected = (
+        Trees.together([grow(rows[:300], labels[:300], n) for n in (2, 3)]),
+        np.zeros((101, 3)),
+    )
+    for row, votes in zip(rows[-101:], expected, strict=True):
+        for node in forest.roots:
+            while (child := forest.nodes[node, 1]) >= 0:
+                column, threshold = forest.nodes[node, 0], forest.nodes[node].view(np.float32)[2]
+                node = child + ((row[column] if column >= 0 else -row[~column]) > threshold)
+            votes[~child] += 1 / 5
+    np.testing.assert_allclose(forest(rows[-101:], Context(2)), expected, atol=1e-6)
+
+
+def test_trees_learn_as_well_as_scikit_learns(data, each_build):
+    rows, labels = data
+    ours = grow(rows[:1000], labels[:1000])
+    theirs = ExtraTreesClassifier(40, random_state=0).fit(rows[:1000], labels[:1000])
+    guesses = ours(rows, Context()).argmax(axis=1)
+    assert (guesses == labels)[:1000].all()
+    assert (guesses == labels)[1000:].mean() > theirs.score(rows[1000:], labels[1000:]) - 0.02
+    np.testing.assert_array_equal(grow(rows[:1000], labels[:1000], threads=3).nodes, ours.nodes)
+
+
+@pytest.mark.parametrize("root", [(9, 1, 0), (~9, 1, 0), (0, 0, 0), (0, 10**6, 0), (0, ~7, 0)])
+def test_a_damaged_tree_is_refused(data, root):
+    forest = grow(data[0][:50], data[1][:50], 2)
+    forest.nodes[0] = root
+    with pytest.raises(ValueError, match="damaged"):
+        forest(data[0], Context(1))

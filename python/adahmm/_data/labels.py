@@ -20,7 +20,7 @@ from adahmm.storage import stored
 UNKNOWN = -1
 
 # Declared here, because `import adahmm` defines `Event` without importing numpy.
-stored("Event", "start", "stop", "label", "confidence")(Event)
+stored("Event", "start", "stop", "label", "confidence", "runner_up")(Event)
 
 
 class LabelCodes:

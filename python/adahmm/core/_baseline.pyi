@@ -6,6 +6,8 @@ from numpy import ndarray
 Data: TypeAlias = tuple[list[ndarray], ndarray, ndarray | None, str, bool]
 Emission: TypeAlias = tuple[Any, ...]
 Chain: TypeAlias = tuple[Any, ...]
+Stretches: TypeAlias = list[tuple[ndarray, ndarray, ndarray]]
+Forest: TypeAlias = tuple[ndarray, ndarray, int]
 Threads: TypeAlias = tuple[int, bool]
 Prior: TypeAlias = tuple[float, float, float]
 
@@ -101,12 +103,58 @@ def best_segments(
     open_end: bool,
     /,
 ) -> Any: ...
-def forest_votes(
-    rows: ndarray,
-    nodes: ndarray,
-    thresholds: ndarray,
-    roots: ndarray,
-    classes: int,
+def forest_votes(rows: ndarray, trees: Forest, threads: Threads, /) -> ndarray: ...
+def grow_trees(
+    columns: ndarray,
+    labels: ndarray,
+    weights: ndarray,
+    subsets: list[ndarray],
+    offered: ndarray,
+    n_trees: int,
+    candidates: int,
+    seed: int,
+    threads: Threads,
+    /,
+) -> list[tuple[ndarray, ndarray]]: ...
+def window_columns(
+    stretches: Stretches, windows: tuple[Any, ...], threads: Threads, /
+) -> ndarray: ...
+def window_readout(
+    stretches: Stretches,
+    windows: tuple[Any, ...],
+    forests: list[Forest],
+    weights: ndarray,
+    absent: ndarray,
+    bias: ndarray,
     threads: Threads,
     /,
 ) -> ndarray: ...
+def closeness(
+    stretches: Stretches,
+    centre: ndarray,
+    scale: ndarray,
+    means: ndarray,
+    reaches: ndarray,
+    precisions: ndarray,
+    threads: Threads,
+    /,
+) -> ndarray: ...
+def pool_opinions(
+    opinions: list[tuple[ndarray, float, ndarray]],
+    boundary: ndarray,
+    closeness: ndarray,
+    phase_shares: ndarray,
+    class_weights: ndarray,
+    fallback: ndarray,
+    numbers: tuple[float, ...],
+    threads: Threads,
+    /,
+) -> ndarray: ...
+def decode_stages(
+    scores: list[ndarray],
+    stages: tuple[tuple[int, ...], ndarray, ndarray],
+    past: tuple[ndarray, int, int],
+    consensus: tuple[int, ndarray, float, float],
+    threads: Threads,
+    /,
+) -> list[tuple[ndarray, ndarray, ndarray, ndarray]]: ...

@@ -1,7 +1,21 @@
 """Event recognition from few labels."""
 
+from adahmm.events.collector import Alignment
+from adahmm.events.evaluation import Estimate, Evaluation, evaluate
 from adahmm.events.live import LiveDecoder
 from adahmm.events.recognizer import EventRecognizer
 from adahmm.events.study import LearningCurve, keep_labels, learning_curve
+from adahmm.events.suggestions import merge_labels
 
-__all__ = ["EventRecognizer", "LearningCurve", "LiveDecoder", "keep_labels", "learning_curve"]
+__all__ = [
+    "Alignment",
+    "Estimate",
+    "Evaluation",
+    "EventRecognizer",
+    "LearningCurve",
+    "LiveDecoder",
+    "evaluate",
+    "keep_labels",
+    "learning_curve",
+    "merge_labels",
+]

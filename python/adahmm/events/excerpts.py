@@ -7,6 +7,7 @@ import numpy as np
 from adahmm._support.types import Floats, Recording
 from adahmm.events.decoding.decoder import Segmentation
 from adahmm.events.durations import Durations
+from adahmm.events.means import observed_mean
 from adahmm.events.training import Labelled
 
 _LEAST_CONTRAST = 1.25
@@ -44,11 +45,6 @@ def whole_durations(
             break
         whole = durations.times(factor)
     return whole
-
-
-def observed_mean(rows: np.ndarray) -> Floats:
-    """Each column's mean without NaN, and 0 if there is nothing else."""
-    return np.nansum(rows, axis=0, dtype=np.float64) / np.maximum((rows == rows).sum(axis=0), 1)
 
 
 def _contrast(recording: Recording, start: int, stop: int, spread: Floats) -> float:

@@ -7,49 +7,13 @@ import numpy as np
 
 from adahmm._data.event import Event
 from adahmm._support.types import Floats, Recording
-from adahmm.events.decoding.decoder import NO_PAST, Segmentation
+from adahmm.events.collector import EventCollector, as_events
+from adahmm.events.decoding.decoder import NO_PAST
+from adahmm.events.decoding.gaps import is_empty
 from adahmm.events.model import EventModel
 from adahmm.events.scoring import Stretch
 
-
-class EventCollector:
-    """Gathers decided frames into events. An event's confidence is its mean posterior."""
-
-    def __init__(self, labels: list[Hashable]) -> None:
-        self._labels = labels
-        self._start = self._stop = self._code = 0
-        self._belief = 0.0
-
-    @property
-    def current(self) -> Event | None:
-        """The event that the last decided frame belongs to."""
-        length = self._stop - self._start
-        if length == 0:
-            return None
-        confidence = min(self._belief / length, 1.0)
-        return Event(self._start, self._stop, self._labels[self._code], confidence)
-
-    def add(self, decoded: Segmentation, n_frames: int) -> list[Event]:
-        """Take the first `n_frames` of `decoded`, and return the events that they complete."""
-        codes = decoded.events[:n_frames]
-        firsts = np.union1d(0, np.flatnonzero(decoded.begins[:n_frames]))
-        beliefs = np.add.reduceat(decoded.posteriors[np.arange(n_frames), codes], firsts)
-        ended = []
-        for first, length, belief in zip(
-            firsts, np.diff(firsts, append=n_frames), beliefs, strict=True
-        ):
-            if decoded.begins[first]:
-                ended += self.close()
-            self._code = int(codes[first])
-            self._stop += int(length)
-            self._belief += float(belief)
-        return ended
-
-    def close(self) -> list[Event]:
-        """End the current event, if there is one."""
-        event = self.current
-        self._start, self._belief = self._stop, 0.0
-        return [] if event is None else [event]
+_SAMPLE = 256  # frames, at the least, that stand for all that came so far
 
 
 class LiveDecoder:
@@ -69,15 +33,18 @@ class LiveDecoder:
         n_frames: int | None,
         n_jobs: int | None,
     ) -> None:
-        self._model, self._read, self._n_jobs = model, read, n_jobs
-        self._delay, self._expected_frames = delay, n_frames
+        self._model, self._labels, self._read, self._n_jobs = model, labels, read, n_jobs
+        self._delay, self._expected_frames, self._reach = delay, n_frames, model.scorer.reach
         self._collector = EventCollector(labels)
         self._past = NO_PAST
         self._chunks: list[Recording] = []  # the frames from `_first_kept` on
         self._scores: list[Floats] = []  # of the frames that are scored but not yet decided
+        self._empty = np.zeros(0, bool)  # of the same frames
         self._first_kept = self._n_received = self._n_scored = self._n_decided = 0
+        self._n_empty, self._in_gap = 0, False  # at the end of the decided frames
+        self._history: _History | None = None
         self._is_finished = False
-        self.latency = None if delay is None else delay + model.scorer.reach
+        self.latency = None if delay is None else delay + self._reach
 
     @property
     def current(self) -> Event | None:
@@ -100,16 +67,13 @@ class LiveDecoder:
         """End the recording, and return the remaining events."""
         self._require_open()
         events = []
-        if self._n_scored == 0:
-            self._expected_frames = self._n_received
-        if self._n_received > self._n_decided:
+        if self._n_scored == 0 and self._n_received:
+            blocks = self._model.decode([np.concatenate(self._chunks)], self._n_jobs, True)
+            events = as_events((block for _, block in blocks), self._labels)
+        elif self._n_received > self._n_decided:
             events = self._decide(self._n_received, None)
         self._is_finished, self._chunks = True, []
         return events + self._collector.close()
-
-    @property
-    def _reach(self) -> int:
-        return self._model.scorer.reach
 
     def _require_open(self) -> None:
         if self._is_finished:
@@ -129,18 +93,50 @@ class LiveDecoder:
         )
         if not is_final:
             self._past = decoder.after(self._past, scores[:n_frames], decoded, self._n_jobs)
-        self._scores = [scores[n_frames:]]
+        decoded = decoded.first(n_frames)
+        if (gaps := self._model.gaps) is not None and (self._n_empty or self._empty.any()):
+            is_gap = gaps.find(self._empty, self._n_empty)[:n_frames]
+            decoded, self._in_gap = gaps.blank(decoded, is_gap, self._in_gap), bool(is_gap[-1])
+            seen = np.flatnonzero(~self._empty[:n_frames])
+            self._n_empty = int(n_frames - 1 - seen[-1]) if len(seen) else self._n_empty + n_frames
+        self._scores, self._empty = [scores[n_frames:]], self._empty[n_frames:]
         self._n_decided += n_frames
-        return self._collector.add(decoded, n_frames)
+        return self._collector.add(decoded)
 
     def _score_up_to(self, horizon: int) -> None:
         if horizon == self._n_scored:
             return
         buffer = self._chunks[0] if len(self._chunks) == 1 else np.concatenate(self._chunks)
-        frames = np.arange(self._n_scored, horizon)
-        positions = (frames + 0.5) / self._expected_frames if self._expected_frames else None
-        stretch = Stretch(buffer, frames - self._first_kept, positions)
+        first, last = self._n_scored - self._first_kept, horizon - self._first_kept
+        self._history = self._history or _History(buffer.shape[1])
+        offset = self._history.offset_after(buffer[first:last], self._model)
+        place = (self._first_kept, self._expected_frames) if self._expected_frames else None
+        stretch = Stretch(buffer, np.arange(first, last), place, offset)
         self._scores += self._model.scorer.score([stretch], self._n_jobs)
+        self._empty = np.concatenate([self._empty, is_empty(buffer[first:last])])
         first_needed = max(horizon - self._reach, 0)
         self._chunks = [buffer[first_needed - self._first_kept :]]
         self._first_kept, self._n_scored = first_needed, horizon
+
+
+class _History:
+    """An even sample of all frames so far, in constant memory, and the offset that it shows."""
+
+    def __init__(self, width: int) -> None:
+        self._sample, self._size = np.zeros((2 * _SAMPLE, width)), 0
+        self._stride, self._n_frames, self._next_look = 1, 0, 0
+        self._offset: Floats | None = None
+
+    def offset_after(self, frames: Recording, model: EventModel) -> Floats | None:
+        total = self._n_frames + len(frames)
+        while total > 2 * _SAMPLE * self._stride:
+            kept = self._sample[: self._size : 2].copy()
+            self._size, self._stride = len(kept), 2 * self._stride
+            self._sample[: self._size] = kept
+        new = frames[-self._n_frames % self._stride :: self._stride]
+        self._sample[self._size : self._size + len(new)] = new
+        self._size, self._n_frames = self._size + len(new), total
+        if total >= self._next_look:  # the estimate changes less and less
+            self._offset = model.scorer.offset_of(self._sample[: self._size], total)
+            self._next_look = 2 * total
+        return self._offset

@@ -3,6 +3,9 @@
 import copy
 import functools
 from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
+from dataclasses import replace
+from itertools import groupby
+from operator import itemgetter
 from typing import Any, Self
 
 import numpy as np
@@ -14,13 +17,13 @@ from adahmm._data.clocks import Narrowed, announce, find_clocks, without
 from adahmm._data.corpus import as_corpus, is_bag
 from adahmm._data.event import Event
 from adahmm._data.inputs import read_finite, remember_features, require_same_features
-from adahmm._data.labels import UNKNOWN, LabelCodes
+from adahmm._data.labels import UNKNOWN, LabelCodes, holds_events
 from adahmm._data.sequences import Corpus, Sequences, as_sequences
 from adahmm._data.spread import feature_spread
 from adahmm._support.checks import check_integer
 from adahmm._support.estimator import Estimator, atomic_fit, make_rng
 from adahmm._support.progress import progress
-from adahmm._support.types import Floats, Recording
+from adahmm._support.types import Recording
 from adahmm.events.arguments import (
     check_arguments,
     class_number,
@@ -29,21 +32,28 @@ from adahmm.events.arguments import (
     read_sizes,
 )
 from adahmm.events.auto.fit import fit_auto
+from adahmm.events.collector import Alignment, as_events, spans_of
 from adahmm.events.decoding.decoder import Segmentation
+from adahmm.events.decoding.gaps import Gaps
 from adahmm.events.durations import estimate_durations
 from adahmm.events.general_model import GeneralModels, Pooled
-from adahmm.events.live import EventCollector, LiveDecoder
+from adahmm.events.live import LiveDecoder
 from adahmm.events.paper import fit_paper
-from adahmm.events.scoring import Stretch
-from adahmm.events.suggestions import most_doubtful
+from adahmm.events.suggestions import most_useful
 from adahmm.events.task import Task, Validation
-from adahmm.events.training import Labelled, read_labels, read_training, read_truth
-from adahmm.metrics import action_error_rate
-from adahmm.models import HMM, GaussianHMM
-from adahmm.models.templates import may_drop_columns, split_reading
+from adahmm.events.training import (
+    Labelled,
+    given_for,
+    read_for,
+    read_labels,
+    read_training,
+    read_truth,
+    with_gaps_filled,
+)
+from adahmm.metrics.comparison import Comparison
+from adahmm.models import HMM
+from adahmm.models.templates import may_drop_columns
 from adahmm.storage import stored
-
-_BATCH_FRAMES = 2**16
 
 
 @stored(
@@ -129,34 +139,42 @@ class EventRecognizer(Estimator):
         *,
         validation: tuple[Any, Any] | None = None,
         unlabelled: Any = None,
+        complete: Any = None,
         lengths: ArrayLike | None = None,
     ) -> Self:
         """Learn from recordings of which any part may be labelled.
 
         `y[i]` is `None`, one label per frame (-1 or `None` where unknown), or a list of `Event`s.
         `validation` is a pair `(X, y)` that only chooses among settings. `unlabelled` holds more
-        recordings, in a list or a `dask.bag`.
+        recordings, in a list or a `dask.bag`. `complete` says where every event is labelled, so
+        that the gaps are background: `True` for each recording with labels, or for each recording
+        `True`, `False` or a list of (start, stop) frames.
         """
-        return self._fit(X, y, validation, unlabelled, lengths, GeneralModels())
+        return self._fit(X, y, validation, unlabelled, complete, lengths, GeneralModels())
 
     @atomic_fit
     def _fit(
-        self, X: Any, y: Any, validation: Any, unlabelled: Any, lengths: Any, cache: GeneralModels
+        self,
+        X: Any,
+        y: Any,
+        validation: Any,
+        unlabelled: Any,
+        complete: Any,
+        lengths: Any,
+        cache: GeneralModels,
     ) -> Self:
         check_arguments(self.get_params(deep=False))
-        if is_bag(X):
-            raise ValueError("X must be in memory to go with y: pass the bag as unlabelled=")
-        X, hmm = list(X) if isinstance(X, Iterator) else X, self.hmm
-        self.reader_ = None
-        if not (hmm is None or isinstance(hmm, GaussianHMM) or may_drop_columns(hmm)):
-            self.reader_, hmm = split_reading(hmm, X, lengths)
-        recordings = read_finite(self._as_numbers(X), lengths)
+        self.reader_, hmm, recordings = read_for(self.hmm, X, lengths)
         training, classes = read_training(y, recordings, self.background)
         self.ignored_columns_ = self._find_clocks(recordings, training)
-        training = Labelled(list(without(self.ignored_columns_, recordings)), training.spans)
         self.classes_ = label_array(classes)
         self.background_ = None if self.background is None else classes.index(self.background)
         remember_features(self, recordings)
+        has_labels = [labels is not None for labels in given_for(y, recordings)]
+        spans, knows_background = with_gaps_filled(
+            training.spans, recordings, self.background_, complete, has_labels
+        )
+        training = Labelled(list(without(self.ignored_columns_, recordings)), spans)
 
         training, pool = self._add_unlabelled(training, unlabelled)
         local = as_sequences(training.recordings)
@@ -168,6 +186,7 @@ class EventRecognizer(Estimator):
             validation=self._read_validation(validation),
             n_classes=len(classes),
             background=self.background_,
+            knows_background=knows_background,
             durations=estimate_durations(training.spans, len(classes), self.background_),
             spread=feature_spread(everything),
             grammar=read_grammar(self.min_duration, self.successions, classes, self.background_),
@@ -185,25 +204,36 @@ class EventRecognizer(Estimator):
         )
         with progress(self.verbose, None, type(self).__name__) as bar:
             methods = paper_methods(self.method, hmm)
-            self.model_ = fit_paper(task, methods, bar) if methods else fit_auto(task, bar)
+            model = fit_paper(task, methods, bar) if methods else fit_auto(task, bar)
+        longest = model.settings.get("event_length", 0), *task.durations.mean[task.durations.named]
+        self.model_ = replace(model, gaps=Gaps(int(np.ceil(max(longest))), self.background_))
         self.settings_, self.converged_ = self.model_.settings, self.model_.converged
         return self
 
     def predict(self, X: Any, *, lengths: ArrayLike | None = None) -> Any:
-        """(frames,) labels for each recording. A `dask.bag` gives a lazy bag."""
+        """(frames,) labels for each recording. A `dask.bag` gives a lazy bag.
+
+        A long stretch with no data is background, or else unknown: -1, or `None` among strings.
+        """
         if is_bag(X):
             return self._lazily("predict", X)
         recordings = self._read(X, lengths)
-        codes = [result.events for result in self._decode(recordings)]
-        return recordings.like_input(self.classes_[np.concatenate(codes)])
+        codes = np.concatenate([block.events for _, block in self._decode(recordings)])
+        classes = self.classes_
+        if codes.min() == UNKNOWN:
+            is_signed = classes.dtype.kind in "if"
+            classes = (
+                np.append(classes, -1) if is_signed else np.array([*classes.tolist(), None], object)
+            )
+        return recordings.like_input(classes[codes])
 
     def predict_proba(self, X: Any, *, lengths: ArrayLike | None = None) -> Any:
         """(frames, classes) posteriors for each recording, in the order of `classes_`."""
         if is_bag(X):
             return self._lazily("predict_proba", X)
-        recordings, decoder = self._read(X, lengths), self.model_.decoder
-        batches = (decoder.posteriors(scores, self.n_jobs) for scores in self._score(recordings))
-        return recordings.like_input(np.concatenate([p for batch in batches for p in batch]))
+        recordings = self._read(X, lengths)
+        blocks = self._decode(recordings, with_posteriors=True)
+        return recordings.like_input(np.concatenate([block.posteriors for _, block in blocks]))
 
     def segment(self, X: Any, *, lengths: ArrayLike | None = None) -> Any:
         """One recording's `Event`s, each with a confidence; or such a list for each recording."""
@@ -213,41 +243,42 @@ class EventRecognizer(Estimator):
         events = self._segment(recordings)
         return events[0] if recordings.layout == "flat" and lengths is None else events
 
-    def score(self, X: Any, y: Any, *, lengths: ArrayLike | None = None) -> float:
-        """1 less the action error rate."""
-        recordings = self._read(X, lengths)
-        truth = read_truth(y, recordings, self.classes_.tolist(), self.background_, "y")
-        return 1 - action_error_rate(truth, [result.events for result in self._decode(recordings)])
+    def score(
+        self, X: Any, y: Any, *, complete: Any = None, lengths: ArrayLike | None = None
+    ) -> float:
+        """1 less the action error rate, on as much as is labelled.
 
-    def align(self, recording: Any, order: Iterable[Hashable]) -> list[Event]:
+        `complete` is as in `fit`. By default gaps are background if no label is, unless the labels
+        are as sparse as ones that training found to be incomplete.
+        """
+        return 1 - self._compare(X, y, "y", complete, lengths).action_errors().rate
+
+    def align(self, recording: Any, order: Iterable[Hashable]) -> Alignment:
         """Find where the events lie in one recording that is known to hold just `order`.
 
-        Unless `order` names the background, that may come before and after any event.
+        Unless `order` names the background, that may come before and after any event. The result is
+        a list of `Event`s, whose `fit` says how well the order fits.
         """
         frames = self._read_one(recording, "recording")
         classes = self.classes_.tolist()
         codes = np.array([class_number(label, classes, "order") for label in order], np.intp)
         if len(codes) == 0:
             raise ValueError("order is empty")
-        decoder = self.model_.decoder.along(codes)
-        if len(frames) < decoder.fewest_frames():
-            raise ValueError(
-                f"the {len(codes)} events of order need at least {decoder.fewest_frames()} frames, "
-                f"but recording has {len(frames)}"
-            )
-        if self.background_ is not None and self.background_ not in codes:
-            codes = np.insert(codes, np.arange(len(codes) + 1), self.background_)
-            decoder = self.model_.decoder.along(codes, optional=self.background_)
-        scores = self.model_.scorer.score([Stretch.of(frames)], self.n_jobs)
-        (result,) = decoder.decode(scores, self.n_jobs, with_posteriors=True)
-        return _as_events(result, [classes[code] for code in codes])
+        optional = None if self.background_ in codes else self.background_
+        result, fit = self.model_.align(frames, codes, optional, self.n_jobs)
+        return Alignment(as_events([result], classes), fit)
 
     def suggest(self, X: Any, y: Any = None, n: int = 10) -> list[tuple[int, Event]]:
-        """Up to `n` (recording's index, predicted event) to label next, outside the labels `y`."""
-        recordings = self._read(X)
+        """Up to `n` (recording's index, predicted event) to label next, outside the labels `y`.
+
+        They are doubtful, unlike each other and the labels, and of the classes with fewest labels.
+        """
+        recordings, classes = self._read(X), self.classes_.tolist()
         labels = [None] * len(recordings) if y is None else y
-        labelled = read_labels(labels, recordings, LabelCodes(), "y")
-        return most_doubtful(self._segment(recordings), labelled, check_integer("n", n))
+        labelled = read_labels(labels, recordings, LabelCodes(classes), "y")
+        return most_useful(
+            recordings, self._segment(recordings), labelled, classes, check_integer("n", n)
+        )
 
     def live(self, delay: int | None = None, *, n_frames: int | None = None) -> LiveDecoder:
         """Start decoding a recording chunk by chunk, in constant memory.
@@ -286,10 +317,24 @@ class EventRecognizer(Estimator):
         return without(self.ignored_columns_, recordings)
 
     def _read_one(self, frames: Any, name: str) -> Recording:
+        if self._is_ready(frames):  # a live recording may come a frame at a time
+            return frames
         recordings = self._read(frames, name=name)
         if len(recordings) != 1:
             raise ValueError(f"{name} must be one (frames, features) array, not {len(recordings)}")
         return recordings[0]
+
+    def _is_ready(self, frames: Any) -> bool:
+        return (
+            type(frames) is np.ndarray
+            and frames.shape[1:] == (getattr(self, "n_features_in_", None),)
+            and frames.dtype in (np.float64, np.float32)
+            and frames.flags.carray
+            and not self.ignored_columns_
+            and getattr(self, "reader_", None) is None
+            and len(frames) > 0
+            and not np.isinf(frames).any()
+        )
 
     def _read_validation(self, validation: Any) -> Validation | None:
         if validation is None:
@@ -300,8 +345,8 @@ class EventRecognizer(Estimator):
         classes = self.classes_.tolist()
         truth = read_truth(validation[1], recordings, classes, self.background_, "validation's y")
         # No setting can help with a class that training never saw, so it must not sway the choice.
-        truth = [np.where(codes < len(classes), codes, UNKNOWN) for codes in truth]
-        if all(np.all(codes == UNKNOWN) for codes in truth):
+        truth = [spans[spans[:, 2] < len(classes)] for spans in truth]
+        if not any(map(len, truth)):
             raise ValueError(f"validation's y has none of the classes {classes}")
         return Validation(list(recordings), truth)
 
@@ -317,26 +362,40 @@ class EventRecognizer(Estimator):
         no_spans = [np.empty((0, 3), np.intp)] * len(recordings)
         return Labelled(training.recordings + recordings, training.spans + no_spans), None
 
-    def _score(self, recordings: Sequences) -> Iterator[list[Floats]]:
-        """The scores of a few recordings at a time, which bounds both memory and overhead."""
-        batches = recordings.offsets[:-1] // _BATCH_FRAMES
-        with progress(self.verbose, recordings.n_frames, "decoding", unit="frames") as bar:
-            for indices in np.split(np.arange(len(batches)), np.flatnonzero(np.diff(batches)) + 1):
-                stretches = [Stretch.of(recordings[index]) for index in indices]
-                yield self.model_.scorer.score(stretches, self.n_jobs)
-                bar.update(int(recordings.lengths[indices].sum()))
-
     def _decode(
         self, recordings: Sequences, with_posteriors: bool = False
-    ) -> Iterator[Segmentation]:
-        for scores in self._score(recordings):
-            yield from self.model_.decoder.decode(
-                scores, self.n_jobs, with_posteriors=with_posteriors
-            )
+    ) -> Iterator[tuple[int, Segmentation]]:
+        with progress(self.verbose, recordings.n_frames, "decoding", unit="frames") as bar:
+            for index, block in self.model_.decode(list(recordings), self.n_jobs, with_posteriors):
+                yield index, block
+                bar.update(len(block.events))
 
     def _segment(self, recordings: Sequences) -> list[list[Event]]:
-        results = self._decode(recordings, with_posteriors=True)
-        return [_as_events(result, self.classes_.tolist()) for result in results]
+        by_recording = groupby(self._decode(recordings, with_posteriors=True), itemgetter(0))
+        labels = self.classes_.tolist()
+        return [as_events(map(itemgetter(1), blocks), labels) for _, blocks in by_recording]
+
+    def _compare(
+        self, X: Any, y: Any, name: str, complete: Any = None, lengths: Any = None
+    ) -> Comparison:
+        recordings, classes = self._read(X, lengths), self.classes_.tolist()
+        given = given_for(y, recordings)
+        if complete is None and "label_rate" in self.settings_:
+            counts = np.array(
+                [len(t) for t in read_labels(y, recordings, LabelCodes(classes), name)]
+            )
+            if (
+                counts.sum()
+                <= 2 * self.settings_["label_rate"] * recordings.lengths[counts > 0].sum()
+            ):
+                complete = False
+        truth = read_truth(y, recordings, classes, self.background_, name, complete)
+        found = [
+            spans_of(map(itemgetter(1), blocks))
+            for _, blocks in groupby(self._decode(recordings), itemgetter(0))
+        ]
+        per_frame = [not holds_events(labels) for labels in given]
+        return Comparison(truth, found, per_frame=per_frame, whole=False)
 
     def _lazily(self, method: str, bag: Any) -> Any:
         check_is_fitted(self)
@@ -346,8 +405,3 @@ class EventRecognizer(Estimator):
 
 def _on_partition(recognizer: EventRecognizer, method: str, items: Iterable[Any]) -> list[Any]:
     return [getattr(recognizer, method)(item) for item in items]
-
-
-def _as_events(result: Segmentation, labels: list[Hashable]) -> list[Event]:
-    collector = EventCollector(labels)
-    return collector.add(result, len(result.events)) + collector.close()

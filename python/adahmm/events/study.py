@@ -15,8 +15,7 @@ from adahmm._support.checks import check_integer
 from adahmm._support.estimator import make_rng
 from adahmm.events.general_model import GeneralModels
 from adahmm.events.recognizer import EventRecognizer
-from adahmm.events.training import read_labels, read_truth
-from adahmm.metrics import action_error_rate, frame_accuracy
+from adahmm.events.training import read_labels
 
 
 @dataclass(frozen=True)
@@ -84,11 +83,9 @@ def learning_curve(
     for name, unfitted in recognizers.items():
         errors, accuracies = [], []
         for kept in labellings:
-            fitted = clone(unfitted)._fit(recordings, kept, validation, None, None, cache)
-            classes = fitted.classes_.tolist()
-            truth = read_truth(test[1], test_recordings, classes, fitted.background_, "test's y")
-            predicted = [r.events for r in fitted._decode(fitted._read(test_recordings))]
-            errors.append(action_error_rate(truth, predicted))
-            accuracies.append(frame_accuracy(truth, predicted))
+            fitted = clone(unfitted)._fit(recordings, kept, validation, None, None, None, cache)
+            comparison = fitted._compare(test_recordings, test[1], "test's y")
+            errors.append(comparison.action_errors().rate)
+            accuracies.append(comparison.frame_accuracy())
         curves[name] = LearningCurve(np.array(amounts), np.array(errors), np.array(accuracies))
     return curves if isinstance(recognizer, Mapping) else curves[None]

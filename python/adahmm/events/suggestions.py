@@ -1,35 +1,116 @@
-"""Which stretches are most worth labelling next."""
+"""Which stretches are most worth labelling next, and how their corrections come back."""
 
-from collections import Counter
 from collections.abc import Hashable
+from typing import Any
 
 import numpy as np
 
 from adahmm._data.event import Event
-from adahmm._support.types import Spans
+from adahmm._data.labels import LabelCodes, as_recordings, read_spans
+from adahmm._data.scaling import Standardiser
+from adahmm._data.sequences import Sequences
+from adahmm._data.spread import even_positions
+from adahmm._support.types import Floats, Spans
+from adahmm.events.means import observed_mean
+from adahmm.events.spans import expand, frames_by_class, lengths_of, spread_over
+from adahmm.events.timeline import Timeline
+
+_MOST_CANDIDATES = 1500
+_LIMIT = 4.0  # deviations
+P = dict(doubt=1.0, rare=1.0, size=0.5, width=0.5)
 
 
-def most_doubtful(
-    segmented: list[list[Event]], labelled: list[Spans], n: int
+def most_useful(
+    recordings: Sequences,
+    segmented: list[list[Event]],
+    labelled: list[Spans],
+    classes: list[Hashable],
+    n: int,
 ) -> list[tuple[int, Event]]:
-    """Each class's event with the most frames in doubt, then each one's second, and so on.
-
-    Taking classes in turn stops one hard class from using up the whole effort.
-    """
-    candidates = [
-        (index, event)
-        for index, (events, spans) in enumerate(zip(segmented, labelled, strict=True))
-        for event in events
-        if not np.any((spans[:, 0] < event.stop) & (event.start < spans[:, 1]))
+    """Picks, one by one, the event that stands for the most doubt that no label stands for yet."""
+    timeline = Timeline.of(list(recordings), Standardiser.of(recordings, _LIMIT))
+    found = [(index, event) for index, events in enumerate(segmented) for event in events]
+    codes = {label: code for code, label in enumerate(classes)}
+    tables = [
+        np.array([(e.start, e.stop, codes[e.label]) for e in events], np.intp).reshape(-1, 3)
+        for events in segmented
     ]
-    candidates.sort(key=lambda pair: -_doubtful_frames(pair[1]))
-    taken: Counter[Hashable] = Counter()
-    turns = []
-    for _, event in candidates:
-        turns.append(taken[event.label])
-        taken[event.label] += 1
-    return [candidates[at] for at in np.argsort(turns, kind="stable")[:n]]
+    spans, labels = timeline.table(tables), timeline.table(labelled)
+    free = np.flatnonzero(
+        ~frames_by_class(labels, len(classes) + labels[:, 2].max(initial=0), *spans[:, :2].T).any(
+            axis=1
+        )
+    )
+    free = free[even_positions(len(free), max(_MOST_CANDIDATES, 2 * n))]
+    if len(free) == 0:
+        return []
+    spans, counts = spans[free], np.bincount(labels[:, 2], minlength=len(classes)) + 1.0
+    labels = labels[even_positions(len(labels), _MOST_CANDIDATES)]
+    likeness = _likeness(timeline, spans, labels)
+    doubt = 1.05 - np.array([found[at][1].confidence for at in free])
+    sizes = lengths_of(spans) / np.median(lengths_of(spans))
+    worth = doubt ** P["doubt"] * np.minimum(sizes, 2) ** P["size"]
+    worth /= np.bincount(spans[:, 2])[spans[:, 2]] ** 0.5
+    covered, likeness = likeness[len(spans) :].max(axis=0, initial=0), likeness[: len(spans)]
+    chosen: list[int] = []
+    for _ in range(min(n, len(spans))):
+        gains = np.einsum("ij,j->i", (likeness - covered).clip(0), worth) * worth**0.5
+        gains /= counts[spans[:, 2]] ** P["rare"]
+        gains[chosen] = -1
+        chosen.append(best := int(gains.argmax()))
+        covered = np.maximum(covered, likeness[best])
+        counts[spans[best, 2]] += 1
+    return [found[at] for at in free[chosen]]
 
 
-def _doubtful_frames(event: Event) -> float:
-    return (1 - (event.confidence or 0.0)) * (event.stop - event.start)
+def _likeness(timeline: Timeline, spans: Spans, labels: Spans) -> Floats:
+    """(spans and then labels, spans), from 0 to 1, by their mean frames."""
+    means = observed_mean(timeline.frames(spread_over(np.r_[spans, labels], 16)), axis=1)
+    norms = np.sum(means**2, axis=1)
+    products = np.einsum("id,jd->ij", means, means[: len(spans)])
+    distances = (norms[:, None] + norms[: len(spans)] - 2 * products).clip(0)
+    return np.exp(-distances / (P["width"] * np.median(distances) + 1e-12))
+
+
+def merge_labels(y: Any, corrections: Any) -> list[list[Event]]:
+    """The labels `y` with `corrections` added, which win wherever the two overlap.
+
+    `corrections` has labels for each recording, as `y` does, or is a list of (recording's index,
+    `Event`), as `EventRecognizer.suggest` gives.
+    """
+    codes, given = LabelCodes(), as_recordings(y, "y")
+    if len(y) and all(labels is None for labels in y):
+        given = list(y)
+    if all(
+        isinstance(c, tuple)
+        and len(c) == 2
+        and isinstance(c[1], Event)
+        and not isinstance(c[0], Event)
+        for c in corrections
+    ):
+        if strays := [index for index, _ in corrections if index not in range(len(given))]:
+            raise ValueError(f"corrections names recording {strays[0]!r}, but y has {len(given)}")
+        new = [[event for index, event in corrections if index == i] for i in range(len(given))]
+    elif all(labels is None for labels in corrections):
+        new = list(corrections)
+    else:
+        new = as_recordings(corrections, "corrections")
+    if len(new) != len(given):
+        raise ValueError(f"y has {len(given)} recordings, but corrections has {len(new)}")
+    tables = [
+        _overlaid(read_spans(old, codes, f"y[{i}]"), read_spans(more, codes, f"corrections[{i}]"))
+        for i, (old, more) in enumerate(zip(given, new, strict=True))
+    ]
+    names = codes.labels
+    return [[Event(start, stop, names[code]) for start, stop, code in t.tolist()] for t in tables]
+
+
+def _overlaid(old: Spans, new: Spans) -> Spans:
+    """`new`, and the parts of `old` that lie in the gaps between them."""
+    gaps = np.column_stack([np.r_[0, new[:, 1]], np.r_[new[:, 0], np.iinfo(np.intp).max]])
+    firsts = np.searchsorted(gaps[:, 1], old[:, 0], "right")
+    rows, rank = expand((np.searchsorted(gaps[:, 0], old[:, 1]) - firsts).clip(0))
+    parts, within = old[rows], gaps[firsts[rows] + rank]
+    parts[:, :2] = parts[:, :2].clip(within[:, :1], within[:, 1:])
+    table = np.r_[parts[lengths_of(parts) > 0], new]
+    return table[np.argsort(table[:, 0])]

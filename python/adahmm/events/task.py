@@ -1,5 +1,6 @@
 """What a method of training is given."""
 
+import functools
 from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 from sklearn.base import clone
 
 from adahmm._data.sequences import Corpus
-from adahmm._support.types import Floats, Integers, Recording
+from adahmm._support.types import Floats, Integers, Recording, Spans
 from adahmm.events.decoding.network import Grammar
 from adahmm.events.durations import Durations
 from adahmm.events.general_model import GeneralModels
@@ -20,7 +21,11 @@ from adahmm.models import HMM, GaussianHMM
 @dataclass(frozen=True)
 class Validation:
     recordings: list[Recording]
-    truth: list[Integers]
+    spans: list[Spans]
+
+    @functools.cached_property
+    def truth(self) -> list[Integers]:
+        return Labelled(self.recordings, self.spans).frame_labels()
 
 
 @dataclass(frozen=True)
@@ -33,6 +38,7 @@ class Task:
     validation: Validation | None
     n_classes: int
     background: int | None
+    knows_background: bool  # whether some labels are complete, so that it has fair examples
     durations: Durations
     spread: NDArray[np.float64]
     grammar: Grammar  # the user's rules, with weights of 0 or 1

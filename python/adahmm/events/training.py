@@ -8,9 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from adahmm._data.categories import Spellings, in_order
-from adahmm._data.labels import UNKNOWN, LabelCodes, as_recordings, read_spans, spans_to_frames
+from adahmm._data.complete import fill_gaps, read_complete
+from adahmm._data.corpus import is_bag
+from adahmm._data.inputs import read_finite
+from adahmm._data.labels import LabelCodes, as_recordings, read_spans, spans_to_frames
 from adahmm._data.sequences import Sequences
 from adahmm._support.types import Recording, Spans
+from adahmm.models import GaussianHMM
+from adahmm.models.templates import may_drop_columns, split_reading
 
 
 @dataclass(frozen=True)
@@ -59,6 +64,16 @@ class Labelled:
         return first, second
 
 
+def read_for(hmm: Any, X: Any, lengths: Any) -> tuple[Any, Any, Sequences]:
+    """What turns later input into numbers, if anything must; the `hmm` for those; and `X`."""
+    if is_bag(X):
+        raise ValueError("X must be in memory to go with y: pass the bag as unlabelled=")
+    X, reader = list(X) if isinstance(X, Iterator) else X, None
+    if not (hmm is None or isinstance(hmm, GaussianHMM) or may_drop_columns(hmm)):
+        reader, hmm = split_reading(hmm, X, lengths)
+    return reader, hmm, read_finite(X if reader is None else reader(X), lengths)
+
+
 def read_labels(y: Any, X: Sequences, codes: LabelCodes, name: str) -> list[Spans]:
     """Each recording's spans. A single recording's labels need no list around them."""
     if y is None:
@@ -99,26 +114,56 @@ def read_training(y: Any, X: Sequences, background: Hashable) -> tuple[Labelled,
     return Labelled(list(X), spans), classes
 
 
-def read_truth(
-    y: Any, X: Sequences, classes: list[Hashable], background: int | None, name: str
-) -> list[NDArray[np.intp]]:
-    """A class per frame, to score against.
+def with_gaps_filled(
+    spans: list[Spans], X: Sequences, background: int | None, complete: Any, has_labels: list[bool]
+) -> tuple[list[Spans], bool]:
+    """`spans` with the background wherever labels are `complete`, and whether that is anywhere."""
+    stretches = read_complete(complete, has_labels, X.lengths.tolist())
+    if not any(map(len, stretches)):
+        return spans, False
+    if background is None:
+        raise ValueError('complete makes the gaps background, so name that: background="other"')
+    filled = [fill_gaps(*pair, background) for pair in zip(spans, stretches, strict=True)]
+    return filled, any(len(new) > len(old) for new, old in zip(filled, spans, strict=True))
 
-    A class that training never saw counts as the background, or else as an error. If there is a
-    background and nothing is labelled as it, the gaps of labelled recordings stand for it.
+
+def given_for(y: Any, X: Sequences) -> list[Any]:
+    """What the user gave for each recording. Labels that were joined end to end are per frame."""
+    given = as_recordings(y, "y")
+    return given if len(given) == len(X) else [[0]] * len(X)
+
+
+def read_truth(
+    y: Any,
+    X: Sequences,
+    classes: list[Hashable],
+    background: int | None,
+    name: str,
+    complete: Any = None,
+) -> list[Spans]:
+    """Spans to score against.
+
+    A class that training never saw counts as the background, or else as an error. By default, if
+    nothing is labelled as the background, the gaps of labelled recordings stand for it.
     """
     spans = read_labels(y, X, LabelCodes(classes), name)
-    truth = Labelled(list(X), spans).frame_labels()
     if not any(len(table) for table in spans):
         raise ValueError(f"{name} has no labelled frame")
-    if background is None:
-        return truth
-    truth = [np.where(labels >= len(classes), background, labels) for labels in truth]
-    if any(np.any(labels == background) for labels in truth):
-        return truth
-    given = as_recordings(y, name)
-    is_labelled = [item is not None for item in given] if len(given) == len(X) else [True] * len(X)
-    return [
-        np.where(is_marked & (labels == UNKNOWN), background, labels)
-        for labels, is_marked in zip(truth, is_labelled, strict=True)
-    ]
+    if background is not None:
+        for table in spans:
+            table[table[:, 2] >= len(classes), 2] = background
+        if complete is None:
+            complete = not any(background in table[:, 2] for table in spans)
+    has_labels = [labels is not None for labels in given_for(y, X)]
+    spans = with_gaps_filled(spans, X, background, complete, has_labels)[0]
+    return [_joined(table, background) for table in spans]
+
+
+def _joined(spans: Spans, code: int | None) -> Spans:
+    """`spans`, with those of `code` that touch as one."""
+    goes_on = (spans[1:, 0] == spans[:-1, 1]) & (spans[1:, 2] == code) & (spans[:-1, 2] == code)
+    if not goes_on.any():
+        return spans
+    joined = spans[np.r_[True, ~goes_on]]
+    joined[:, 1] = spans[np.r_[~goes_on, True], 1]
+    return joined

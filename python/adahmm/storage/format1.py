@@ -18,6 +18,7 @@ _ADDED: dict[str, Fields] = {
     "Calibration": {"least_log_prior": -1e250},
     "ContextView": {"is_centred": False},
     "EventRecognizer": {"reader_": None},
+    "Event": {"runner_up": None},
     "HMMClassifier": {"ignored_columns_": []},
     "Round": {"furthest_behind": 1e250},
     "Standardiser": {"limit": 12.0},

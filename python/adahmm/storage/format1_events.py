@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from adahmm.storage.kinds import Record
 
 Fields = dict[str, Any]
@@ -37,14 +39,28 @@ def _state_scorer(old: Fields) -> Record:
 
 
 def _views(old: Fields) -> Record:
-    compress = _part("Compress", limits=old["limits"], linear_range=4.0)
+    scaling = {"centre": old["centre"], "scale": old["scale"], "limit": old["limits"]}
     return _part(
         "Windows",
-        prepare=_steps(_standardise(old["centre"], old["scale"]), compress),
+        scaling=Record("Standardiser", scaling),
+        linear_range=4.0,
+        features=tuple(range(len(old["centre"]))),
+        contrasts=(),
         summaries=old["windows"],
         slope_gain=2.0,
         least_variance=1e-3,
     )
+
+
+def _forest(old: Fields) -> Record:
+    """Renumbers the nodes: the roots first, and then the two children of each node side by side."""
+    feature, left, right = old["nodes"].T
+    is_inner, n_trees = feature >= 0, len(old["roots"])
+    child = np.where(is_inner, n_trees + 2 * (np.cumsum(is_inner) - 1), ~left)
+    table = np.column_stack([feature.clip(0), child, old["thresholds"].view(np.int32)])
+    order = np.append(old["roots"], np.column_stack([left, right])[is_inner])
+    nodes = table[order].astype(np.int32)
+    return _part("Trees", nodes=nodes, roots=np.arange(n_trees), n_classes=old["n_classes"])
 
 
 def _adapted_banks(old: Fields) -> Record:
@@ -108,7 +124,8 @@ REBUILT: dict[str, Callable[[Fields], Record]] = {
     "Discriminant": _discriminant,
     "Ensemble": _ensemble,
     "EnsembleScorer": _ensemble_scorer,
-    "Forest": lambda old: _part("Trees", **old),
+    "EventModel": lambda old: Record("EventModel", old | {"gaps": None, "block": 2**16}),
+    "Forest": _forest,
     "StateScorer": _state_scorer,
     "UserClassifier": lambda old: _part("Classifier", **old),
     "Views": _views,

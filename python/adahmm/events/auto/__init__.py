@@ -1,1 +1,1 @@
-"""The default method's training."""
+"""The default method's training. docs/events.md describes each stage."""

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy.special import logsumexp
 
 from adahmm import kernels
-from adahmm._support.types import Floats, Integers
+from adahmm._support.types import Floats, Integers, Spans
 from adahmm.events.decoding.network import EventStates, Grammar, Network, join, log
 from adahmm.events.decoding.segments import Ongoing, Utility, best_segments
 from adahmm.storage import stored
@@ -34,6 +34,29 @@ class Segmentation:
     begins: NDArray[np.bool_]  # (frames,), true at the first frame of each event
     posteriors: Floats  # (frames, events); None unless they were asked for
     states: Integers | None  # (frames,), the Viterbi path
+
+    @property
+    def sureness(self) -> Floats:
+        """(frames,), the posterior of the event that each frame was given."""
+        return self.posteriors[np.arange(len(self.events)), self.events]
+
+    @property
+    def spans(self) -> Spans:
+        """The events, from the first frame on."""
+        starts = np.flatnonzero(np.r_[True, self.begins[1:]])
+        return np.column_stack(
+            [starts, np.append(starts[1:], len(self.events)), self.events[starts]]
+        )
+
+    def first(self, n_frames: int) -> "Segmentation":
+        parts = self.events, self.begins, self.posteriors, self.states
+        return Segmentation(*(None if part is None else part[:n_frames] for part in parts))  # type: ignore[arg-type]
+
+    def ongoing_at(self, n_frames: int, earlier: Ongoing | None) -> Ongoing:
+        """The event that the first `n_frames` end in. `earlier` is the one before them."""
+        begins = np.flatnonzero(self.begins[:n_frames])
+        age = n_frames - begins[-1] if len(begins) else n_frames + getattr(earlier, "age", 0)
+        return Ongoing(int(self.events[n_frames - 1]), int(age))
 
 
 @stored(
@@ -94,27 +117,14 @@ class Decoder:
         )
         return list(map(self._network.by_event, result.posteriors))
 
-    def expected_counts(self, scores: Floats, n_jobs: int | None) -> tuple[Floats, Floats]:
-        """One recording's posteriors, and how often each event is followed by each other."""
-        network = self._soft_network
-        result = kernels.forward_backward(
-            *self._soft([scores], NO_PAST, True), log=True, n_jobs=n_jobs
-        )
-        successions = network.by_event(
-            network.by_event(result.transition_counts * network.crossing), 0
-        )
-        return network.by_event(result.posteriors[0]), successions
-
     def after(self, past: Past, scores: Floats, decoded: Segmentation, n_jobs: int | None) -> Past:
         """The past once the frames of `scores`, the first of those in `decoded`, are decided."""
         n_frames = len(scores)
         result = kernels.forward(*self._soft([scores], past, False), log=True, n_jobs=n_jobs)
         last = log(result.filtered[0][-1])
         belief = logsumexp(last[:, None] + self._soft_network.transitions, axis=0)
-        begins = np.flatnonzero(decoded.begins[:n_frames])
-        age = n_frames - begins[-1] if len(begins) else n_frames + getattr(past.ongoing, "age", 0)
         state = None if decoded.states is None else int(decoded.states[n_frames - 1])
-        return Past(belief, state, Ongoing(int(decoded.events[n_frames - 1]), int(age)))
+        return Past(belief, state, decoded.ongoing_at(n_frames, past.ongoing))
 
     def along(self, order: Integers, optional: int | None = None) -> "Decoder":
         """The decoder that must go through `order`. Its events are the places in that list."""
@@ -124,10 +134,10 @@ class Decoder:
             self, parts=parts, grammar=self.grammar.along(order, optional), utility=utility
         )
 
-    def fewest_frames(self) -> int:
-        """What going through every event once takes, at the most."""
+    def fewest_frames(self) -> Integers:
+        """What going through each event takes, at the most."""
         states = [1 if np.any(part.entry * part.exit) else len(part.entry) for part in self.parts]
-        return int(np.maximum(states, self.grammar.min_duration).sum())
+        return np.maximum(states, self.grammar.min_duration)
 
     @property
     def _network(self) -> Network:

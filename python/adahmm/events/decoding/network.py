@@ -41,12 +41,15 @@ class EventStates:
         )
 
     @classmethod
-    def of_duration(cls, mean: float, n_stages: int, column: int) -> Self:
-        """Stages in a row that share one score: more stages make the duration more regular."""
-        advance = min(n_stages / mean, 0.9)
-        stages = np.eye(n_stages)
-        within = (1 - advance) * stages + advance * np.eye(n_stages, k=1)
-        return cls(stages[0], within, advance * stages[-1], np.full(n_stages, column))
+    def of_phases(cls, frames: Floats, columns: Integers) -> Self:
+        """A first frame, and then phases in a row with these mean lengths.
+
+        An event far shorter than they are may end in any of them, at a price.
+        """
+        leaving = np.append(1, 1 / np.maximum(frames, 1.5))
+        within = np.diag(1 - leaving) + np.diag(leaving[:-1], 1)
+        exit = leaving * np.append(np.full(len(frames), 1 / (1 + frames.sum()) ** 2), 1)
+        return cls(np.eye(len(leaving))[0], within, exit, columns)
 
 
 @stored("Grammar", "start", "successions", "end", "min_duration")
@@ -88,10 +91,10 @@ class Network:
             emissions[-1] += self.end
         return emissions
 
-    def by_event(self, values: Floats, axis: int = -1) -> Floats:
+    def by_event(self, values: Floats) -> Floats:
         """Adds up the values of each event's states."""
         firsts = np.flatnonzero(np.diff(self.owner, prepend=-1))
-        return np.add.reduceat(values, firsts, axis=axis)
+        return np.add.reduceat(values, firsts, axis=-1)
 
 
 def join(

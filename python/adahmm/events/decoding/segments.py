@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from adahmm import core
-from adahmm._support.types import Floats, Integers
+from adahmm._support.types import Booleans, Floats, Integers
 from adahmm.events.decoding.network import Grammar
 from adahmm.storage import stored
 
@@ -49,3 +49,26 @@ def best_segments(
     path = core.native.best_segments(*rules, not is_final)
     # A recording that ends too soon for any whole event gets one that is cut short.
     return core.native.best_segments(*rules, True) if path is None else path
+
+
+def obey_rules(
+    gains: Floats, begins: Booleans, grammar: Grammar, ongoing: Ongoing | None, is_final: bool
+) -> tuple[Integers, Booleans]:
+    """Each frame's event and where events begin, changed as little as `grammar` needs.
+
+    Of `begins`, the repetitions stay that leave both events long enough.
+    """
+    size = gains.shape[1]
+    utility = Utility(np.ones(size), np.full((size, size), 1e-3))
+    events = best_segments(gains, utility, grammar, ongoing, is_final)
+    changes = np.diff(events, prepend=-1 if ongoing is None else ongoing.event) != 0
+    bounds = np.append(np.flatnonzero(changes), len(events))
+    repeats = begins & ~changes & (gains.argmax(axis=1) == events)
+    repeats[1:] &= gains[:-1].argmax(axis=1) == events[1:]
+    latest = 0 if ongoing is None else -ongoing.age
+    for frame in np.flatnonzero(repeats).tolist():
+        at = int(np.searchsorted(bounds, frame))
+        latest = max(latest, bounds[at - 1]) if at else latest
+        if min(frame - latest, bounds[at] - frame) >= grammar.min_duration[events[frame]]:
+            changes[frame], latest = True, frame
+    return events, changes

@@ -35,17 +35,15 @@ class Standardise:
         return (rows - self.centre) / self.scale
 
 
-@stored("scoring.Compress", "limits", "linear_range")
+@stored("scoring.Filled", "values")
 @dataclass(frozen=True)
-class Compress:
-    """Clips to `limits` on both sides, and grows only logarithmically beyond `linear_range`."""
+class Filled:
+    """Puts one value for each column in place of NaN."""
 
-    limits: Floats | float
-    linear_range: float
+    values: Floats
 
     def __call__(self, rows: Matrix, context: Context) -> Matrix:
-        clipped = rows.clip(-self.limits, self.limits)
-        return self.linear_range * np.arcsinh(clipped / self.linear_range)
+        return np.where(np.isnan(rows), self.values, rows).astype(rows.dtype)
 
 
 @stored("scoring.Linear", "weights", "bias")

@@ -7,8 +7,9 @@ import numpy as np
 from scipy.special import softmax
 from sklearn.base import clone
 
-from adahmm._support.types import Floats, Integers, Recording
+from adahmm._support.types import Floats, Integers
 from adahmm.events.scoring.step import Context, Matrix
+from adahmm.events.scoring.stretch import Stretch
 from adahmm.models import HMM, score_states
 from adahmm.storage import stored
 
@@ -36,9 +37,13 @@ class LaggedScores:
     scores: StateScores
     reach: int
 
-    def rows(self, recording: Recording, frames: Integers, n_jobs: int | None) -> Matrix:
-        first = max(frames[0] - self.reach, 0)
-        return self.scores(recording[first : frames[-1] + 1], Context(n_jobs, None))[frames - first]
+    def columns(self, stretches: list[Stretch], n_jobs: int | None) -> Matrix:
+        blocks = []
+        for part in stretches:
+            first = max(part.frames[0] - self.reach, 0)
+            scores = self.scores(part.recording[first : part.frames[-1] + 1], Context(n_jobs))
+            blocks.append(scores[part.frames - first])
+        return np.concatenate(blocks).T
 
 
 @stored("scoring.Classifier", "classifier")

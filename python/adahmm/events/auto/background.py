@@ -1,0 +1,46 @@
+"""Finds examples of the background among frames that have no label."""
+
+import numpy as np
+
+from adahmm._data.complete import fill_gaps
+from adahmm._support.types import Spans
+from adahmm.events.spans import (
+    covering,
+    lengths_of,
+)
+from adahmm.events.timeline import Timeline
+
+_LEAST_EXAMPLES = 30
+
+
+def unlabelled(timeline: Timeline, events: Spans) -> Spans:
+    """The (start, stop) gaps between events."""
+    filled = fill_gaps(events, timeline.bounds, -1)
+    return filled[filled[:, 2] == -1, :2]
+
+
+def first_guess(
+    timeline: Timeline, events: Spans, code: int, typical: float, rng: np.random.Generator
+) -> Spans:
+    """`events`, and as background what borders on them and as much again from anywhere.
+
+    Some of that is other events, but never as purely as those events' own examples are.
+    """
+    gaps, size = unlabelled(timeline, events), max(1, round(typical / 4))
+    sizes = np.minimum(lengths_of(gaps), size)
+    starts = np.r_[gaps[:, 0], gaps[:, 1] - sizes]
+    borders = np.isin(np.r_[gaps[:, 0], gaps[:, 1]], events[:, :2])
+    flanks = rng.permutation(np.column_stack([starts, starts + np.tile(sizes, 2)])[borders])
+    count = max(_LEAST_EXAMPLES, min(len(flanks), 2 * len(events)))
+    owners = rng.choice(len(gaps), count, p=lengths_of(gaps) / lengths_of(gaps).sum())
+    starts = rng.integers(gaps[owners, 0], gaps[owners, 1] - sizes[owners] + 1)
+    pieces = np.r_[flanks[:count], np.column_stack([starts, starts + sizes[owners]])]
+    return fill_gaps(events, pieces, code)
+
+
+def examples_among(found: Spans, events: Spans, code: int, rng: np.random.Generator) -> Spans:
+    """`events`, and some of the background that was `found`: all beside them, and a sample."""
+    runs = found[found[:, 2] == code, :2]
+    borders = (covering(events, runs[:, 0] - 1) >= 0) | (covering(events, runs[:, 1]) >= 0)
+    count = max(_LEAST_EXAMPLES, len(events))
+    return fill_gaps(events, np.r_[runs[borders], rng.permutation(runs[~borders])[:count]], code)

@@ -1,0 +1,154 @@
+"""Chooses what the frame models see: which features, which contrasts, and over which windows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from adahmm._support.types import Floats, Integers, Singles, Spans
+from adahmm.events.auto.durations import Lengths
+from adahmm.events.auto.options import Options
+from adahmm.events.means import class_means, observed_mean
+from adahmm.events.scoring import Windows
+from adahmm.events.spans import (
+    expand,
+    lengths_of,
+    spread_over,
+)
+from adahmm.events.timeline import Timeline
+
+_PIECES = 256  # halves of events, that the channels are judged on
+_FRAMES = 16  # in each of those
+_LONGEST_LAG = 128
+
+Contrast = tuple[int, int, int, int]
+
+
+@dataclass(frozen=True)
+class Channels:
+    windows: Windows
+    relevance: Floats  # (columns,), from 0 to 1
+    widths: Floats  # (columns,), in typical events
+
+
+def choose_channels(
+    timeline: Timeline, events: Spans, lengths: Lengths, options: Options
+) -> Channels:
+    """Each channel is judged by the two classes that it serves best, beside the best for them."""
+    pieces = _halves(events, max(2, _PIECES // len(lengths.counts)))
+    count = int(np.clip(2**21 // (len(pieces) * len(timeline.scaling.centre)), 4, 8 * _FRAMES))
+    positions = spread_over(pieces, min(count, int(lengths_of(pieces).max())))
+    codes, frames = pieces[:, 2], timeline.frames(positions)
+    centred = frames - observed_mean(frames, axis=1)[:, None].astype(np.float32)
+    ramp = np.linspace(-1, 1, frames.shape[1], dtype=np.float32)[:, None]
+    plain = np.max(
+        [_separation(v, codes) for v in (frames, np.abs(centred), centred * ramp)], axis=0
+    )
+    best_plain = plain.max(axis=1, keepdims=True) + 1
+
+    contrasts, gains = [], []
+    for candidates, values in _candidates(timeline, positions, frames, centred, codes, lengths):
+        contrasts += candidates
+        gains.append(_separation(values, codes) / best_plain)
+    gain = np.hstack(gains)
+    ranked = np.argsort(-gain.max(axis=0), kind="stable")[: options.most_contrasts]
+    chosen = ranked[gain.max(axis=0)[ranked] > options.least_contrast_gain]
+    best = best_plain * gain[:, chosen].max(axis=1, keepdims=True, initial=1)
+    relevance = ((plain + 0.1) / best).max(axis=0)
+    for at in chosen:
+        relevance[list(contrasts[at][:2])] = relevance[list(contrasts[at][:2])].clip(
+            options.least_relevance
+        )
+
+    needed = [feature for at in chosen for feature in contrasts[at][:2]]
+    # Every two classes get their best channels in turn, however many others are alike.
+    turns = np.argsort(np.argsort(-plain, axis=1, kind="stable"), axis=1).min(axis=0)
+    ranked = np.lexsort((-relevance, turns))[: options.most_channels]
+    is_relevant = relevance[ranked] >= min(options.least_relevance, relevance.max())
+    features = sorted({*ranked[is_relevant].tolist(), *needed})
+    kept = tuple(
+        (features.index(a), features.index(b), lag, sign)
+        for a, b, lag, sign in (contrasts[at] for at in chosen)
+    )
+    summaries = _summaries(lengths, options)
+    windows = Windows(
+        timeline.scaling,
+        options.linear_range,
+        tuple(features),
+        kept,
+        summaries,
+        1.0,
+        options.least_variance,
+    )
+    channels = np.append(relevance[features], np.ones(len(kept)))
+    columns = [np.ones(1) if kind == "change" else channels for kind, _ in summaries]
+    widths = np.repeat([2 * half + 1 for _, half in summaries], [len(each) for each in columns])
+    return Channels(windows, np.concatenate(columns), widths / lengths.typical)
+
+
+def _summaries(lengths: Lengths, options: Options) -> tuple[tuple[str, int], ...]:
+    """The frame itself, and windows of 3, 9, 27... frames, but none far below the step."""
+    halves, plenty = [1], np.clip(np.sqrt(lengths.usual_count / 10), 1, 3)
+    while 2 * halves[-1] + 1 < options.longest_window * plenty * min(
+        lengths.median.max(), 10 * lengths.typical
+    ):
+        halves.append(3 * halves[-1] + 1)
+    halves = [half for half in halves if 8 * half >= lengths.step(options) or half == halves[-1]]
+    windows = [(kind, half) for half in halves for kind in ("mean", "spread", "step")]
+    return ("mean", 0), *windows, *(("change", half) for half in halves)
+
+
+def _halves(events: Spans, most: int) -> Spans:
+    """Up to `most` pieces of each class. Halving gives even a lone event a spread."""
+    owner, rank = expand(np.minimum(lengths_of(events), 2))
+    pieces = events[owner]
+    middle = (pieces[:, 0] + pieces[:, 1] + 1) // 2
+    pieces[np.arange(len(pieces)), 1 - rank] = middle
+    groups = [pieces[pieces[:, 2] == code] for code in np.unique(events[:, 2])]
+    return np.concatenate([group[:: -(-len(group) // most)] for group in groups])
+
+
+def _separation(values: np.ndarray, codes: Integers) -> Floats:
+    """(pairs of classes, channels) squared distances in deviations of a short window's mean.
+
+    `values` is (pieces, frames, channels). Some of the spread of all frames counts as noise too, so
+    a feature gains nothing from being steady while it drifts.
+    """
+    means = observed_mean(values, axis=1)
+    noise = observed_mean(observed_mean((values - means[:, None]) ** 2, axis=1))
+    codes = np.unique(codes, return_inverse=True)[1]
+    centres, counts = class_means(means, codes), np.bincount(codes)
+    within = np.sum((means - centres[codes]) ** 2, axis=0) / max(len(codes) - len(counts), 1)
+    first, second = np.triu_indices(len(counts), min(len(counts) - 1, 1))
+    chance = np.outer(1 / counts[first] + 1 / counts[second], within)
+    distances = ((centres[first] - centres[second]) ** 2 - chance).clip(0)
+    return distances / (within + noise / _FRAMES + 0.01)
+
+
+def _candidates(
+    timeline: Timeline,
+    positions: Integers,
+    frames: Singles,
+    centred: Singles,
+    codes: Integers,
+    lengths: Lengths,
+) -> list[tuple[list[Contrast], Singles]]:
+    """Each feature against its own past, and the pairs whose correlation most depends on class."""
+    width, found = frames.shape[2], []
+    stride = -(-frames.shape[1] // (2 * _FRAMES))
+    for lag in 2 ** np.arange(int(np.log2(np.clip(lengths.typical / 8, 1, _LONGEST_LAG))) + 1):
+        later = timeline.frames(timeline.beside(positions[:, ::stride], int(lag)))
+        found.append(
+            ([(d, d, int(lag), -1) for d in range(width)], np.abs(frames[:, ::stride] - later))
+        )
+    highest, lowest = np.full((width, width), -1.0), np.ones((width, width))
+    for code in np.unique(codes):
+        rows = np.nan_to_num(centred[codes == code].reshape(-1, width))
+        rows /= np.sqrt(np.sum(rows**2, axis=0) + 0.01 * len(rows))
+        correlations = rows.T @ rows
+        highest, lowest = np.maximum(highest, correlations), np.minimum(lowest, correlations)
+    first, second = np.triu_indices(width, 1)
+    for at in np.argsort((lowest - highest)[first, second], kind="stable")[:8].tolist():
+        a, b = int(first[at]), int(second[at])
+        values = np.abs(frames[..., a, None] + np.array([-1, 1], np.float32) * frames[..., b, None])
+        found.append(([(a, b, 0, -1), (a, b, 0, 1)], values))
+    return found

@@ -1,0 +1,72 @@
+"""Every number that the default method does not learn from the data."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Options:
+    """Lengths are in typical events, unless they say otherwise.
+
+    Those that a prediction depends on are copied into the model, so changing one never changes a
+    saved recogniser. `bench/event_ablation.py` turns the stages off one by one.
+    """
+
+    # Windows. Long ones have few independent examples, so they are held back while labels are few.
+    longest_window: float = 0.4  # of the longest class, with ten labels a class
+    long_window_cost: float = 2.0  # for a window of one event, with ten labels a class
+    linear_range: float = 4.0  # deviations, beyond which features are compressed
+    least_variance: float = 1e-3  # of a standardised feature
+    most_channels: int = 128
+    least_relevance: float = 0.02  # of the best channel, for the two classes that it serves best
+    most_contrasts: int = 8
+    least_contrast_gain: float = 3.0  # times what the plain features tell two classes apart
+
+    # Offsets of whole recordings.
+    n_gaussians: int = 12  # in the general model; 0 leaves the offsets in
+    offset_frames: int = 256  # that are looked at in each recording
+
+    # Frame models.
+    n_folds: int = 4
+    rows_per_event: int = 24
+    most_rows: int = 12_000
+    n_trees: int = 64
+    n_boundary_trees: int = 32
+    boundary_tolerance: float = 0.03
+    edge_share: float = 1 / 3  # of a class's median length, for its beginning and for its end
+    general_share: float = 0.3  # of the covariance of all frames, added to that within classes
+    recording_share: float = 0.6  # the same for the covariance between recordings
+    diagonal_share: float = 0.35
+    least_reach: float = 6.0  # deviations from every class, beyond which a frame is something new
+
+    # Durations.
+    log_deviation: float = 0.5  # expected within a class
+    prior_events: float = 4.0  # that the expected and the pooled deviations count as
+    stray_share: float = 0.005  # of events with a length unlike any that was labelled
+
+    # Pooling. The first value of each tuple is kept unless held-out events clearly prefer another.
+    observations: tuple[float, ...] = (12.0, 6.0, 24.0)  # that a typical event counts as
+    boundary_weight: tuple[float, ...] = (1.1, 0.5, 2.0)
+    place_weight: tuple[float, ...] = (6.0, 12.0, 0.0)
+    frame_weight: tuple[float, ...] = (1.0, 0.1)  # of single frames, if that does no harm
+    least_gain: float = 0.15  # over the root of the number of held-out events
+    share_power: float = 0.25  # of how common a class is, in every frame
+    length_power: float = 0.5  # a frame of a longer class weighs less, by this power
+    phase_weight: float = 0.6
+    least_probability: float = 0.05
+    count_tolerance: float = 0.15  # between the events found and what their durations imply
+
+    # Decoding.
+    n_draws: int = 24
+    least_chance: float = 0.2
+    frame_worth: float = 0.3
+
+    # Work on the unlabelled data and the held-out events, at about 20 rows an event.
+    steps_per_event: int = 20
+    survey_rows: int = 12_000
+    trial_rows: int = 10_000
+    order_rounds: int = 3  # 0 takes the classes' order and shares from the labels alone
+    least_plan: float = 4.0  # standard errors by which recordings must agree on their places
+    place_blur: float = 0.06  # of a recording's length
+    plan_rounds: int = 2
+    completion_rounds: int = 3  # of growing labels into events, or of finding the background
+    least_edge: float = 0.45  # labels whose edges show less of a change of class are pieces

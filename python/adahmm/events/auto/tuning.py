@@ -1,0 +1,128 @@
+"""Chooses how far to trust each kind of evidence, by how well held-out events are then found."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import log_softmax
+
+from adahmm._support.types import Floats, Spans
+from adahmm.events.auto.draft import UNCALIBRATED, Draft, Sample
+from adahmm.events.decoding.stages import Confidence
+from adahmm.events.outcomes import Outcomes
+from adahmm.events.spans import (
+    covering,
+    lengths_of,
+)
+
+
+class Trial:
+    """Labelled events that the models behind `sample` did not see, in their context."""
+
+    def __init__(self, sample: Sample, events: Spans, shares: Floats, is_honest: bool) -> None:
+        """Each class counts as much as it has `shares` of all frames."""
+        self.sample, self._shares, self.is_honest = sample, shares, is_honest
+        owners = covering(events, sample.grid.positions)
+        self._rows = np.flatnonzero(owners >= 0)
+        self._codes = events[owners[self._rows], 2]
+        self._events = events[np.unique(owners[self._rows])]
+        self._row_weights = (shares / np.bincount(self._codes, minlength=len(shares)).clip(1))[
+            self._codes
+        ]
+        weights = (shares / np.bincount(self._events[:, 2], minlength=len(shares)).clip(1))[
+            self._events[:, 2]
+        ]
+        self.n_events = weights.sum() ** 2 / max(np.sum(weights**2), 1e-300)
+
+    def merit(self, draft: Draft) -> float:
+        """Two parts event F1 to one part frame accuracy."""
+        found = draft.events_in(self.sample)
+        outcomes = Outcomes.of(self._events, found, len(self._shares))
+        weights = outcomes.weights(self._shares)
+        return float(2 * outcomes.event_f1(weights) + outcomes.frame_accuracy(weights)) / 3
+
+    def confidence(self, draft: Draft) -> Confidence:
+        """The powers under which the held-out frames' classes are likeliest."""
+        if not self.is_honest:
+            return UNCALIBRATED
+        kept = slice(None, None, -(-len(self._rows) // 3000))
+        rows, codes, weights = self._rows[kept], self._codes[kept], self._row_weights[kept]
+        posteriors = np.concatenate([part.posteriors for part in draft.smooth(self.sample, False)])
+        terms = np.array(
+            UNCALIBRATED.terms(posteriors[rows], draft.scores(self.sample)[rows]), float
+        )
+        usual = np.log([UNCALIBRATED.posterior_power, UNCALIBRATED.share_power])
+        weights, each = weights / weights.sum() * self.n_events, np.arange(len(rows))
+
+        def cost(logs: Floats) -> tuple[float, Floats]:
+            found = log_softmax(np.einsum("t,tnk->nk", np.exp(logs), terms), axis=1)
+            gaps = np.einsum("nk,tnk->tn", np.exp(found), terms) - terms[:, each, codes]
+            value = np.sum((logs - usual) ** 2) - np.sum(weights * found[each, codes])
+            return value, np.exp(logs) * np.sum(gaps * weights, axis=1) + 2 * (logs - usual)
+
+        best = minimize(cost, usual, jac=True, method="L-BFGS-B", bounds=[(-5, 2)] * 2, tol=1e-4).x
+        return Confidence(float(np.exp(best[0])), float(np.exp(best[1])), UNCALIBRATED.floor)
+
+
+def tune(draft: Draft, trial: Trial, survey: Sample, labelled: Spans) -> Draft:
+    task, options = draft.task, draft.options
+    if trial.n_events == 0:
+        return draft
+    choices = {}
+    if draft.place_weight:
+        choices["place_weight"] = tuple(
+            w for w in options.place_weight if w or not task.use_position
+        )
+    if task.penalty is not None:
+        return _choose(draft, trial, choices)
+    choices |= {"observations": options.observations, "boundary_weight": options.boundary_weight}
+    draft = _trust_single_frames(_choose(draft, trial, choices), trial, survey)
+    return draft if draft.frame_weight else _match_count(draft, survey, labelled)
+
+
+def _choose(draft: Draft, trial: Trial, choices: dict[str, tuple[float, ...]]) -> Draft:
+    """Moves each number in turn, but only for a gain that chance would seldom give."""
+    if not trial.is_honest or not choices:
+        return draft
+    best, margin = trial.merit(draft), draft.options.least_gain / np.sqrt(trial.n_events)
+    for name, values in choices.items():
+        if best + margin >= 1:
+            break
+        others = [replace(draft, **{name: v}) for v in values if v != getattr(draft, name)]  # type: ignore[arg-type]
+        merits = [trial.merit(other) for other in others]
+        if others and max(merits) > best + margin:
+            best, draft = max(merits), others[int(np.argmax(merits))]
+    return draft
+
+
+def _trust_single_frames(draft: Draft, trial: Trial, survey: Sample) -> Draft:
+    """Where frames are clear on their own, even the briefest event can be believed."""
+    least = trial.merit(draft) - 0.005
+    for weight in draft.options.frame_weight:
+        bold = replace(draft, frame_weight=weight)
+        if trial.merit(bold) >= max(least, 0.9):
+            (found, expected), (usual, _) = _counts(bold, survey), _counts(draft, survey)
+            if found <= 1.5 * max(expected, usual):
+                return bold
+    return draft
+
+
+def _match_count(draft: Draft, survey: Sample, labelled: Spans) -> Draft:
+    """Shifts the odds of a boundary until events are about as long as the labelled ones."""
+    spread = np.log(lengths_of(labelled)).std()
+    tolerance = draft.options.count_tolerance + spread / np.sqrt(len(labelled))
+    for _ in range(3):
+        found, expected = _counts(draft, survey)
+        excess = np.log(found / expected)
+        if abs(excess) <= tolerance:
+            break
+        shift = -4 * (excess - np.sign(excess) * tolerance / 2)
+        draft = replace(draft, boundary_bias=float(np.clip(draft.boundary_bias + shift, -4, 3)))
+    return draft
+
+
+def _counts(draft: Draft, survey: Sample) -> tuple[int, float]:
+    """The events that are found, and how many of their classes' mean length would fill as much."""
+    spans = draft.events_in(survey)
+    expected = np.sum(lengths_of(spans) / draft.lengths.mean[spans[:, 2]])
+    return len(spans), float(expected) + len(survey.grid.regions)

@@ -1,0 +1,266 @@
+"""What to expect on new recordings, from a few labels alone."""
+
+import warnings
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from sklearn.base import clone
+
+from adahmm._data.clocks import without
+from adahmm._data.event import Event
+from adahmm._data.labels import UNKNOWN
+from adahmm._data.scaling import Standardiser
+from adahmm._support.estimator import make_rng
+from adahmm._support.types import Floats, Integers, Spans
+from adahmm.events.folds import deal_folds
+from adahmm.events.outcomes import Outcomes
+from adahmm.events.recognizer import EventRecognizer
+from adahmm.events.spans import covering, lengths_of, merged, shifted
+from adahmm.events.timeline import Timeline
+from adahmm.events.training import given_for, read_for, read_training, with_gaps_filled
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+_N_FOLDS = 4
+_N_DRAWS = 2000
+_SURVEY_EVENTS = 150  # that each fold's model decodes, to see how common the classes are
+_MOST_EVENTS = 2000  # that are judged; more would hardly narrow an interval
+_ENOUGH_LABELS = 5
+_ENOUGH_F1 = 0.7
+
+
+class Estimate(NamedTuple):
+    """A fraction, and its 90% interval."""
+
+    estimate: float
+    low: float
+    high: float
+
+    def __str__(self) -> str:
+        return f"{self.estimate:.0%} ({self.low:.0%} to {self.high:.0%})"
+
+
+@dataclass(frozen=True, repr=False)
+class Evaluation:
+    """The result of `evaluate`. It prints as a short table.
+
+    Attributes:
+        frame_accuracy: The share of frames that will be right, as (estimate, low, high).
+        event_f1: The same for events, which are right if they share half of their union with a
+            true one. The background is no event.
+        by_class: A data frame of each class's `labels`, its `share` of all frames, and the
+            precision, recall and F1 of its frames and events.
+        confusions: A data frame of the share of all frames that are of each true class (rows) and
+            are taken for each class (columns).
+        needs_labels: The classes for which more labels should help most, the neediest first.
+        held_out: "recordings", or "events" where too few recordings have labels. New recordings
+            may then do worse than the estimate.
+    """
+
+    frame_accuracy: Estimate
+    event_f1: Estimate
+    by_class: "DataFrame"
+    confusions: "DataFrame"
+    needs_labels: list[Hashable]
+    held_out: str
+
+    def __repr__(self) -> str:
+        shown = self.by_class[["labels", "share", "frame_f1", "event_f1"]]
+        table = shown.to_string(float_format="{:.0%}".format, na_rep="-", index_names=False)
+        lines = [
+            f"Expected on new recordings, from held-out {self.held_out} (90% intervals):",
+            f"frame accuracy  {self.frame_accuracy}",
+            f"event F1        {self.event_f1}",
+            "",
+            table,
+        ]
+        if self.needs_labels:
+            lines += ["", f"Label more of: {', '.join(map(str, self.needs_labels))}"]
+        return "\n".join(lines)
+
+
+def evaluate(
+    recognizer: EventRecognizer, X: Any, y: Any, *, complete: Any = None, lengths: Any = None
+) -> Evaluation:
+    """Estimate how well `recognizer` will do on new recordings once it is fitted on `X` and `y`.
+
+    The arguments are those of its `fit`. Copies are fitted, tuning and all, with a quarter of the
+    labels hidden in turn; each class then counts as much as the unlabelled data shows it to occur.
+    """
+    run = _CrossValidation(recognizer, X, y, complete, lengths)
+    outcomes, units, shares, unjudged = run.outcomes()
+    return _summarise(run, outcomes, units, shares, unjudged)
+
+
+class _CrossValidation:
+    def __init__(
+        self, recognizer: EventRecognizer, X: Any, y: Any, complete: Any, lengths: Any
+    ) -> None:
+        if not isinstance(recognizer, EventRecognizer):
+            raise ValueError(f"recognizer must be an EventRecognizer, not {recognizer!r}")
+        self._recognizer, self.rng = recognizer, make_rng(recognizer.random_state or 0)
+        self._X, self._lengths = list(X) if isinstance(X, Iterator) else X, lengths
+        self._recordings = recordings = read_for(recognizer.hmm, self._X, lengths)[2]
+        training, self.classes = read_training(y, recordings, recognizer.background)
+        name = recognizer.background
+        self.background = None if name is None else self.classes.index(name)
+        has_labels = [labels is not None for labels in given_for(y, recordings)]
+        spans, self._is_complete = with_gaps_filled(
+            training.spans, recordings, self.background, complete, has_labels
+        )
+        self._timeline = Timeline.of(training.recordings, Standardiser.of(recordings))
+        self.events = self._timeline.table(spans)
+        self._owners = self._timeline.recording_of(self.events[:, 0])
+        self.held_out = "recordings" if len(np.unique(self._owners)) >= 3 else "events"
+        self._folds, self._is_hidden = deal_folds(self._owners, self.events[:, 2], _N_FOLDS)
+        if not self._is_hidden[self.events[:, 2] != self.background].any():
+            raise ValueError(
+                "y has too few labels to hold any out: label a second event of some class, "
+                "at best in another recording"
+            )
+
+    def outcomes(self) -> tuple[Outcomes, Integers, Floats, Floats]:
+        """The held-out events' outcomes and units, and each class's share and mean confidence."""
+        size = len(self.classes)
+        is_judged = self._is_hidden & (
+            self.rng.random(len(self.events)) * self._is_hidden.sum() < _MOST_EVENTS
+        )
+        parts, beliefs = [], np.zeros((size, size))
+        for fold in np.unique(self._folds[is_judged]):
+            is_hidden = self._is_hidden & (self._folds == fold)
+            fitted = self._fit(self.events[~is_hidden])
+            hidden = self.events[is_hidden & is_judged]
+            scale = max(fitted.settings_.get("event_length", 0), np.median(lengths_of(self.events)))
+            n_frames = int(_SURVEY_EVENTS * scale)
+            survey = self._timeline.sample(n_frames, n_frames // 4 + 1, self.rng)
+            regions = merged(np.r_[self._timeline.around(hidden, int(2 * scale)), survey])
+            found, confusions = self._decode(fitted, regions, survey)
+            parts.append((np.flatnonzero(is_hidden & is_judged), Outcomes.of(hidden, found, size)))
+            beliefs += confusions / confusions.sum()
+        rows = np.concatenate([rows for rows, _ in parts])
+        fields = zip(*(vars(outcomes).values() for _, outcomes in parts), strict=True)
+        labelled = np.bincount(self.events[:, 2], lengths_of(self.events), size)
+        labelled = labelled / lengths_of(self._timeline.bounds).sum()
+        shares = labelled + (1 - labelled.sum()) * beliefs.sum(axis=1) / beliefs.sum()
+        units = self._owners[rows] if self.held_out == "recordings" else self._folds[rows]
+        sureness = beliefs.diagonal() / beliefs.sum(axis=1).clip(1e-12)
+        return Outcomes(*map(np.concatenate, fields)), units, shares, sureness
+
+    def _fit(self, events: Spans) -> EventRecognizer:
+        owners = self._timeline.recording_of(events[:, 0])
+        y: list[list[Event]] = [[] for _ in self._timeline.recordings]
+        local = shifted(events, -self._timeline.bounds[owners, 0])
+        for index, (start, stop, code) in zip(owners.tolist(), local.tolist(), strict=True):
+            y[index].append(Event(start, stop, self.classes[code]))
+        # Gaps are labels by now, but `fit` must know that they are complete.
+        complete = None
+        if self._is_complete:
+            complete = [
+                [(e.start, e.stop) for e in own if e.label == self._recognizer.background]
+                for own in y
+            ]
+            y = [[e for e in own if e.label != self._recognizer.background] for own in y]
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "ignoring the columns")  # `fit` itself says so
+            return clone(self._recognizer).fit(self._X, y, complete=complete, lengths=self._lengths)
+
+    def _decode(
+        self, fitted: EventRecognizer, regions: Spans, survey: Spans
+    ) -> tuple[Spans, Floats]:
+        """The events in `regions`, and the (probable, predicted) frames of those in `survey`."""
+        size, model = len(self.classes), fitted.model_
+        owners = self._timeline.recording_of(regions[:, 0])
+        recordings = without(fitted.ignored_columns_, self._recordings)
+        indices, rows = np.unique(owners, return_inverse=True)
+        wholes = model.scorer.survey([recordings[index] for index in indices], fitted.n_jobs)
+        local = regions - self._timeline.bounds[owners, :1]
+        stretches = [wholes[row].at(np.arange(*own)) for row, own in zip(rows, local, strict=True)]
+        tables, confusions = [], np.zeros((size, size))
+        for region, result in zip(
+            regions, model.decode_stretches(stretches, fitted.n_jobs), strict=True
+        ):
+            tables.append(shifted(result.spans, region[0]))
+            counts = (covering(survey, np.arange(*region)) >= 0) & (result.events != UNKNOWN)
+            np.add.at(confusions.T, result.events[counts], result.posteriors[counts])
+        found = np.concatenate(tables)
+        return found[found[:, 2] != UNKNOWN], confusions + 1e-9
+
+
+def _summarise(
+    run: _CrossValidation, outcomes: Outcomes, units: Integers, shares: Floats, sureness: Floats
+) -> Evaluation:
+    rng, size = run.rng, len(shares)
+    counts = np.bincount(outcomes.codes, minlength=size)
+    # A class with nothing to hold out is judged, unsurely, by the recogniser's confidence.
+    unjudged = shares * (counts == 0)
+    weights = outcomes.weights(shares)
+
+    # Recordings and their events are resampled, and how common each class is has its own doubt.
+    units = np.unique(units, return_inverse=True)[1]
+    draws = rng.exponential(size=(_N_DRAWS, units.max() + 1))[:, units]
+    draws *= rng.exponential(size=draws.shape)
+    drawn = outcomes.weights(shares * rng.lognormal(0, 0.3, (_N_DRAWS, size)), draws)
+    guesses = rng.beta(1e-3 + 4 * sureness, 4.001 - 4 * sureness, (_N_DRAWS, size))
+
+    def accuracy(weights: Floats, guesses: Floats) -> Floats:
+        return (1 - unjudged.sum()) * outcomes.frame_accuracy(weights) + np.sum(
+            guesses * unjudged, axis=-1
+        )
+
+    n_events = len(outcomes.codes)
+    frames = _interval(accuracy(weights, sureness), accuracy(drawn, guesses), n_events)
+    f1 = _interval(
+        outcomes.event_f1(weights, run.background),
+        outcomes.event_f1(drawn, run.background),
+        n_events,
+    )
+    by_class, confusions = _tables(run, outcomes, weights * (1 - unjudged.sum()), shares)
+    is_weak = (
+        (by_class.labels < _ENOUGH_LABELS)
+        | ~(by_class.frame_f1 >= _ENOUGH_F1)
+        | (by_class.event_f1 < _ENOUGH_F1)
+    )
+    need = (1.1 - by_class.frame_f1.fillna(0)) * np.sqrt(by_class.share / (by_class.labels + 0.5))
+    needy = need[is_weak].sort_values(ascending=False, kind="stable").index.tolist()
+    return Evaluation(frames, f1, by_class, confusions, needy, run.held_out)
+
+
+def _interval(estimate: Floats, draws: Floats, n_events: int) -> Estimate:
+    low, high = np.quantile(draws, [0.05, 0.95]) - np.median(draws) + estimate
+    # Resampling cannot show a mistake that never happened, nor a success.
+    unseen = 1 - 0.1 ** (1 / n_events)
+    low, high = min(low, estimate * (1 - unseen)), max(high, estimate + (1 - estimate) * unseen)
+    return Estimate(float(estimate), float(max(low, 0)), float(min(high, 1)))
+
+
+def _tables(
+    run: _CrossValidation, outcomes: Outcomes, weights: Floats, shares: Floats
+) -> tuple["DataFrame", "DataFrame"]:
+    import pandas as pd
+
+    size = len(shares)
+    members = np.eye(size)[outcomes.codes] * weights[:, None]
+    frames = np.einsum("nk,nj->kj", members, outcomes.frames)
+    hits = np.einsum("nk,n->k", members, outcomes.is_hit)
+    n_found = np.maximum(np.einsum("n,nk->k", weights, outcomes.hosted), hits)
+    index = pd.Index(run.classes, name="label", tupleize_cols=False)
+    table = pd.DataFrame(
+        {"labels": np.bincount(run.events[:, 2], minlength=size), "share": shares}, index
+    )
+    totals = {
+        "frame": (frames.diagonal(), frames.sum(axis=1), frames.sum(axis=0)),
+        "event": (hits, members.sum(axis=0), n_found),
+    }
+    for unit, (right, n_true, n_predicted) in totals.items():
+        is_known = (n_true > 0) & ((unit == "frame") | (np.arange(size) != run.background))
+        right = np.where(is_known, right, np.nan)
+        with np.errstate(invalid="ignore", divide="ignore"):
+            table[f"{unit}_precision"], table[f"{unit}_recall"] = (
+                right / n_predicted,
+                right / n_true,
+            )
+            table[f"{unit}_f1"] = 2 * right / (n_true + n_predicted)
+    return table, pd.DataFrame(frames, index.rename("true"), index.rename("predicted"))

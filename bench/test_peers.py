@@ -31,6 +31,7 @@ JOBS = [
     ("full", "EM", [Pomegranate, Dynamax]),
     ("discrete", "EM", [Hmmlearn, Pomegranate, Dynamax]),
     ("counts", "EM", [Hmmlearn, Pomegranate, Dynamax]),
+    ("spikes", "EM", [Pomegranate, Dynamax]),
     ("regression", "EM", [Dynamax]),
     ("columns", "EM", [Pomegranate]),
     ("mixture", "EM", [ScikitLearn]),

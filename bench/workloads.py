@@ -178,6 +178,7 @@ WORKLOADS = {
         Workload("full", 8, 1, 20, 50, 1_000, "full"),
         Workload("discrete", 6, 1, 1, 2_000, 40, symbols=128),
         Workload("counts", 4, 1, 3, 100, 1_000, family="poisson"),
+        Workload("spikes", 8, 1, 50, 200, 250, family="poisson"),
         Workload("regression", 3, 1, 5, 100, 1_000, family="regression"),
         Workload("columns", 3, 1, 2, 500, 200, family="columns"),
         Workload("series", 3, 1, 2, 1, 3_000),

@@ -22,21 +22,29 @@ template <int Rows, int Vectors, class Real, class Sink>
 ADAHMM_INLINE void multiply_tile(Strided<Real> left, const Real* right, Index right_step, Index row,
                                  Index column, Index depth, Sink& sink) {
   using V = Vec<Real>;
-  V sums[Rows * Vectors];
-  unroll<Rows * Vectors>([&](auto n) ADAHMM_INLINE_LAMBDA { sums[n] = Real(0); });
+  constexpr int size = Rows * Vectors;
+  // A few long sums would each wait for themselves, so their odd and even terms are added apart.
+  constexpr int ways = size <= 4 && requires { Sink::kHasLongSums; } ? 2 : 1;
+  V sums[ways * size];
+  unroll<ways * size>([&](auto n) ADAHMM_INLINE_LAMBDA { sums[n] = Real(0); });
   const Real* a = left.data + row * left.row_step;
   const Real* b = right + column;
-  for (Index k = 0; k < depth; ++k, a += left.depth_step, b += right_step) {
+  const auto add_term = [&](int way) ADAHMM_INLINE_LAMBDA {
     V across[Vectors];
     unroll<Vectors>([&](auto v) ADAHMM_INLINE_LAMBDA { across[v] = V::load(b + v * V::size); });
     unroll<Rows>([&](auto r) ADAHMM_INLINE_LAMBDA {
       const V factor = a[r * left.row_step];
       unroll<Vectors>([&](auto v) ADAHMM_INLINE_LAMBDA {
-        sums[r * Vectors + v] = multiply_add(factor, across[v], sums[r * Vectors + v]);
+        const int n = way * size + r * Vectors + v;
+        sums[n] = multiply_add(factor, across[v], sums[n]);
       });
     });
-  }
-  unroll<Rows * Vectors>([&](auto n) ADAHMM_INLINE_LAMBDA {
+    a += left.depth_step, b += right_step;
+  };
+  for (Index k = 0; k < depth / ways; ++k) unroll<ways>(add_term);
+  if (depth % ways != 0) add_term(0);
+  unroll<size>([&](auto n) ADAHMM_INLINE_LAMBDA {
+    if constexpr (ways == 2) sums[n] = sums[n] + sums[size + n];
     sink(row + n / Vectors, column + n % Vectors * V::size, sums[n]);
   });
   if constexpr (requires { sink.after_tile(0); }) sink.after_tile(Rows * Vectors);
@@ -89,6 +97,7 @@ struct StoreTo {
 
 // Sums are kept in double whatever the precision of the product.
 struct AddTo {
+  static constexpr bool kHasLongSums = true;
   double* data;
   Index step;
   ADAHMM_INLINE void operator()(Index row, Index column, Doubles value) const {

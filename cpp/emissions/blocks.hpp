@@ -102,6 +102,7 @@ class BlockScorer : public Scorer {
   const Columns& columns;
   const Index states, stride;
   Index frames = 0;
+  bool has_gaps = false;
   Block values, seen;        // each column, as `read` gives it
   Buffer<double> blank_row;  // zeros, and then the padding
 
@@ -120,14 +121,19 @@ class BlockScorer : public Scorer {
   void load(bool checks) {
     check_interrupt();
     const Index size = columns.size();
-    const bool transposes = columns.is_whole() && size > 1;
-    if (transposes) {
+    if (columns.is_whole() && size > 1) {
       transpose(columns.rows(cutter_.block(), spare_), size, frames, size, values.data(), kBlock);
+    } else {
+      for (Index d = 0; d < size; ++d) columns.copy(cutter_.block(), d, 0, &values(d, 0));
     }
-    for (Index d = 0; d < size; ++d) {
-      if (!transposes) columns.copy(cutter_.block(), d, 0, &values(d, 0));
+    // Most blocks are full and have no gaps, like the one before, and then `seen` stays as it is.
+    const bool is_full = frames == kBlock && !std::isnan(values.sum());
+    has_gaps = false;
+    for (Index d = 0; !(is_full && is_all_seen_) && d < size; ++d) {
       mark_gaps(&values(d, 0), &seen(d, 0));
+      has_gaps |= seen.row(d).sum() < static_cast<double>(frames);
     }
+    is_all_seen_ = is_full;
     if (!checks) return;
     Index valid = 0;
     for (const double value : std::span(values.data(), values.size()))
@@ -139,6 +145,7 @@ class BlockScorer : public Scorer {
 
   BlockCutter cutter_;
   Prefetcher prefetcher_;
+  bool is_all_seen_ = false;
   Block scores_, weights_;
   Buffer<double> spare_;
 };

@@ -1,7 +1,11 @@
 // Families whose log-density is linear in a few terms of each value, as are their statistics.
 //
-// A Family has Support, kTerms, expand(x, seen, terms) and, unless it is zero, log_base(x). The
-// table holds the terms' coefficients, and the statistics are the terms' weighted sums.
+// A Family has Support, kTerms, expand(x, seen, terms) and, unless it is zero, log_base(x). With
+// kHasConstant, a term that is 1 wherever the value is seen comes before those. The table holds the
+// terms' coefficients, and the statistics are the terms' weighted sums.
+//
+// A block's terms are each column's constant, then each column's other terms, then a row of ones.
+// That row stands for all the constants in a block without gaps.
 #pragma once
 
 #include "emissions/blocks.hpp"
@@ -11,45 +15,52 @@ namespace adahmm {
 template <class Family>
 class ExponentialFamily : public TabledEmissions {
  public:
-  static constexpr Index kParameters = Family::kTerms;
+  static constexpr Index kParameters = Family::kHasConstant + Family::kTerms;
 
   ExponentialFamily(const Columns& own_columns, Table coefficients)
       : TabledEmissions(own_columns, coefficients),
-        depth_(table.columns * table.size),
+        constants_(Family::kHasConstant ? table.columns : 0),
+        depth_(table.columns * kParameters),
         coefficients_((depth_ + 1) * stride, 0.0) {
     for (Index s = 0; s < states; ++s) {
       for (Index k = 0; k < depth_; ++k) {
-        const double coefficient = table.at(s, 0)[k];
-        forbids_ |= coefficient <= kForbidden;
-        coefficients_[k * stride + s] = std::max(coefficient, kForbidden);
+        const double coefficient = std::max(table.at(s, 0)[k], kForbidden);
+        forbids_ |= coefficient == kForbidden;
+        coefficients_[row_of(k) * stride + s] = coefficient;
+        if (row_of(k) < constants_) coefficients_[depth_ * stride + s] += coefficient;
       }
-      coefficients_[depth_ * stride + s] = 1;
     }
   }
 
   std::unique_ptr<Scorer> scorer() const override { return std::make_unique<Worker>(*this); }
-  Matrix statistics(const Sums& sums) const override { return by_state(sums.emissions, depth_); }
+
+  Matrix statistics(const Sums& sums) const override {
+    const Matrix rows = by_state(sums.emissions, depth_ + 1);
+    return Matrix::NullaryExpr(states, depth_, [&](Index s, Index k) {
+      return rows(s, row_of(k)) + (row_of(k) < constants_ ? rows(s, depth_) : 0);
+    });
+  }
 
  protected:
   class Worker : public BlockScorer<typename Family::Support> {
    public:
     explicit Worker(const ExponentialFamily& emissions)
-        : Worker::BlockScorer(emissions),
-          model_(emissions),
-          terms_(Block::Zero(model_.depth_ + 1, kBlock)) {}
+        : Worker::BlockScorer(emissions), model_(emissions), terms_(model_.depth_ + 1, kBlock) {
+      terms_.row(model_.depth_).setOnes();
+    }
 
    protected:
     void score_block(double* rows) override {
-      const Index depth = model_.depth_, stride = model_.stride, frames = this->frames;
-      expand();
+      const Index stride = model_.stride, frames = this->frames;
+      const auto [first, count] = expand();
       if constexpr (requires { Family::log_base(this->values); })
-        terms_.row(depth) = Family::log_base(this->values);
-      const auto store = [rows, stride, blank = this->blank_row.data()](Index t, Index s,
-                                                                        Doubles scores) {
-        (scores + Doubles::load(blank + s)).store(rows + t * stride + s);
+        base_ = Family::log_base(this->values);
+      const auto store = [rows, stride, base = base_.data(), blank = this->blank_row.data()](
+                             Index t, Index s, Doubles scores) {
+        (scores + base[t] + Doubles::load(blank + s)).store(rows + t * stride + s);
       };
-      multiply<double>({terms_.data(), 1, kBlock}, model_.coefficients_.data(), stride, frames,
-                       stride, depth + 1, store);
+      multiply<double>({&terms_(first, 0), 1, kBlock}, &model_.coefficients_[first * stride],
+                       stride, frames, stride, count, store);
       if (!model_.forbids_) return;
       std::replace_if(
           rows, rows + frames * stride, [](double score) { return score < kForbidden / 2; },
@@ -57,29 +68,41 @@ class ExponentialFamily : public TabledEmissions {
     }
 
     void add_block(const double* rows, Tally& sums) override {
-      const Index depth = model_.depth_, stride = model_.stride;
-      expand();
-      multiply<double>({terms_.data(), kBlock, 1}, rows, stride, depth, stride, this->frames,
-                       AddTo{sums.reach(depth * stride), stride});
+      const Index stride = model_.stride;
+      const auto [first, count] = expand();
+      multiply<double>({&terms_(first, 0), kBlock, 1}, rows, stride, count, stride, this->frames,
+                       AddTo{sums.reach((first + count) * stride) + first * stride, stride});
     }
 
    private:
-    void expand() {
+    // Returns the first of the rows that the block uses, and their number.
+    std::pair<Index, Index> expand() {
+      const Index constants = model_.constants_, depth = model_.depth_;
       for (Index d = 0; d < this->values.rows(); ++d) {
         Family::expand(this->values.row(d), this->seen.row(d),
-                       terms_.template middleRows<Family::kTerms>(d * Family::kTerms));
+                       terms_.template middleRows<Family::kTerms>(constants + d * Family::kTerms));
       }
+      if (constants > 0 && !this->has_gaps) return {constants, depth + 1 - constants};
+      terms_.topRows(constants) = this->seen.topRows(constants);
+      return {0, depth};
     }
 
     const ExponentialFamily& model_;
-    Block terms_;  // those of each column in turn, then the log of the base measure
+    Block terms_;
+    Row base_ = Row::Zero();  // the log of the base measure
   };
 
  private:
   // Stands in for the log of probability zero, whose product with an absent term must be zero.
   static constexpr double kForbidden = -1e250;
 
-  const Index depth_;
+  // Among a block's terms, of a state's parameter k.
+  Index row_of(Index k) const {
+    const Index d = k / kParameters, term = k % kParameters - Family::kHasConstant;
+    return term < 0 ? d : constants_ + d * Family::kTerms + term;
+  }
+
+  const Index constants_, depth_;
   Buffer<double> coefficients_;  // (depth + 1) x stride
   bool forbids_ = false;
 };

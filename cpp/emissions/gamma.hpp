@@ -11,6 +11,7 @@ struct Gamma {
     static constexpr const char* kExpected = "Gamma takes finite values of at least 0";
   };
   static constexpr int kTerms = 4;
+  static constexpr bool kHasConstant = false;
 
   // Whether x is positive, whether it is zero, x and its logarithm.
   static void expand(const auto& x, const auto& seen, auto terms) {

@@ -30,6 +30,9 @@ class MixtureEmissions::Worker : public Scorer {
     const Index blocks = divide_up(count_frames(spans), kBlock), step = kept_step(keep);
     is_resident_ = blocks == 1;
     Real* parts = parts_.reserve(step * (blocks - 1) + block_size());
+    if constexpr (std::is_same_v<Real, double>) {
+      if (model_.parts == 1) parts = by_state_.data();  // there is nothing to mix
+    }
     contents_.clear();
     for (blocks_.start(spans); (frames_ = blocks_.next()) > 0; parts += step) {
       check_interrupt();
@@ -168,7 +171,8 @@ class MixtureEmissions::Worker : public Scorer {
       }
       logs = top;
     }
-    std::copy_n(logs, padded, &by_state_[s * kBlock]);
+    if (static_cast<const void*>(parts) != by_state_.data())
+      std::copy_n(logs, padded, &by_state_[s * kBlock]);
   }
 
   // Where each state has one diagonal Gaussian, the rows are the responsibilities as they stand.

@@ -11,6 +11,7 @@ namespace adahmm {
 struct MultinomialTerms {
   using Support = Counts;
   static constexpr int kTerms = 1;
+  static constexpr bool kHasConstant = false;
 
   static void expand(const auto& x, const auto&, auto terms) { terms.row(0) = x; }
   static Row log_base(const Block& x) {
@@ -58,7 +59,7 @@ class Multinomial : public ExponentialFamily<MultinomialTerms> {
     // Calls use(frame, state, total of the seen counts, their probability) where some are missing.
     template <class Use>
     void each_gap(Use use) const {
-      if (seen.leftCols(frames).sum() == static_cast<double>(columns.size() * frames)) return;
+      if (!has_gaps) return;
       for (Index t = 0; t < frames; ++t) {
         const double total = values.col(t).sum();
         if (total == 0 || seen.col(t).minCoeff() == 1) continue;

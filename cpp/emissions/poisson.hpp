@@ -8,12 +8,10 @@ namespace adahmm {
 
 struct Poisson {
   using Support = Counts;
-  static constexpr int kTerms = 2;
+  static constexpr int kTerms = 1;
+  static constexpr bool kHasConstant = true;
 
-  static void expand(const auto& x, const auto& seen, auto terms) {
-    terms.row(0) = seen;
-    terms.row(1) = x;
-  }
+  static void expand(const auto& x, const auto&, auto terms) { terms.row(0) = x; }
   static Row log_base(const Block& x) { return -LogFactorial::get().sum(x); }
 };
 

@@ -97,7 +97,7 @@ class Regression : public TabledEmissions {
       for (Index d = 0; d < targets_; ++d) {
         const double centre = model_.centres_[d], gap = std::numeric_limits<double>::quiet_NaN();
         for (Index t = 0; t < kBlock; ++t) {
-          values(d, t) = counts[t] > seen(d, t) ? gap : (values(d, t) - centre) * counts[t];
+          values(d, t) = (values(d, t) - centre) * counts[t] + (counts[t] > seen(d, t) ? gap : 0.0);
         }
       }
     }

@@ -14,12 +14,12 @@ struct VonMises {
     static constexpr const char* kExpected =
         "VonMises takes radians, within two turns of 0 (numpy.radians converts degrees)";
   };
-  static constexpr int kTerms = 3;
+  static constexpr int kTerms = 2;
+  static constexpr bool kHasConstant = true;
 
   static void expand(const auto& x, const auto& seen, auto terms) {
-    terms.row(0) = seen;
-    terms.row(1) = x.cos() * seen;
-    terms.row(2) = x.sin();
+    terms.row(0) = x.cos() * seen;
+    terms.row(1) = x.sin();
   }
 };
 

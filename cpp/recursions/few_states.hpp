@@ -28,7 +28,7 @@ ADAHMM_INLINE Column<States> take_scores(const Strands& strands, Index t, Double
 }
 
 // For the chains that suit `ScaledSmoother`. Each direction's weights include their own frame's
-// emission, and are scaled by the total of the step before, so one step serves both.
+// emission, and are scaled by the total of the step before.
 class FewStateSmoother : public Smoother {
  public:
   FewStateSmoother(const Chain& chain, bool reversed)
@@ -47,7 +47,7 @@ class FewStateSmoother : public Smoother {
     with_few_states(states, [&](auto size) {
       const Strands strands(runs, stride);
       const auto* past = Column<size()>::in(trellis.filtered);
-      for (Index t = 0; t <= strands.steps; ++t) strands.write(t, normalised(past[t], 1.0), 0);
+      for (Index t = 0; t <= strands.steps; ++t) strands.write(t, past[t] * rescaling(past[t]), 0);
     });
   }
 
@@ -72,18 +72,10 @@ class FewStateSmoother : public Smoother {
     return max(a - b, b - a) - a * kTolerance;
   };
 
+  // The factor that makes the weights add up to 1.
   template <int States>
-  static ADAHMM_INLINE Column<States> normalised(const Column<States>& weights, Doubles total) {
-    return weights * (total / max(weights.template total<SumProduct>(), kTiny));
-  }
-
-  template <int States>
-  static ADAHMM_INLINE Column<States> step(const Column<States>& before, const double* matrix,
-                                           const Column<States>& emissions) {
-    const Doubles factor = 1.0 / max(before.template total<SumProduct>(), kTiny);
-    const Column<States> moved = before.template times<SumProduct>(matrix);
-    return Column<States>::of(
-        [&](int s) ADAHMM_INLINE_LAMBDA { return moved[s] * (emissions[s] * factor); });
+  static ADAHMM_INLINE Doubles rescaling(const Column<States>& weights) {
+    return 1.0 / max(weights.template total<SumProduct>(), kTiny);
   }
 
   template <int States>
@@ -97,8 +89,9 @@ class FewStateSmoother : public Smoother {
       const Weights scores = take_scores<States>(strands, t, gains);
       emissions[t] = Weights::of([&](int s) ADAHMM_INLINE_LAMBDA { return exp(scores[s]); });
     };
-    const auto ahead = [&](Index t, const Weights& before)
-                           ADAHMM_INLINE_LAMBDA { return step(before, matrix, emissions[t]); };
+    const auto ahead = [&](Index t, const Weights& before) ADAHMM_INLINE_LAMBDA {
+      return before.template times<SumProduct>(matrix) * (emissions[t] * rescaling(before));
+    };
     // The next frame's exponentials fill the time that a step spends waiting.
     const auto first_ahead = [&](Index t, const Weights& before) ADAHMM_INLINE_LAMBDA {
       const Weights after = ahead(t, before);
@@ -135,33 +128,32 @@ class FewStateSmoother : public Smoother {
       return strands.run(k).rows + (strands.run(k).frames - 1) * stride;
     });
     const Doubles weight = last.template total<SumProduct>();
-    future[steps] =
-        normalised(Weights::of([&](int s) ADAHMM_INLINE_LAMBDA {
-                     const Doubles ratio = emissions[steps][s] / max(past[steps][s], kTiny);
-                     return strands.at_entry<-1>(max(last[s], 0.0 - last[s]) * ratio, 1.0);
-                   }),
-                   1.0);
-    const auto back = [&](Index t, const Weights& after)
-                          ADAHMM_INLINE_LAMBDA { return step(after, matrix, emissions[t]); };
+    const auto ends = Weights::of([&](int s) ADAHMM_INLINE_LAMBDA {
+      const Doubles ratio = emissions[steps][s] / max(past[steps][s], kTiny);
+      return strands.at_entry<-1>(max(last[s], 0.0 - last[s]) * ratio, 1.0);
+    });
+    future[steps] = ends * rescaling(ends);
+    // The posteriors fill the time that a step spends waiting. A step that is mended rewrites them.
+    auto* factors = Column<1>::reserve(trellis.factors, steps);
+    const auto back = [&](Index t, const Weights& after) ADAHMM_INLINE_LAMBDA {
+      const Weights onward = after.template times<SumProduct>(matrix), both = past[t] * onward;
+      const Doubles factor =
+          strands.choose(t, weight, 0.0) / max(both.template total<SumProduct>(), kTiny);
+      factors[t] = {factor};
+      strands.write(t, both * factor, 1);
+      return onward * (emissions[t] * rescaling(after));
+    };
     strands.sweep<-1>(future, back, back, differs);
+    if (transitions == nullptr) return;
 
     Doubles pairs[States][States];
     std::fill_n(pairs[0], States * States, 0.0);
     for (Index begin = 0; begin < steps; begin += kChunk) {
       const Index count = std::min(kChunk, steps - begin);
       Weights shares[kChunk];
-      for (Index t = begin; t < begin + count; ++t) {
-        const Weights now = past[t], onward = future[t + 1].template times<SumProduct>(matrix);
-        const auto both =
-            Weights::of([&](int s) ADAHMM_INLINE_LAMBDA { return now[s] * onward[s]; });
-        const Doubles factor =
-            strands.choose(t, weight, 0.0) / max(both.template total<SumProduct>(), kTiny);
-        strands.write(t, both * factor, 1);
-        shares[t - begin] = now * factor;
-      }
-      if (transitions != nullptr) add_products(shares, future + begin + 1, count, pairs);
+      for (Index n = 0; n < count; ++n) shares[n] = past[begin + n] * factors[begin + n][0];
+      add_products(shares, future + begin + 1, count, pairs);
     }
-    if (transitions == nullptr) return;
     double* sums = transitions->reach(States * States);
     for (int n = 0; n < States * States; ++n) sums[n] += pairs[n / States][n % States].sum();
   }

@@ -11,7 +11,7 @@ namespace adahmm {
 struct Trellis {
   Buffer<double> filtered, filtered_exponents;    // with the frame's own emission
   Buffer<double> predicted, predicted_exponents;  // without it
-  Buffer<double> emissions;
+  Buffer<double> emissions, factors;
 
   // Only for a chain that varies: see `Moves`. The caller sets `moves`, in the order of the rows.
   Matrix moves, move_counts;

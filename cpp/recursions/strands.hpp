@@ -37,6 +37,9 @@ struct Column {
 
   ADAHMM_INLINE Doubles operator[](int s) const { return values[s]; }
 
+  ADAHMM_INLINE Column operator*(const Column& other) const {
+    return of([&](int s) ADAHMM_INLINE_LAMBDA { return values[s] * other[s]; });
+  }
   ADAHMM_INLINE Column operator*(Doubles factor) const {
     return of([&](int s) ADAHMM_INLINE_LAMBDA { return values[s] * factor; });
   }

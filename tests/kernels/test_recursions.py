@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.special import logsumexp
+from scipy.special import expit, logsumexp
 
 import reference
 from adahmm import kernels
@@ -82,6 +82,13 @@ def test_a_long_path_with_ties_is_still_a_best_path(rng):
     path = kernels.viterbi(start, transmat, scores).path
     best = reference.best_score(start, transmat, scores)
     assert_allclose(reference.path_score(start, transmat, scores, path), best, rtol=1e-11)
+
+
+def test_tiny_probabilities_keep_their_digits():
+    logs = -np.geomspace(1e-6, 690, 2000)
+    even = np.full((2, 2), 0.5)
+    posteriors = kernels.forward_backward(even[0], even, np.c_[np.zeros(2000), logs])[1]
+    assert_allclose(posteriors[:, 1], expit(logs), rtol=1e-13)
 
 
 def test_a_path_that_trails_by_800_nats_can_still_win():

@@ -11,6 +11,7 @@ MODULES = [
     ".kernels",
     ".models",
     ".events",
+    ".folders",
     ".metrics",
     ".tables",
     ".io",

@@ -1,16 +1,15 @@
 """The manual's code runs, its links lead somewhere, and its API page is current."""
 
-import itertools
 import re
 import runpy
 from pathlib import Path
 
-import numpy as np
-import pandas as pd
 import pytest
+from click.testing import CliRunner
 
 from adahmm import io, metrics
-from adahmm.datasets import make_meetings
+from adahmm.cli import main
+from adahmm.datasets import SONG_SAMPLE_RATE, make_songs
 
 ROOT = Path(__file__).parents[1]
 README = ROOT / "README.md"
@@ -40,16 +39,14 @@ def test_the_api_reference_is_current():
     assert script["build"]() == script["PAGE"].read_text("utf-8"), "run python docs/build_api.py"
 
 
-def test_the_readme_goes_from_feature_files_to_label_files(tmp_path, monkeypatch):
+def test_the_readme_goes_from_the_example_folder_to_label_files(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    Path("recordings").mkdir()
-    X, y = make_meetings(8, random_state=0)
-    for number, (frames, labels) in enumerate(zip(X, y, strict=True)):
-        pd.DataFrame(frames).add_prefix("f").to_csv(f"recordings/{number}.csv", index=False)
-        edges = np.flatnonzero(np.r_[True, labels[1:] != labels[:-1], True])
-        lines = [f"{a / 5}\t{b / 5}\t{labels[a]}\n" for a, b in itertools.pairwise(edges)]
-        if number < 6:
-            Path(f"recordings/{number}.txt").write_text("".join(lines))
+    example, run = re.findall(r"^\.venv/bin/adahmm ([^#\n]*)", README.read_text("utf-8"), re.M)
+    assert CliRunner().invoke(main, example).exit_code == 0
+    assert CliRunner().invoke(main, run + " --no-evaluate").exit_code == 0
     run_blocks(README)
-    predicted = [io.read_events(f"recordings/{number}.predicted.txt", 5) for number in (6, 7)]
-    assert metrics.frame_accuracy(y[6:], predicted) > 0.75
+    truth = make_songs(random_state=0)[1][3:]
+    found = [
+        io.read_events(f"results/song{n}.predicted.txt", SONG_SAMPLE_RATE) for n in range(4, 9)
+    ]
+    assert metrics.event_f1(truth, found, complete=True) > 0.9

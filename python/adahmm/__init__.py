@@ -42,6 +42,7 @@ _MODULES = (
     "emissions",
     "events",
     "features",
+    "folders",
     "io",
     "kernels",
     "metrics",

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from adahmm._data.categories import Spellings, is_missing, plain
+from adahmm._data.categories import Spellings, in_order, is_missing, plain
 from adahmm._data.event import Event
 from adahmm._support.types import Spans
 from adahmm.storage import stored
@@ -84,7 +84,8 @@ def holds_events(labels: Any) -> bool:
 
 def label_order(labels: Sequence[Any]) -> list[int]:
     """The positions of `labels` once sorted, with numbers before text."""
-    return sorted(range(len(labels)), key=lambda i: (isinstance(labels[i], str), labels[i]))
+    positions = {label: position for position, label in enumerate(labels)}
+    return [positions[label] for label in in_order(labels)]
 
 
 def spans_to_frames(spans: Spans, n_frames: int) -> NDArray[np.intp]:

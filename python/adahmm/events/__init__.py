@@ -2,6 +2,7 @@
 
 from adahmm.events.collector import Alignment
 from adahmm.events.evaluation import Estimate, Evaluation, evaluate
+from adahmm.events.file_recognizer import FileRecognizer
 from adahmm.events.live import LiveDecoder
 from adahmm.events.recognizer import EventRecognizer
 from adahmm.events.study import LearningCurve, keep_labels, learning_curve
@@ -12,6 +13,7 @@ __all__ = [
     "Estimate",
     "Evaluation",
     "EventRecognizer",
+    "FileRecognizer",
     "LearningCurve",
     "LiveDecoder",
     "evaluate",

@@ -3,13 +3,15 @@
 import warnings
 
 import numpy as np
+from numpy.typing import NDArray
 
 from adahmm._support.types import Floats
 
+MOST_LINES = 8  # More features than this are drawn as an image.
 _CLIPPED_PERCENT = 1
 
 
-def as_image(values: Floats, width: int, same_scale: bool) -> Floats:
+def as_image(values: NDArray[np.floating], width: int, same_scale: bool) -> Floats:
     """(features, at most `width`) means from 0 to 1, with NaN where all frames are missing.
 
     Each feature has its own scale, unless they share one as the bands of a spectrogram do.
@@ -24,7 +26,7 @@ def as_image(values: Floats, width: int, same_scale: bool) -> Floats:
     return ((means - low) / np.where(high > low, high - low, 1)).clip(0, 1).T
 
 
-def as_lines(values: Floats, width: int) -> tuple[Floats, Floats]:
+def as_lines(values: NDArray[np.floating], width: int) -> tuple[Floats, Floats]:
     """Times in frames, and the features from 0 to 1. Of many frames, the extremes are kept."""
     firsts = _blocks(len(values), width)
     extremes = np.stack([np.fmin.reduceat(values, firsts), np.fmax.reduceat(values, firsts)], 1)

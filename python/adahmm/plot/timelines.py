@@ -11,7 +11,7 @@ from adahmm._support.extras import require
 from adahmm._support.types import Floats
 from adahmm.plot.canvas import add_legend, name_ticks, new_figure
 from adahmm.plot.colours import PALETTE, label_colours
-from adahmm.plot.signals import as_image, as_lines
+from adahmm.plot.signals import MOST_LINES, as_image, as_lines
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -19,7 +19,6 @@ if TYPE_CHECKING:
 
 _WIDTH = 9
 _MOST_COLUMNS = 3000
-_MOST_LINES = 8
 _MOST_NAMED_ROWS = 60
 
 
@@ -158,7 +157,7 @@ def _draw_signal(
 ) -> None:
     if len(values) == 0:
         return
-    if name == "signal" and values.shape[1] <= _MOST_LINES:
+    if name == "signal" and values.shape[1] <= MOST_LINES:
         times, lines = as_lines(values, _MOST_COLUMNS)
         lanes = np.arange(values.shape[1]) + 0.45 - 0.9 * lines
         ax.plot((start + times) / rate, lanes, color="0.25", linewidth=0.6)

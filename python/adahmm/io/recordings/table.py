@@ -16,6 +16,7 @@ from adahmm.io.rates import MissingFrameRate
 from adahmm.io.recordings.clock import Clock, find_clocks, on_even_frames
 from adahmm.io.recordings.delimited import Layout, blank_rows, column_names, read_delimited
 
+IS_TIME, IS_COUNTER = "it is the time", "it counts the rows"
 _ANSWERS = ("label", "labels", "class", "target", "annotation")
 _IDENTITIES = (*RECORDING_NAMES, *SUBJECT_NAMES, "id", "track")
 _LONGEST_SPACING = 5  # Nobody sets parts of a table further apart than this many blank rows.
@@ -126,7 +127,7 @@ def _unfit(name: str, column: pd.Series, clocks: list[Clock]) -> str:
     heading = read_heading(name)
     for clock in clocks:
         if clock.name == name:
-            return "it counts the rows" if clock.is_counter else "it is the time"
+            return IS_COUNTER if clock.is_counter else IS_TIME
     if column.dtype.kind not in "biuf":
         return "it holds text"
     if heading.name in _ANSWERS:

@@ -1,0 +1,5 @@
+"""The `adahmm` command."""
+
+from adahmm.cli.commands import main
+
+__all__ = ["main"]

@@ -1,0 +1,91 @@
+"""Results, as the values that the report's template shows."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable
+from importlib.metadata import version
+from itertools import pairwise
+from typing import TYPE_CHECKING
+
+import jinja2
+
+from adahmm._data.event import Event
+from adahmm.plot.colours import label_colours
+
+if TYPE_CHECKING:
+    from adahmm.folders.results import Results
+
+_SCORE_COLUMNS = {"frame_f1": "Frame F1", "event_f1": "Event F1"}
+
+
+def render(results: "Results") -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__, "."),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    decimals = max(0, math.ceil(math.log10(results.frame_rate)))
+    background = results.recognizer.background
+    environment.filters |= {
+        "percent": _percent,
+        "clock": lambda frames: _clock(frames / results.frame_rate, decimals),
+        "duration": _duration,
+        "boxes": _boxes,
+        "repeats": _repeats,
+        "confidence_bars": lambda events: _confidence_bars(events, background),
+    }
+    summary = results.summary()
+    given = (event.label for each in results.recordings for event in each.labels or [])
+    return environment.get_template("page.html").render(
+        results=results,
+        evaluation=results.evaluation,
+        score_columns=_SCORE_COLUMNS,
+        background=background,
+        colours=label_colours(results.recognizer.classes_.tolist(), background),
+        n_labels=Counter(given),
+        totals=summary.groupby("label", observed=True)[["bouts", "total"]].sum().to_dict("index"),
+        shares=summary.set_index(["recording", "label"])["share"].to_dict(),
+        seconds=sum(each.n_frames for each in results.recordings) / results.frame_rate,
+        places={each.name: place for place, each in enumerate(results.recordings)},
+        version=version("adahmm"),
+    )
+
+
+def _percent(share: float | None) -> str:
+    return "\N{EN DASH}" if share is None or math.isnan(share) else f"{share:.0%}"
+
+
+def _clock(seconds: float, decimals: int) -> str:
+    """A time as a player shows it."""
+    minutes, rest = divmod(round(seconds, decimals), 60)
+    hours, minutes = divmod(int(minutes), 60)
+    front = f"{hours}:{minutes:02}" if hours else minutes
+    return f"{front}:{rest:0{2 + decimals + bool(decimals)}.{decimals}f}"
+
+
+def _duration(seconds: float) -> str:
+    for unit, size, least in (("h", 3600, 2), ("min", 60, 2), ("s", 1, 1)):
+        if seconds >= least * size:
+            return f"{seconds / size:,.1f} {unit}"
+    return f"{1000 * seconds:.3g} ms"
+
+
+def _boxes(events: Iterable[Event]) -> dict[Hashable, str]:
+    """One SVG path for each label, which is far smaller than an element for each event."""
+    steps = defaultdict(list)
+    for event in events:
+        steps[event.label].append(f"M{event.start} 0H{event.stop}V1H{event.start}z")
+    return {label: "".join(path) for label, path in steps.items()}
+
+
+def _repeats(events: Iterable[Event]) -> str:
+    """A line wherever an event is followed at once by another of its colour."""
+    pairs = pairwise(events)
+    return "".join(f"M{a.stop} 0V1" for a, b in pairs if (a.stop, a.label) == (b.start, b.label))
+
+
+def _confidence_bars(events: Iterable[Event], background: Hashable) -> str:
+    rated = (event for event in events if event.label != background)
+    return "".join(f"M{e.start} 1V{1 - (e.confidence or 0):.2f}H{e.stop}V1z" for e in rated)

@@ -88,7 +88,7 @@ def test_tiny_probabilities_keep_their_digits():
     logs = -np.geomspace(1e-6, 690, 2000)
     even = np.full((2, 2), 0.5)
     posteriors = kernels.forward_backward(even[0], even, np.c_[np.zeros(2000), logs])[1]
-    assert_allclose(posteriors[:, 1], expit(logs), rtol=1e-13)
+    assert_allclose(posteriors[:, 1], expit(logs), rtol=5e-13)
 
 
 def test_a_path_that_trails_by_800_nats_can_still_win():

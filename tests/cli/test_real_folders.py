@@ -2,7 +2,6 @@
 
 import shutil
 
-import pytest
 from click.testing import CliRunner
 
 from adahmm import metrics
@@ -27,7 +26,6 @@ def test_four_labelled_songs_give_the_syllables_of_six_more(shared_data, tmp_pat
     assert metrics.action_error_rate(truth, found, complete=True) <= 0.05
 
 
-@pytest.mark.xfail(reason="most of the last bout, where one mouse hides the other, is missed")
 def test_six_bouts_from_boris_give_the_rest_of_the_video(shared_data, tmp_path):
     mice = shared_data / "media" / "mice"
     shutil.copy(mice / "pair.dlc.csv", tmp_path)

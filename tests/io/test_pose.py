@@ -159,3 +159,26 @@ def test_real_mice_are_close_when_they_interact(shared_data):
     assert (len(events), len(features), events[0].start) == (10, 5700, 896)
     assert np.nanmedian(np.concatenate([gap[e.start : e.stop] for e in events])) < 0.3
     assert np.nanmedian(gap) > 1
+
+
+def test_only_a_brief_occlusion_is_bridged_and_only_between_animals():
+    points = np.zeros((200, 2, 2, 2))
+    points[:, :, 0, 1] = 1
+    points[:, 1, :, 0] = np.arange(200)[:, None]
+    points[10:40, 1] = points[100:170, 1] = points[195:, 1] = np.nan
+    features = pose_features(points, 10, animals=["a", "b"], parts=["nose", "tail"])
+    expected = np.arange(200.0)
+    expected[100:170] = expected[195:] = np.nan
+    assert_allclose(features["a: distance to other"], expected, rtol=1e-6)
+    assert np.isnan(features["b: nose to tail"][10:40]).all()
+
+
+def test_without_detail_the_whole_bodys_features_remain(tmp_path, points):
+    deeplabcut(points).to_csv(path := tmp_path / "a.csv")
+    full, coarse = (read_recording(path, 30, recipe={"detail": d}) for d in (True, False))
+    assert all(
+        "ear to" in n or "to ear" in n or "speed of" in n for n in {*full.names} - {*coarse.names}
+    )
+    assert not any("speed of" in name for name in coarse.names)
+    assert_array_equal(coarse.values.T, [full[name] for name in coarse.names])
+    assert read_recording(path, recipe=coarse.recipe).names == coarse.names

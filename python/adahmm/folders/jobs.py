@@ -43,7 +43,8 @@ def run(
         out: The folder to write the results into, if any.
         background: A name for whatever is none of the labelled events. It is "other" if the
             labels have one class, or are `complete`.
-        evaluate: Whether to estimate the accuracy, which takes several more fits.
+        evaluate: Whether to estimate the accuracy, which takes several more fits. Pose tracks
+            need those anyway, to choose their features.
         n_suggestions: How many stretches to offer for checking.
         reading: The options of `read_folder`, such as `frame_rate`, `labels` and `complete`.
     """
@@ -56,11 +57,15 @@ def run(
         recognizer = FileRecognizer(
             background=background, random_state=random_state, verbose=verbose
         )
+        evaluation, is_pose = None, data.X[0].recipe["kind"] == "pose"
+        if is_pose and (evaluation := _estimate(recognizer, data)):
+            data, evaluation = _with_better_detail(recognizer, data, evaluation)
         recognizer.fit(data.X, data.y, complete=data.complete)
+        if evaluate and not is_pose:
+            evaluation = _estimate(recognizer, data)
         usual = next(style for style in data.styles if style)
         recognizer.recipe_ = data.X[0].recipe
         recognizer.label_style_ = usual._asdict()
-        evaluation = _estimate(recognizer, data) if evaluate else None
         found = recognizer.segment(data.X)
         suggestions = recognizer.suggest(data.X, data.known(background), n_suggestions)
     recordings = [
@@ -70,8 +75,9 @@ def run(
         )
     ]
     named = [(data.names[index], event) for index, event in suggestions]
+    inputs = data.paths + data.label_files
     results = Results(
-        recognizer, data.frame_rate, recordings, named, data.files, evaluation, notes, True
+        recognizer, data.frame_rate, recordings, named, inputs, evaluation, notes, True
     )
     if out is not None:
         results.write(out)
@@ -133,6 +139,19 @@ def _estimate(recognizer: EventRecognizer, data: Folder) -> Evaluation | None:
     except ValueError as error:
         warnings.warn(f"the accuracy was not estimated: {error}", stacklevel=3)
         return None
+
+
+def _with_better_detail(
+    recognizer: EventRecognizer, data: Folder, evaluation: Evaluation
+) -> tuple[Folder, Evaluation]:
+    """Pose features with or without those of single parts, as the held-out labels prefer.
+
+    Grooming needs the parts, but their many columns can drown the few that show a chase.
+    """
+    coarse = data.with_recipe(detail=False)
+    rival = evaluate(recognizer, coarse.X, coarse.y, complete=coarse.complete)
+    options = (data, evaluation), (coarse, rival)
+    return max(options, key=lambda option: option[1].by_class["frame_f1"].mean())
 
 
 def _load(path: FilePath) -> tuple[EventRecognizer, list[Path]]:

@@ -1,13 +1,14 @@
 """A folder's recordings and label files, read as the `X` and `y` of a recogniser."""
 
+import copy
 import re
 import warnings
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -30,19 +31,27 @@ from adahmm.io.recordings.table import IS_COUNTER, IS_TIME
 class Folder:
     """`X`, `y` and `complete` are the arguments of `EventRecognizer.fit`.
 
-    They have an entry for each of the recordings' `names`. `files` are all that were read.
+    They have an entry for each of the recordings' `names` and `paths`.
     """
 
     names: list[str]
+    paths: list[Path]
     X: list[FileFeatures]
     y: list[list[Event] | None]
     complete: list[list[tuple[int, int]]] | None
     styles: list[LabelStyle | None]
-    files: list[Path]
+    label_files: list[Path]
+    reader: "RecordingReader"
 
     @property
     def frame_rate(self) -> float:
         return self.X[0].frame_rate
+
+    def with_recipe(self, **settings: Any) -> Self:
+        """The same folder, with its features made again under other `settings`."""
+        reader = copy.copy(self.reader)
+        reader.recipe = self.X[0].recipe | settings
+        return replace(self, X=[reader.read(path) for path in self.paths], reader=reader)
 
     def known(self, background: Hashable) -> list[list[Event] | None]:
         """`y`, with the `background` in its gaps wherever it is complete."""
@@ -145,8 +154,9 @@ def read_folder(
     _check_labels(y, only, labels or folder)
     sources = checked | given
     styles = [sources[path].style if path in sources else None for path in X]
-    inputs = [*X, *{source.file.path for source in (*given.values(), *checked.values())}]
-    return Folder(names, list(X.values()), y, stretches if complete else None, styles, inputs)
+    label_files = list({source.file.path for source in (*given.values(), *checked.values())})
+    extent = stretches if complete else None
+    return Folder(names, list(X), list(X.values()), y, extent, styles, label_files, reader)
 
 
 def _rate_for(kind: str, sources: list[LabelSource]) -> float | None:

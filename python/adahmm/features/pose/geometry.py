@@ -15,6 +15,7 @@ Columns = Iterator[tuple[str, Points]]
 _MOST_LANDMARKS = 7
 _SAMPLED_FRAMES = 2000
 _SPEED_SPAN = 0.1  # seconds: over one frame of fast video, the tracker's jitter hides the motion
+_LONGEST_OCCLUSION = 5.0  # seconds
 
 
 def pose_features(
@@ -24,13 +25,15 @@ def pose_features(
     animals: Sequence[str] | None = None,
     parts: Sequence[str] | None = None,
     landmarks: Sequence[str] | None = None,
+    detail: bool = True,
 ) -> Features:
     """Each animal's posture and motion, and where its nearest neighbour is.
 
     `points` is (frames, animals, parts, 2 or 3), with NaN for a point that was not seen. Distances
     are in body lengths, speeds in body lengths a second, and angles in radians. `landmarks` are the
     parts whose distances from each other are features, starting with the front and the rear of the
-    body. By default they are up to seven parts that lie far apart.
+    body. By default they are up to seven parts that lie far apart. Without `detail`, there are no
+    distances or speeds of single parts: only the length, bend and motion of the whole body.
     """
     check_number("frame_rate", frame_rate, 1e-6)
     tracks = np.asarray(points, np.float32)
@@ -52,10 +55,11 @@ def pose_features(
     bodies = [_Body(tracks[:, i], marks, frame_rate) for i in range(len(animals))]
     columns: dict[str, Points] = {}
     for i, (animal, body) in enumerate(zip(animals, bodies, strict=True)):
-        own = [*body.posture(parts), *body.motion(parts)]
+        own = [*body.posture(parts, detail), *body.motion(parts if detail else [])]
         if others := bodies[:i] + bodies[i + 1 :]:
             # What two animals have in common is given once.
-            own += body.company(others, parts, mutual=len(others) > 1 or i == 0)
+            company = body.company(others, parts, mutual=len(others) > 1 or i == 0)
+            own += [(name, _bridged(column, frame_rate)) for name, column in company]
         columns |= {f"{animal}: {name}" if others else name: column for name, column in own}
     return Features(
         np.stack(list(columns.values()), 1, dtype=np.float32), tuple(columns), frame_rate
@@ -91,11 +95,11 @@ class _Body:
         self.ends = marks[:2]
         self.heading = points[:, self.ends[0]] - points[:, self.ends[-1]]
 
-    def posture(self, parts: Sequence[str]) -> Columns:
-        for a, b in combinations(self.marks, 2):
+    def posture(self, parts: Sequence[str], detail: bool) -> Columns:
+        for a, b in combinations(self.marks if detail else self.ends, 2):
             yield f"{parts[a]} to {parts[b]}", _length(self.points[:, a] - self.points[:, b])
         for part in range(len(parts)):
-            if part not in self.marks:
+            if detail and part not in self.marks:
                 yield f"{parts[part]} to centre", _length(self.points[:, part] - self.centre)
         for part in self.marks[2:3]:
             front, rear = (self.points[:, end] - self.points[:, part] for end in self.ends)
@@ -135,6 +139,18 @@ class _Body:
             yield "angle to other", _angle(self.heading, heading)
             for end in self.ends:
                 yield f"{parts[end]} to other's {parts[end]}", reaches[end][:, end]
+
+
+def _bridged(column: Points, frame_rate: float) -> Points:
+    """Interpolated across brief gaps. Animals hide each other just when they meet, so otherwise
+    their closeness would be missing where it matters most."""
+    seen, hidden = np.flatnonzero(np.isfinite(column)), np.flatnonzero(~np.isfinite(column))
+    gaps = np.r_[np.inf, np.diff(seen), np.inf][np.searchsorted(seen, hidden)]
+    brief = hidden[gaps <= _LONGEST_OCCLUSION * frame_rate]
+    bridged = column.copy()
+    if len(brief):
+        bridged[brief] = np.interp(brief, seen, column[seen])
+    return bridged
 
 
 def _usual_distances(points: Points) -> Points:

@@ -24,6 +24,7 @@ class PoseRecipe:
     parts: list[str] | None = None
     landmarks: list[str] | None = None
     min_confidence: float | None = None
+    detail: bool = True
 
 
 def tracked_features(
@@ -65,9 +66,18 @@ def tracked_features(
 
     animals, landmarks = recipe.animals or own, recipe.landmarks or choose_landmarks(points, parts)
     features = pose_features(
-        points, recipe.frame_rate, animals=animals, parts=parts, landmarks=landmarks
+        points,
+        recipe.frame_rate,
+        animals=animals,
+        parts=parts,
+        landmarks=landmarks,
+        detail=recipe.detail,
     )
-    return features, left_out, PoseRecipe(recipe.frame_rate, animals, parts, landmarks, cutoff)
+    return (
+        features,
+        left_out,
+        PoseRecipe(recipe.frame_rate, animals, parts, landmarks, cutoff, recipe.detail),
+    )
 
 
 def _choose_animals(tracks: dict[str, NDArray], wanted: list[str] | None, path: Path) -> list[str]:

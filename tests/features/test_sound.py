@@ -19,7 +19,8 @@ FORMATS = [("a.mka", "pcm_f32le"), ("a.webm", "libopus"), ("a.ogg", "libopus"), 
 def save(path, codec, stamp=lambda second: second, with_video=False):
     """`stamp` gives each packet's timestamp from its true time, or None to lose it."""
     # Ogg stamps only its pages, so each packet gets its own.
-    with av.open(str(path), "w", options={"page_duration": "1"}) as container:
+    options = {"page_duration": "1"} if path.suffix == ".ogg" else {}
+    with av.open(str(path), "w", options=options) as container:
         stream = container.add_stream(codec, rate=RATE, layout="mono")
         if with_video:
             video = container.add_stream("ffv1", rate=1, width=16, height=16)
@@ -77,6 +78,13 @@ def test_jitter_in_the_timestamps_changes_nothing(tmp_path, rng):
 def test_a_sound_card_that_drifts_is_kept_to_the_clock(tmp_path, pace):
     found = levels(save(tmp_path / "a.mka", "pcm_f32le", lambda second: second * pace))
     assert loud_from(found) == pytest.approx(3000 * pace, abs=70)
+
+
+def test_a_tag_in_another_encoding_does_no_harm(tmp_path):
+    path = save(tmp_path / "a.wav", "pcm_f32le")
+    assert b"Lavf" in path.read_bytes()  # The name of the program that wrote it.
+    path.write_bytes(path.read_bytes().replace(b"Lavf", "Zo\u00eb!".encode("latin-1")))
+    assert len(levels(path)) == 4000
 
 
 def test_a_leap_of_hours_is_damage(tmp_path):

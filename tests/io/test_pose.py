@@ -4,7 +4,6 @@ import json
 import os
 import pickle
 
-import h5py
 import numpy as np
 import pandas as pd
 import pytest
@@ -36,13 +35,13 @@ def deeplabcut(points, animals=ANIMALS):
 def save_deeplabcut_hdf5(path, points, names=None):
     table = deeplabcut(points)
     rows = np.rec.fromarrays([table.index, table], [("index", int), ("values_block_0", float, 18)])
-    with h5py.File(path, "w") as file:
+    with pytest.importorskip("h5py").File(path, "w") as file:
         attributes = file.create_dataset("df_with_missing/table", data=rows).attrs
         attributes["values_block_0_kind"] = np.bytes_(pickle.dumps(names or list(table), 0))
 
 
 def save_sleap_hdf5(path, points):
-    with h5py.File(path, "w") as file:
+    with pytest.importorskip("h5py").File(path, "w") as file:
         file["tracks"] = points[..., :2].transpose(1, 3, 2, 0)
         file["point_scores"] = points[..., 2].transpose(1, 2, 0)
         file["node_names"] = np.bytes_(PARTS)

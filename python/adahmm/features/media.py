@@ -27,9 +27,11 @@ def open_media(path: FilePath, extra: str = "audio") -> Iterator[Any]:
     av = require("av", extra)
     if not Path(path).is_file():
         raise FileNotFoundError(f"there is no media file {path}")
+    # Before version 19, PyAV refuses a file whose tags are not UTF-8 unless it is told otherwise.
+    lenient = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
     try:
         # An absolute path, since FFmpeg reads a name such as "take:1.wav" as a protocol.
-        with av.open(str(Path(path).resolve()), metadata_errors="replace") as container:
+        with av.open(str(Path(path).resolve()), **lenient) as container:
             yield container
     except av.FFmpegError as error:
         raise ValueError(

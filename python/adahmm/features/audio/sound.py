@@ -35,8 +35,8 @@ class SoundFile:
             if not container.streams.audio:
                 raise ValueError(f"{path} has no audio track")
             stream = container.streams.audio[0]
-            self.channels: int = stream.channels
-            self.sample_rate: int = stream.rate
+            self.channels: int = stream.codec_context.channels
+            self.sample_rate: int = stream.codec_context.sample_rate
             stated, start = _stated_seconds(container, stream), max(0, file_start(container))
         # Some writers count a length from timestamp 0, and others from the file's start.
         self._least_seconds = stated - start

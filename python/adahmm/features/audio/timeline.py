@@ -25,7 +25,7 @@ def timed_samples(path: FilePath, stream: Any, rate: int) -> Iterator[Samples]:
 
     They count from the file's start, which keeps the sound in step with its pictures.
     """
-    new_resampler, channels = require("av", "audio").AudioResampler, stream.channels
+    new_resampler, channels = require("av", "audio").AudioResampler, stream.codec_context.channels
     resampler = new_resampler("flt", rate=rate)
 
     def resampled(frame: Any) -> Iterator[Samples]:
@@ -69,7 +69,7 @@ def _after_gaps(path: FilePath, stream: Any) -> Iterator[tuple[float, Any]]:
 
 def _with_lateness(path: FilePath, stream: Any) -> Iterator[tuple[float, Any]]:
     """Each frame, and how much later it is stamped than if all were laid end to end."""
-    form = stream.rate, stream.channels
+    form = stream.codec_context.sample_rate, stream.codec_context.channels
     # FLAC numbers its samples, so a gap there is a part that the decoder could not read.
     longest_gap = _LEAST_GAP if stream.container.format.name == "flac" else LONGEST_GAP
     origin, decoded, late = None, 0.0, 0.0

@@ -105,7 +105,7 @@ class Video:
         title = f"{task}: {Path(self.path).name}"
         with self._open() as stream, progress_bar(title, self._seconds, self._verbose) as bar:
             stream.codec_context.skip_frame = skip
-            stream.thread_type = "AUTO"
+            stream.codec_context.thread_type = "AUTO"
             previous, start = None, -1 / self.frame_rate
             for frame, stamp in _stamped_frames(stream, self._packets(stream)):
                 time = start + 1 / self.frame_rate if stamp is None else stamp

@@ -6,7 +6,6 @@ import pickle
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import h5py
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -35,6 +34,7 @@ def is_tracker_table(layout: Layout) -> bool:
 
 
 def is_tracker_hdf5(path: Path) -> bool:
+    h5py = require("h5py", "hdf5")
     try:
         with h5py.File(path) as file:
             return "node_names" in file or _pandas_table(file) is not None
@@ -52,6 +52,7 @@ def load_table(path: Path, layout: Layout, encoding: str | None, decimal: str | 
 
 
 def load_hdf5(path: Path) -> Tracked:
+    h5py = require("h5py", "hdf5")
     try:
         with h5py.File(path) as file:
             if "node_names" in file:
@@ -90,7 +91,7 @@ class _PlainData(pickle.Unpickler):
         raise pickle.UnpicklingError(f"its column names hold the object {module}.{name}")
 
 
-def _pandas_table(file: h5py.File) -> Any:
+def _pandas_table(file: Any) -> Any:
     tables = (file.get(f"{key}/table") for key in file)
     return next(
         (t for t in tables if t and b"Vx\n" in t.attrs.get("values_block_0_kind", b"")), None
@@ -152,7 +153,7 @@ def _from_sleap_rows(table: pd.DataFrame, path: Path) -> Tracked:
     return Tracked(found[..., :2], found[..., 2], list(animals), parts, _SLEAP_CUTOFF)
 
 
-def _from_sleap_analysis(file: h5py.File) -> Tracked:
+def _from_sleap_analysis(file: Any) -> Tracked:
     def in_order(name: str, usual: list[str]) -> NDArray[np.float32]:
         stated = file[name].attrs.get("dims", usual)
         axes = list(json.loads(stated) if isinstance(stated, str | bytes) else stated)

@@ -1,0 +1,29 @@
+"""`EventRecognizer.score` on real labels with gaps, as scikit-learn's searches use it."""
+
+import pytest
+from sklearn.model_selection import cross_val_score
+
+from accuracy.corpora import load_events
+from accuracy.labellings import whole_events
+from adahmm import EventRecognizer, folders, metrics
+
+
+def test_three_labels_a_class_score_about_as_all_labels_do(shared_data):
+    X, y = load_events(shared_data, "hapt", "train")
+    few, new = whole_events(y, seed=0, per_class=3), load_events(shared_data, "hapt", "valid")
+    weak, strong = (EventRecognizer(method=name, random_state=0) for name in ("supervised", "auto"))
+    scores = [cross_val_score(recognizer, X, few, cv=5).mean() for recognizer in (weak, strong)]
+    assert scores[0] < scores[1]
+    # Each fold lacks a fifth of the labels, and rare classes have as many as common ones.
+    assert scores[1] == pytest.approx(strong.fit(X, few).score(*new), abs=0.25)
+
+
+def test_birdsong_models_score_in_the_order_of_their_syllable_errors(shared_data):
+    songs = folders.read_folder(shared_data / "media" / "finch")
+    X, y, scores, errors = songs.X[8:], songs.y[8:], [], []
+    for method in ("adapted", "supervised", "auto"):
+        recognizer = EventRecognizer(method=method, background="silence", random_state=0)
+        found = recognizer.fit(songs.X[:2], songs.y[:2]).segment(X)
+        scores.append(recognizer.score(X, y))
+        errors.append(metrics.action_error_rate(y, found, background="silence", complete=True))
+    assert scores[0] < scores[1] < scores[2] and errors[0] > errors[1] > errors[2]

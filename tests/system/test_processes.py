@@ -106,6 +106,7 @@ def control_groups(tmp_path, monkeypatch):
     monkeypatch.setattr(resources, "OWN_GROUPS", tmp_path / "own")
     monkeypatch.setattr(resources, "GROUP_ROOT", tmp_path)
     monkeypatch.setattr(joblib, "cpu_count", lambda: 64)
+    monkeypatch.setattr(resources.openmp, "other_limits", lambda: [64])
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(64), raising=False)
     resources._granted_cores.cache_clear()
     yield write

@@ -27,9 +27,10 @@ def sound_features(path: Path, recipe: MelRecipe) -> tuple[Features, dict[str, s
             if not container.streams.audio:
                 raise ValueError(f"{path} has no audio track")
             stream = container.streams.audio[0]
-            packets = (piece for piece in timed_samples(path, stream, stream.rate) if len(piece))
+            rate = stream.codec_context.sample_rate
+            packets = (piece for piece in timed_samples(path, stream, rate) if len(piece))
             batches = iter(lambda: list(islice(packets, 256)), [])
-            return _analysed(map(np.concatenate, batches), stream.rate, recipe, path)
+            return _analysed(map(np.concatenate, batches), rate, recipe, path)
 
     import soundfile  # Here, so that a system without libsndfile can still read tables.
 

@@ -103,6 +103,18 @@ def test_a_glitch_decides_nothing_but_a_habitual_spike_does():
     assert classifier.score(spiky[20:], labels[20:]) == 1
 
 
+def test_a_glitch_does_not_mislead_the_single_models_either():
+    (X, y), (X_new, y_new) = ramps(), ramps(seed=1)
+    classifier = HMMClassifier(GaussianHMM(3), random_state=0).fit(X, y)
+    with_gaps = [x.copy() for x in X_new]
+    for x, gapped in zip(X_new, with_gaps, strict=True):
+        x[5], gapped[5] = 1e6, np.nan
+    assert classifier.score(X_new, y_new) == 1
+    assert_allclose(classifier.predict_proba(X_new), classifier.predict_proba(with_gaps))
+    raw = classifier.models_[0].score_sequences(X_new)
+    assert_allclose(classifier.log_likelihoods(X_new)[:, 0], raw)
+
+
 def test_working_memory_is_of_the_order_of_the_input():
     X = np.random.default_rng(0).normal(size=(40, 2000, 10))
     classifier = classifier_of("discriminative", GaussianHMM(2, covariance_type="full"), n_rounds=2)

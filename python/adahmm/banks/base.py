@@ -177,12 +177,15 @@ class BankClassifier(ClassifierMixin, Estimator, ABC):
     def _most_probable(self, log_proba: Floats) -> NDArray[Any]:
         return self.classes_[np.exp(log_proba).argmax(axis=1)]
 
-    def _scores(self, X: Any, lengths: ArrayLike | None) -> tuple[Floats, Integers]:
-        """(R, n, K) log-likelihoods, and (n,) lengths."""
+    def _read(self, X: Any, lengths: ArrayLike | None) -> Sequences:
         check_is_fitted(self)
         sequences = read_like(self.banks_[0][0], X, lengths)
         require_same_features(self, sequences)
-        sequences = without(self.ignored_columns_, sequences)
+        return without(self.ignored_columns_, sequences)
+
+    def _scores(self, X: Any, lengths: ArrayLike | None) -> tuple[Floats, Integers]:
+        """(R, n, K) log-likelihoods, and (n,) lengths."""
+        sequences = self._read(X, lengths)
         return self.committee_.scores(sequences, self.n_jobs), sequences.lengths
 
     def _staged_votes(self, X: Any, lengths: ArrayLike | None) -> tuple[list[Floats], Integers]:

@@ -2,16 +2,21 @@
 
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
-from adahmm._support.types import Floats
+from adahmm._data.scaling import Standardiser
+from adahmm._data.sequences import Sequences
+from adahmm._support.types import Floats, Integers
 from adahmm.banks.adaboost import WeightedBanks, train_adaboost
 from adahmm.banks.base import BankClassifier
-from adahmm.banks.members import Trainer, TrainingSet
+from adahmm.banks.members import FURTHEST, Trainer, TrainingSet
+from adahmm.banks.outlier_mask import OutlierMask
+from adahmm.models import GaussianHMM
 from adahmm.storage import stored
 
 
-@stored("HMMClassifier")
+@stored("HMMClassifier", "outlier_mask_")
 class HMMClassifier(BankClassifier):
     """Trains one copy of `hmm` on each class. Under equal priors the likeliest model wins.
 
@@ -34,6 +39,7 @@ class HMMClassifier(BankClassifier):
     """
 
     _most_gaussians = 48
+    outlier_mask_: OutlierMask | None
 
     def __init__(
         self,
@@ -56,7 +62,20 @@ class HMMClassifier(BankClassifier):
 
     def log_likelihoods(self, X: Any, *, lengths: ArrayLike | None = None) -> Floats:
         """(n, K) each sequence's log-likelihood under each class's model."""
-        return self._scores(X, lengths)[0][0]
+        sequences = super()._read(X, lengths)
+        return self.committee_.scores(sequences, self.n_jobs)[0]
+
+    def _read(self, X: Any, lengths: ArrayLike | None) -> Sequences:
+        sequences = super()._read(X, lengths)
+        return self.outlier_mask_(sequences) if self.outlier_mask_ else sequences
+
+    def _train_and_calibrate(
+        self, hmm: Any, data: TrainingSet, groups: Integers, rng: np.random.Generator
+    ) -> None:
+        super()._train_and_calibrate(hmm, data, groups, rng)
+        self.outlier_mask_ = None
+        if type(hmm) is GaussianHMM:
+            self.outlier_mask_ = OutlierMask.around(data, Standardiser.of(data.sequences, FURTHEST))
 
     def _train(self, trainer: Trainer, data: TrainingSet, n_rounds: int) -> WeightedBanks:
         return train_adaboost(trainer, data)

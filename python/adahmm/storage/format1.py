@@ -19,7 +19,7 @@ _ADDED: dict[str, Fields] = {
     "ContextView": {"is_centred": False},
     "EventRecognizer": {"reader_": None},
     "Event": {"runner_up": None},
-    "HMMClassifier": {"ignored_columns_": []},
+    "HMMClassifier": {"ignored_columns_": [], "outlier_mask_": None},
     "Round": {"furthest_behind": 1e250},
     "Standardiser": {"limit": 12.0},
     "WeightedBanks": {"furthest_behind": 1e250},

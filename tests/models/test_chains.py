@@ -286,3 +286,14 @@ def test_bad_arguments(options, y, message):
     X = pd.DataFrame({"x": [0.0, 1, 5, 6], "z": [np.nan, 1, np.nan, 2]})
     with pytest.raises(ValueError, match=message):
         HMM(2, Gaussian(), **options).fit(X, y)
+
+
+def test_durations_at_the_limit_of_their_family(rng):
+    """The narrowest negative binomial is a Poisson."""
+    X = rng.normal(np.tile(np.repeat([0, 6], 25), 6))
+    wide, limit = (
+        HMM(2, Gaussian(), durations=family, random_state=0).fit(X)
+        for family in ("negative-binomial", "poisson")
+    )
+    assert np.diff(wide.history_).min() > -1e-6
+    assert_allclose(wide.score(X), limit.score(X), atol=1e-3)

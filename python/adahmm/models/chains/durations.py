@@ -9,7 +9,6 @@ from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
-from scipy.special import gammaln
 
 from adahmm import core
 from adahmm._data.sequences import Sequences
@@ -21,19 +20,21 @@ from adahmm.models.chains.plain import PlainChain
 from adahmm.models.statistics import Statistics
 from adahmm.storage import stored
 
-# Each family's number of parameters, and its log weights for durations d, up to a constant.
+# Each family's number of parameters, and the ratio of its chances of d + 1 and of d frames, as a
+# logarithm. The chances themselves would lose their digits where a family nears its limit.
 _FAMILIES: dict[str, tuple[int, Callable[..., np.ndarray]]] = {
-    "gamma": (2, lambda d, mean, shape: (shape - 1) * np.log(d) - d * shape / mean),
+    "gamma": (2, lambda d, mean, shape: (shape - 1) * np.log1p(1 / d) - shape / mean),
     "negative-binomial": (
         2,
-        lambda d, mean, shape: gammaln(d - 1 + shape) - gammaln(d) - d * np.log1p(shape / mean),
+        lambda d, mean, shape: np.log((d - 1 + shape) / (mean + shape) * mean / d),
     ),
-    "poisson": (1, lambda d, mean: d * np.log(mean) - gammaln(d)),
+    "poisson": (1, lambda d, mean: np.log(mean / d)),
 }
 DURATIONS = (*_FAMILIES, "free")
 # The default max_duration: this many of the longest mean stay, within bounds that limit the cost.
 _MEAN_STAYS, _FEWEST_AGES, _MOST_AGES = 3, 8, 500
 _LEAST_LAST_HAZARD = 1e-6
+_NUDGE = 1e-6  # of a parameter's logarithm, to find the slope
 
 
 @stored("DurationChain", "family", "max_duration")
@@ -179,25 +180,36 @@ def _hazards(chances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def _fit_family(family: str, leaves: np.ndarray, stays: np.ndarray) -> np.ndarray:
     from scipy.optimize import minimize
 
-    count, log_weights = _FAMILIES[family]
-    durations, total = np.arange(1.0, len(leaves) + 2), leaves.sum() + stays.sum()
+    count, log_ratios = _FAMILIES[family]
+    durations, total = np.arange(1.0, len(leaves) + 1), leaves.sum() + stays.sum()
+    stencil = _NUDGE * np.vstack([np.zeros(count), np.eye(count), -np.eye(count)])
 
     def weights(logs: np.ndarray) -> np.ndarray:
+        """(trials, ages + 1) log weights, for (trials, count) logarithms of the parameters."""
+        steps = log_ratios(durations, *np.exp(logs).T[..., None])
         # Past the last age, the weights go on falling at the rate that they have there.
-        own = log_weights(durations, *np.exp(logs))
-        fall = min(own[-1] - own[-2], -_LEAST_LAST_HAZARD)
-        own[-1] = own[-2] + fall - np.log(-np.expm1(fall))
-        return own
+        fall = np.minimum(steps[:, -1], -_LEAST_LAST_HAZARD)
+        steps[:, -1] = fall - np.log(-np.expm1(fall))
+        return np.hstack([np.zeros((len(logs), 1)), steps.cumsum(axis=1)])
 
-    def loss(logs: np.ndarray) -> float:
+    def losses(logs: np.ndarray) -> np.ndarray:
         own = weights(logs)
-        survival = np.logaddexp.accumulate(own[::-1])[::-1]
-        return -(leaves @ (own - survival)[:-1] + stays @ np.diff(survival)) / total
+        survival = np.logaddexp.accumulate(own[:, ::-1], axis=1)[:, ::-1]
+        return -((own - survival)[:, :-1] @ leaves + np.diff(survival) @ stays) / total
+
+    def loss_and_slope(logs: np.ndarray) -> tuple[float, np.ndarray]:
+        found = losses(logs + stencil)
+        return found[0], (found[1 : 1 + count] - found[1 + count :]) / (2 * _NUDGE)
 
     mean = min(np.log(total / leaves.sum()), 12)
-    guess = min((np.array([mean, shape])[:count] for shape in range(-2, 9, 2)), key=loss)
-    options = {"ftol": 1e-13, "gtol": 1e-9}
-    best = weights(
-        minimize(loss, guess, method="L-BFGS-B", bounds=[(-12, 14)] * count, options=options).x
+    guesses = np.array([(mean, shape)[:count] for shape in range(-2, 9, 2)])
+    found = minimize(
+        loss_and_slope,
+        guesses[losses(guesses).argmin()],
+        jac=True,
+        method="L-BFGS-B",
+        bounds=[(-12, 14)] * count,
+        options={"ftol": 1e-13, "gtol": 1e-9},
     )
+    best = weights(found.x[None])[0]
     return np.exp(best - np.logaddexp.reduce(best))

@@ -126,6 +126,32 @@ def test_a_wrong_emission(table, emission, message):
         HMM(2, emission).fit(table)
 
 
+def test_a_named_series_is_a_table_of_one_column(table):
+    model = HMM(2, {"size": Gaussian()}, random_state=0).fit(table["size"])
+    assert model.score(table["size"]) == clone(model).fit(table).score(table)
+    with pytest.raises(ValueError, match=r"lacks the columns \['size'\]: it has \['weight'\]"):
+        model.score(table["size"].rename("weight"))
+
+
+def test_an_emitted_column_cannot_set_its_own_move(table):
+    with pytest.raises(ValueError, match=r"'size' is emitted.*shifted down"):
+        HMM(2, {"size": Gaussian()}, transitions_on="size").fit(table)
+
+
+def test_the_summary_names_slopes_and_coefficients(table, rng):
+    emission = {"size": Gaussian(lags=1, regressors="heat")}
+    model = HMM(2, emission, transitions_on="heat", random_state=0)
+    lines = model.fit(table.assign(heat=rng.normal(size=200))).summary().splitlines()
+    expected = {
+        "size: coefficients[size, lag 1]": model.size_coefficients_[:, 0, 0],
+        "size: coefficients[heat]": model.size_coefficients_[:, 0, 1],
+        "to state 1: slope on heat": model.transition_slopes_[:, 1, 0],
+    }
+    for name, values in expected.items():
+        (line,) = (line for line in lines if line.startswith(name))
+        assert_allclose(np.array(line.split()[-2:], float), values, rtol=1e-3)
+
+
 def test_axes_of_length_one_may_be_left_out():
     chain = [0.5, 0.5], np.eye(2)
     model = HMM.from_params(*chain, Gaussian(), means=[0, 3], covariances=[1, 4])

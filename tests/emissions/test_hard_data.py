@@ -1,5 +1,7 @@
 """Data on which a family could break down."""
 
+import itertools
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -43,8 +45,12 @@ HARD = {
 }
 
 
-@pytest.mark.parametrize("hardship", HARD)
-@pytest.mark.parametrize("name", BUILT_IN)
+REFUSED = ("regression", "a missing column")
+
+
+@pytest.mark.parametrize(
+    ("name", "hardship"), [pair for pair in itertools.product(BUILT_IN, HARD) if pair != REFUSED]
+)
 def test_the_model_stays_usable(name, hardship):
     case = CASES[name]
     X = case.data(200)
@@ -202,3 +208,17 @@ def test_an_own_family_over_several_columns():
     )
     assert own.score(X) == pytest.approx(built_in.score(X))
     assert_array_equal(own.covariance_.shape, (2, 2, 2))
+
+
+@pytest.mark.parametrize("family", [Gamma(), StudentT(), VonMises(), Gaussian(lags=1)], ids=repr)
+def test_a_constant_column_is_no_collapse(family, rng):
+    X = np.c_[rng.gamma(30, np.repeat([0.02, 0.08] * 20, 5)), np.full(200, 0.7)]
+    model = HMM(2, family, random_state=0).fit(X)
+    assert_allclose(model.aic(X), 2 * (model.n_parameters - model.score(X)))
+
+
+def test_a_regression_with_no_usable_frame_is_refused(rng):
+    X = np.c_[rng.normal(size=60), np.full(60, np.nan)]
+    for family in Gaussian(lags=1), Gaussian(regressors=[1]):
+        with pytest.raises(ValueError, match="column 1 is all missing"):
+            HMM(2, family).fit(X)

@@ -93,6 +93,7 @@ class _Look(NamedTuple):
 
 
 def _look(wanted: Collection[str] | None, with_labels: bool, table: Any, where: str) -> _Look:
+    table = table if wanted is None else _framed(table)
     if wanted is not None and (names := column_names(table)):
         _require_columns(names, wanted, where)
         table = _select(table, tuple(name for name in names if name in wanted), where)
@@ -137,7 +138,14 @@ def _require_columns(names: Collection[str], wanted: Collection[str], where: str
         raise ValueError(f"{where} lacks the columns {briefly(absent)}: it has {briefly(names)}")
 
 
+def _framed(table: Any) -> Any:
+    """Where columns are taken by name, a named series is a table of that one column."""
+    is_named = hasattr(table, "to_frame") and isinstance(getattr(table, "name", None), str)
+    return table.to_frame() if is_named and table.ndim == 1 else table
+
+
 def _select(table: Any, wanted: Names, where: str) -> Any:
+    table = table if wanted is None else _framed(table)
     names = column_names(table)
     if wanted is None or not names or names == wanted:
         return table

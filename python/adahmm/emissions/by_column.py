@@ -116,10 +116,12 @@ class ByColumn(Emission):
         ):
             places = layout.find(key)
             for place in places:
-                if place in owners or place not in free:
+                if place in owners:
+                    raise ValueError(f"column {layout.label(place)} is named twice in emission")
+                if place not in free:
                     raise ValueError(
-                        f"column {layout.label(place)} is named twice among emission and "
-                        "transitions_on"
+                        f"column {layout.label(place)} is emitted, so it cannot also set the move "
+                        "into its own row: give transitions_on a copy that is shifted down a row"
                     )
                 owners[place] = number
             family.place(layout, places)

@@ -107,6 +107,13 @@ class Columnwise(Emission):
         return p | self.floored(p, self.domains, (1, False))
 
 
+def collapsed_states(is_narrowest: np.ndarray, means: np.ndarray) -> np.ndarray:
+    """(states,) from (states, columns). A constant column favours no state, so it is left out."""
+    agree = np.ptp(means, axis=0) <= 1e-12 * np.abs(means).max(axis=0)
+    is_constant = is_narrowest.all(axis=0) & agree
+    return (is_narrowest & ~is_constant).any(axis=1)
+
+
 def mean_and_spread(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """(columns,) means and variances, without NaN and far outliers."""
     median, spread = spread_of_points(values)

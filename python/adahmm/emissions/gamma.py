@@ -8,7 +8,7 @@ from scipy.special import digamma, gammaln, zeta
 
 from adahmm._data.sequences import Sequences
 from adahmm.emissions.base import ON_FLOOR, Parameters, range_about
-from adahmm.emissions.columnwise import Bounds, Columnwise, mean_and_spread
+from adahmm.emissions.columnwise import Bounds, Columnwise, collapsed_states, mean_and_spread
 from adahmm.emissions.prior import LEAST_PROBABILITY
 from adahmm.storage import stored
 
@@ -85,7 +85,7 @@ class Gamma(Columnwise):
 
     def collapsed(self, p: Parameters) -> np.ndarray:
         is_narrowest = ON_FLOOR * p["shapes"] >= self.bounds()["shapes"][1]
-        return is_narrowest.any(axis=1)
+        return collapsed_states(is_narrowest, p["means"])
 
     def table(self, p: Parameters) -> list[np.ndarray]:
         shapes, zeros = p["shapes"], p["zero_masses"]

@@ -119,6 +119,7 @@ class Regression(Emission):
         earlier = np.maximum(positions - np.arange(self.lags + 1)[:, None], 0)
         distinct, back = np.unique(earlier, return_inverse=True)
         by_lag = corpus.frames_at(distinct)[back.reshape(earlier.shape)]
+        self._require_inputs(by_lag[0])
         targets, design = self._design(by_lag, steps)
 
         units, spread = np.sqrt(self._design_spread()), self.spread_[: self.width]
@@ -131,6 +132,12 @@ class Regression(Emission):
             spread = residual.clip(1e-8 * spread, spread)
         self.noise.centre_, self.noise.spread_ = np.zeros(self.width), spread
         self.noise.floor({})
+
+    def _require_inputs(self, frames: np.ndarray) -> None:
+        """A frame that lacks an input is not used, so such data would teach nothing at all."""
+        is_absent = np.isnan(frames[:, self.read_places_]).all(axis=0)
+        if absent := [self.read_labels_[at] for at in self._sources if is_absent[at]]:
+            raise ValueError(f"column {absent[0]} is all missing, so it cannot be regressed on")
 
     def _design(self, by_lag: Any, steps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Centred targets and inputs, from the frames at each lag and each one's step in time."""
@@ -196,7 +203,9 @@ class Regression(Emission):
     def windfalls(self, p: Parameters, statistics: Any, counts: np.ndarray) -> np.ndarray:
         own = self._residuals(p)
         directions = count_on_floor(self.noise.arguments(own), self.noise.floor(own))[:, 0]
-        return directions * super().windfalls(p, statistics, counts)
+        # A constant column is all zeros once it is centred. It favours no state.
+        constant = np.count_nonzero(~self._weights(p).any(axis=(0, 2)))
+        return np.maximum(directions - constant, 0) * super().windfalls(p, statistics, counts)
 
     def _residuals(self, p: Parameters) -> Parameters:
         """The parameters of `noise`."""

@@ -8,7 +8,7 @@ from scipy.special import betaln, digamma
 
 from adahmm._support.checks import check_number
 from adahmm.emissions.base import ON_FLOOR, Parameters, Training, own_centre_and_spread
-from adahmm.emissions.columnwise import Bounds, Columnwise
+from adahmm.emissions.columnwise import Bounds, Columnwise, collapsed_states
 from adahmm.emissions.gamma import gamma_shape
 from adahmm.storage import stored
 
@@ -68,7 +68,8 @@ class StudentT(Columnwise):
             return p["scales"] ** 2 * freedom / np.maximum(freedom - 2, 0)
 
     def collapsed(self, p: Parameters) -> np.ndarray:
-        return (p["scales"] <= ON_FLOOR * self.bounds()["scales"][0]).any(axis=1)
+        is_narrowest = p["scales"] <= ON_FLOOR * self.bounds()["scales"][0]
+        return collapsed_states(is_narrowest, p["means"])
 
     def table(self, p: Parameters) -> list[np.ndarray]:
         scales, freedom = p["scales"], p["degrees_of_freedom"]

@@ -9,7 +9,7 @@ from scipy.special import i0e, i1e
 from adahmm._data.sequences import Sequences
 from adahmm._data.spread import spread_of_points
 from adahmm.emissions.base import ON_FLOOR, Parameters
-from adahmm.emissions.columnwise import Bounds, Columnwise
+from adahmm.emissions.columnwise import Bounds, Columnwise, collapsed_states
 from adahmm.emissions.outlook import Future, Outlook
 from adahmm.storage import stored
 
@@ -51,7 +51,8 @@ class VonMises(Columnwise):
         return {"means": self.centre_, "concentrations": 1 / self.spread_}
 
     def collapsed(self, p: Parameters) -> np.ndarray:
-        return (ON_FLOOR * p["concentrations"] >= self.bounds()["concentrations"][1]).any(axis=1)
+        is_narrowest = ON_FLOOR * p["concentrations"] >= self.bounds()["concentrations"][1]
+        return collapsed_states(is_narrowest, p["means"])
 
     def table(self, p: Parameters) -> list[np.ndarray]:
         means, sharpness = p["means"], p["concentrations"]

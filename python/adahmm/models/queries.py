@@ -58,12 +58,18 @@ class QueriedModel(StagedModel):
         rows["mean stay"] = self.dwell_times()
         rows |= parameter_rows(family, p, self._layout())
         rows |= {f"to state {state}": chances for state, chances in enumerate(moves.T.round(6))}
+        covariates = self._covariates()
+        for at, column in enumerate(covariates):
+            slopes = self._chain_parameters()["transition_slopes"][..., at]
+            name = column if isinstance(column, str) else f"x{column}"
+            rows |= {f"to state {to}: slope on {name}": own for to, own in enumerate(slopes.T)}
         notes = []
         if len(getattr(self, "history_", ())):
             verdict = "" if self.converged_ else " EM had not converged."
             notes.append(f"Log-likelihood of the training data: {self.history_[-1]:.2f}.{verdict}")
-        if covariates := self._covariates():
+        if covariates:
             notes.append(f"The chain is shown at the centres of {list(covariates)}.")
+            notes.append("A slope is the log odds of that move, against staying, for each unit.")
         if narrow := np.flatnonzero(family.collapsed(p)).tolist():
             notes.append(f"States {narrow} are on the variance floor: they may have collapsed.")
         title = f"{type(self).__name__}: {len(moves)} states, {self.n_parameters} free parameters."

@@ -7,7 +7,8 @@ import numpy as np
 from adahmm.emissions.base import Emission, Parameters
 from adahmm.emissions.by_column import ByColumn
 from adahmm.emissions.gaussian import Gaussian
-from adahmm.emissions.layout import Layout
+from adahmm.emissions.layout import Layout, Places
+from adahmm.emissions.regression import Regression
 
 _MOST_ROWS, _MOST_STATES = 60, 12
 
@@ -37,7 +38,7 @@ def parameter_rows(family: Emission, p: Parameters, layout: Layout) -> dict[str,
         members = (parameter_rows(member, own, layout) for member, own in family.members(p))
         return {name: row for rows in members for name, row in rows.items()}
     places = family.own_places
-    columns = [layout.names[place] if layout.names else f"x{place}" for place in places]
+    columns = _names(places, layout)
     rows: dict[str, np.ndarray] = {}
     if isinstance(family, Gaussian):
         pairs = zip(columns, family.expected(p).T, np.sqrt(family.variances(p)).T, strict=True)
@@ -56,6 +57,18 @@ def parameter_rows(family: Emission, p: Parameters, layout: Layout) -> dict[str,
             labels = layout.categories.get(places[which], ())
             if rest and family.reads_labels and rest[-1] < len(labels):
                 rest = (labels[rest[-1]],)
+            if isinstance(family, Regression) and name == "coefficients":
+                rest = (_input_names(family, layout)[rest[-1]],)
             inner = f"[{', '.join(map(str, rest))}]" if rest else ""
             rows[f"{owner}: {name}{inner}"] = value[(slice(None), *at)]
     return rows
+
+
+def _names(places: Places, layout: Layout) -> list[str]:
+    return [layout.names[place] if layout.names else f"x{place}" for place in places]
+
+
+def _input_names(family: Regression, layout: Layout) -> list[str]:
+    own = _names(family.own_places, layout)
+    lagged = [f"{column}, lag {lag}" for lag in range(1, family.lags + 1) for column in own]
+    return lagged + _names(layout.find(family.inputs), layout)

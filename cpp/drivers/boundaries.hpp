@@ -23,7 +23,8 @@ class Boundaries {
         start_(std::move(start)),
         entries_(plan.cut_pieces * recursion.stride),
         is_proved_(plan.cut_pieces),
-        outcomes_(plan.cut_pieces) {}
+        outcomes_(plan.cut_pieces),
+        notes_(plan.cut_pieces) {}
 
   // Log weights at the piece's first frame, before that frame's emission.
   const double* entry(Index piece) const {
@@ -34,6 +35,9 @@ class Boundaries {
   std::optional<Outcome> outcome(Index piece) const {
     return piece < plan_.cut_pieces ? outcomes_[piece] : std::nullopt;
   }
+
+  // What carrying noted of the piece, or null.
+  std::vector<double>* notes(Index piece) { return outcome(piece) ? &notes_[piece] : nullptr; }
 
   // Works out the entries of one or both directions.
   static void find(std::vector<Boundaries*> directions, PerThread<Workspace>& workspaces,
@@ -123,7 +127,7 @@ class Boundaries {
     for (; !closes(piece) && !is_proved_[piece + step()]; piece += step()) {
       check_interrupt();
       const Span span = plan_.pieces[piece];
-      work.queue(score(span, work), span.frames(), entry(piece), true);
+      work.queue(score(span, work), span.frames(), entry(piece), true, &notes_[piece]);
       const Run& run = work.run(recursion_)[0];
       outcomes_[piece] = run.outcome;
       std::copy_n(run.exit, work.stride, &entries_[(piece + step()) * work.stride]);
@@ -136,6 +140,7 @@ class Boundaries {
   std::vector<double> start_, entries_;
   std::vector<char> is_proved_;
   std::vector<std::optional<Outcome>> outcomes_;
+  std::vector<std::vector<double>> notes_;
 };
 
 }  // namespace adahmm

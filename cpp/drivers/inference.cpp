@@ -65,13 +65,13 @@ class Pass {
   }
 
   // Runs forward over as many of the pieces [first, end) as one call takes.
-  Runs run_pieces(Index first, Index end, double* rows, Workspace& work) const {
+  Runs run_pieces(Index first, Index end, double* rows, Workspace& work) {
     const Index together = recursion_.together(plan.pieces[first].frames());
     work.load_moves(plan.pieces[first], false);
     for (Index piece = first; piece < std::min(end, first + together); ++piece) {
       const Index frames = plan.pieces[piece].frames();
       if (recursion_.together(frames) != together) break;
-      work.queue(rows, frames, entries.entry(piece), !plan.is_last(piece));
+      work.queue(rows, frames, entries.entry(piece), !plan.is_last(piece), entries.notes(piece));
       rows += frames * work.stride;
     }
     return work.run(recursion_);

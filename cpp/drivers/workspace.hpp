@@ -60,14 +60,15 @@ class Workspace {
 
   // Queues a piece, to be run from the log weights `entry`. If another piece follows, the last
   // row's emission is moved to `shared`, so that the exit becomes that piece's entry.
-  void queue(double* rows, Index frames, const double* entry, bool continues) {
+  void queue(double* rows, Index frames, const double* entry, bool continues,
+             std::vector<double>* notes = nullptr) {
     if (continues) {
       double* last = rows + (frames - 1) * stride;
       std::copy_n(last, stride, shared.data());
       std::fill_n(last, chain_.states, 0.0);
     }
     add_row(rows, entry, stride);
-    queued_.push_back({rows, frames, nullptr});
+    queued_.push_back({rows, frames, nullptr, notes});
   }
 
   // Runs forward over what was queued. An impossible run's exit is minus infinity.

@@ -100,7 +100,7 @@ class FewStateSmoother : public Smoother {
     };
     for (Index t = 0; t < 2; ++t) exponentiate(t);
     past[0] = emissions[0];
-    strands.sweep<1>(past, first_ahead, ahead, differs);
+    strands.sweep_ahead(past, first_ahead, ahead, differs);
 
     // A total is at least 1e-50, so four at a time cannot underflow.
     for (Index t = 0; t < strands.steps;) {
@@ -218,7 +218,7 @@ class FewStateViterbi : public Decoder {
       return ahead(t, before);
     };
     best[0] = take_scores<States>(strands, 0, gains);
-    strands.sweep<1>(best, first_ahead, ahead, [](Doubles a, Doubles b) ADAHMM_INLINE_LAMBDA {
+    strands.sweep_ahead(best, first_ahead, ahead, [](Doubles a, Doubles b) ADAHMM_INLINE_LAMBDA {
       const Doubles gap = max(a, kNever) - max(b, kNever);
       return max(gap, 0.0 - gap) - kTolerance;
     });

@@ -28,6 +28,8 @@ struct Run {
   double* rows;  // log-likelihoods, the first with the log start weights added; overwritten
   Index frames;
   double* exit;  // undefined if the outcome is impossible
+  // If not null, where a recursion may keep what would shorten a later run of the same piece.
+  std::vector<double>* notes = nullptr;
   Outcome outcome{};
   Index* path = nullptr;  // for tracing back, from `last_state`
   Index last_state = 0;

@@ -209,6 +209,19 @@ class Strands {
     }
   }
 
+  // A sweep with time. The shares' true starts are noted, and spare a later run all its mending.
+  template <int Size, class... Steps>
+  ADAHMM_INLINE void sweep_ahead(Column<Size>* columns, Steps... how) const {
+    std::vector<double>* notes = runs_[0].notes;
+    const bool is_noted = notes != nullptr && !notes->empty();
+    for (int s = 0; is_noted && s < Size; ++s)
+      columns[0].values[s] = Doubles::load(notes->data() + s * kLanes);
+    sweep<1>(columns, how...);
+    if (notes == nullptr || is_noted) return;
+    notes->resize(Size * kLanes);
+    for (int s = 0; s < Size; ++s) columns[0][s].store(notes->data() + s * kLanes);
+  }
+
   // Sets each run's outcome from its strands' gains and their last logarithms, given columns that
   // turn to `zero` where no path is left.
   template <int States>

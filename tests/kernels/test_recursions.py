@@ -16,7 +16,9 @@ def assert_exact(start, transmat, scores):
     filtered = kernels.forward(start, transmat, scores)
     smoothed = kernels.forward_backward(start, transmat, scores)
     decoded = kernels.viterbi(start, transmat, scores)
-    assert_allclose([filtered.log_likelihood, smoothed.log_likelihood], expected.score, rtol=1e-11)
+    totals = [filtered.log_likelihood, smoothed.log_likelihood]
+    # Each frame adds its rounding, even where the total cancels to nearly nothing.
+    assert_allclose(totals, expected.score, rtol=1e-11, atol=1e-15 * len(scores))
     assert_allclose(filtered.filtered, expected.filtered, atol=1e-9)
     assert_allclose(smoothed.posteriors, expected.posteriors, atol=1e-9)
     assert_allclose(smoothed.transition_counts, expected.counts, rtol=1e-9, atol=1e-9)
@@ -57,7 +59,7 @@ def test_equals_the_log_domain(rng, topology, states, contrast):
 def test_a_long_sequence_is_exact_whether_or_not_the_chain_forgets(rng, stay, contrast):
     transmat = np.full((3, 3), (1 - stay) / 2)
     np.fill_diagonal(transmat, stay)
-    assert_exact(np.array([1.0, 0, 0]), transmat, contrast * rng.normal(size=(13_000, 3)))
+    assert_exact(np.array([1.0, 0, 0]), transmat, contrast * rng.normal(size=(17_000, 3)))
 
 
 @pytest.mark.parametrize("states", [1, 3, 5, 8])

@@ -13,6 +13,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 import adahmm
 from adahmm import BoostedHMMClassifier, EventRecognizer, GaussianHMM, HMMClassifier, emissions
+from adahmm.events.file_recognizer import FileRecognizer
 from adahmm.storage.archive import FORMAT_VERSION
 from adahmm.storage.kinds import declared
 from saved import recognizers
@@ -88,6 +89,9 @@ def recipes():
     for method in ("auto", "adapted", "supervised"):
         recognizer = EventRecognizer(small, method=method)
         found[f"recognizer-{method}"] = recognizer, (list(X), [*labels[:3], None, None]), new
+    from_files = FileRecognizer(small, method="supervised")
+    from_files.recipe_, from_files.label_style_ = {"frame_rate": 5.0}, {}
+    found["recognizer-files"] = from_files, (list(X), list(labels[:5])), new
     return found
 
 

@@ -11,7 +11,7 @@ import adahmm
 from adahmm import GaussianHMM
 from adahmm.storage import kinds, stored
 
-PINNED = json.loads((Path(__file__).parents[1] / "saved" / "names.json").read_text())
+SAVED = Path(__file__).parents[1] / "saved"
 
 
 @pytest.fixture
@@ -20,12 +20,11 @@ def own_kinds(monkeypatch):
     monkeypatch.setattr(kinds, "_CLASSES", dict(kinds._CLASSES))
 
 
-def test_no_stored_name_is_lost():
-    for name in adahmm.__all__:
-        getattr(adahmm, name)
-    declared = kinds.declared()
-    lost = {kind: set(PINNED[kind]) - set(declared.get(kind, ())) for kind in PINNED}
-    assert not any(lost.values()), "users' files hold these names"
+def test_the_stored_names_are_the_pinned_ones():
+    adahmm.load(SAVED / "quantizer.adahmm")  # This imports all that `load` knows of.
+    pinned = json.loads((SAVED / "names.json").read_text())
+    declared = {kind: sorted(fields) for kind, fields in kinds.declared().items()}
+    assert declared == pinned, "users' files hold these names: see docs/saving.md"
 
 
 def test_a_class_and_its_attributes_can_be_renamed(own_kinds, tmp_path):

@@ -1,5 +1,6 @@
 """The files of every released format give the answers that they gave when they were written."""
 
+import json
 import re
 import sys
 
@@ -8,7 +9,13 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import adahmm
+from adahmm.storage.kinds import declared
+from adahmm.storage.values import encode
 from saved import make, recognizers
+
+TUNED = r"adahmm\.(events|banks|models|emissions)"
+# These say what a stored array means, as a field's name does.
+STRUCTURAL = ("UNKNOWN", "N_PHASES")
 
 each_file = pytest.mark.parametrize(
     "file",
@@ -38,17 +45,28 @@ def test_a_file_gives_its_answers(file, each_build):
 @each_file
 def test_retuning_every_constant_changes_no_answer(file, monkeypatch):
     adahmm.load(file)
-    modules = [module for name, module in sys.modules.items() if re.match(r"adahmm\.events", name)]
+    modules = [module for name, module in sys.modules.items() if re.match(TUNED, name)]
     constants = [
         (module, name, value)
         for module in modules
         for name, value in vars(module).items()
-        if name.isupper() and type(value) in (int, float) and name != "UNKNOWN"
+        if name.isupper() and type(value) in (int, float) and name not in STRUCTURAL
     ]
     assert len(constants) > 10
     for module, name, value in constants:
         monkeypatch.setattr(module, name, 3 * value + 1)
     assert_same_answers(file)
+
+
+def test_the_files_hold_every_stored_kind():
+    def kinds_in(file):
+        document = json.dumps(encode(adahmm.load(file), [], file.name))
+        return re.findall(r'\["object", "([^"]+)"', document)
+
+    found = {kind for file in make.FOLDER.rglob("*.adahmm") for kind in kinds_in(file)}
+    # No estimator holds an Event, and the others go with a user's classifier, which is not saved.
+    absent = {"Event", "scoring.Classifier", "scoring.Filled"}
+    assert set(declared()) - found == absent, "add a recipe to saved/make.py"
 
 
 @pytest.mark.parametrize("name", ["self-trained", "supervised-rules"])

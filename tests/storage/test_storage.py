@@ -81,7 +81,7 @@ def rewrite(path, name, change, compression=zipfile.ZIP_STORED):
 
 def test_the_recipes_cover_every_estimator():
     public = {name for name in adahmm.__all__ if hasattr(getattr(adahmm, name), "fit")}
-    assert {type(recipe[0]).__name__ for recipe in make.recipes().values()} == public
+    assert {type(recipe[0]).__name__ for recipe in make.recipes().values()} >= public
 
 
 @pytest.mark.parametrize("name", NAMES)

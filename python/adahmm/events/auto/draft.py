@@ -43,6 +43,17 @@ class Draft:
     place_weight: float = 0.0
     frame_weight: float = 0.0
 
+    @property
+    def most_boundary_odds(self) -> float:
+        """The log odds of a boundary that every tree votes for, against a usual frame's."""
+        floor = self.options.least_probability
+        return self._usual_odds + float(np.log((1 + floor) / floor))
+
+    @property
+    def _usual_odds(self) -> float:
+        floor, usual = self.options.least_probability, self.models.boundary_share
+        return float(np.log((1 - usual + floor) / (usual + floor)))
+
     def pooling(self, step: int) -> Pooling:
         """For rows that each stand for `step` frames."""
         options, models, lengths = self.options, self.models, self.lengths
@@ -52,7 +63,7 @@ class Draft:
         weights = step * self.observations / lengths.typical * relative
         has_background = self.task.background is not None
         is_named = np.arange(len(weights)) != self.task.background
-        floor, usual = options.least_probability, models.boundary_share
+        floor = options.least_probability
         return Pooling(
             priors=np.array(priors, np.float32),
             temper=models.temper,
@@ -67,7 +78,7 @@ class Draft:
             least_trust=0.0 if has_background else floor,
             boundary_weight=self.boundary_weight,
             boundary_floor=floor,
-            boundary_bias=float(np.log((1 - usual + floor) / (usual + floor))) + self.boundary_bias,
+            boundary_bias=self._usual_odds + self.boundary_bias,
         )
 
     def decoder(self, stages: Stages, confidence: Confidence = UNCALIBRATED) -> StageDecoder:

@@ -165,19 +165,16 @@ class FrameModels:
     def _prototypes(self, frames: Singles, codes: Integers) -> Prototypes:
         means = class_means(frames, codes, self._task.n_classes).astype(np.float32)
         gaps = np.abs(frames - means[codes])
-        # A few frames may happen to agree closely, so some of the spread of all frames is added.
-        freedom = len(codes) - len(np.unique(codes))
-        variances = (len(codes) * observed_mean(gaps**2) + 0.5) / (
-            freedom + 2
-        ) + self._options.least_variance
         furthest = np.zeros_like(means)
         for code in np.unique(codes):
             furthest[code] = np.fmax.reduce(gaps[codes == code], axis=0, initial=0)
-        # What varies in the unlabelled frames, such as a drift, is nothing new either.
-        anywhere = self._timeline.frames(self._anywhere[:: 1 + means.size // 500])
-        strays = np.abs(anywhere - means[:, None]).min(axis=0)
-        usual = np.maximum(variances, observed_mean(strays**2))
-        reaches = np.maximum(2 * furthest, self._options.least_reach * np.sqrt(usual))
+        # The unlabelled frames show what a few labelled ones cannot, such as a drift.
+        anywhere = self._timeline.frames(self._anywhere[:: 4 + means.size // 200])
+        strays = np.abs(anywhere - means[:, None])
+        nearest = strays[np.nansum(strays, axis=2).argmin(axis=0), np.arange(len(anywhere))]
+        variances = np.maximum(observed_mean(gaps**2), observed_mean(nearest**2))
+        variances += self._options.least_variance
+        reaches = np.maximum(2 * furthest, self._options.least_reach * np.sqrt(variances))
         is_used = np.isin(np.arange(frames.shape[1]), self._channels.windows.features)
         precisions = (is_used / variances).astype(np.float32)
         return Prototypes(self._timeline.scaling, means, reaches.astype(np.float32), precisions)

@@ -44,11 +44,11 @@ class Options:
     stray_share: float = 0.005  # of events with a length unlike any that was labelled
 
     # Pooling. The first value of each tuple is kept unless held-out events clearly prefer another.
-    observations: tuple[float, ...] = (12.0, 6.0, 24.0)  # that a typical event counts as
+    observations: tuple[float, ...] = (12.0, 5.0, 24.0, 2.0)  # that a typical event counts as
     boundary_weight: tuple[float, ...] = (1.1, 0.5, 2.0)
     place_weight: tuple[float, ...] = (6.0, 12.0, 0.0)
-    frame_weight: tuple[float, ...] = (1.0, 0.1)  # of single frames, if that does no harm
     least_gain: float = 0.15  # over the root of the number of held-out events
+    most_frame_error: float = 0.08  # for frames to be believed one by one
     share_power: float = 0.25  # of how common a class is, in every frame
     length_power: float = 0.5  # a frame of a longer class weighs less, by this power
     phase_weight: float = 0.6

@@ -34,6 +34,11 @@ class Trial:
         ]
         self.n_events = weights.sum() ** 2 / max(np.sum(weights**2), 1e-300)
 
+    @property
+    def single_frame_error(self) -> float:
+        guesses = self.sample.opinions.closeness[:-2, self._rows].argmax(axis=0)
+        return float(np.average(guesses != self._codes, weights=self._row_weights))
+
     def merit(self, draft: Draft) -> float:
         """Two parts event F1 to one part frame accuracy."""
         found = draft.events_in(self.sample)
@@ -77,7 +82,9 @@ def tune(draft: Draft, trial: Trial, survey: Sample, labelled: Spans) -> Draft:
         return _choose(draft, trial, choices)
     choices |= {"observations": options.observations, "boundary_weight": options.boundary_weight}
     draft = _trust_single_frames(_choose(draft, trial, choices), trial, survey)
-    return draft if draft.frame_weight else _match_count(draft, survey, labelled)
+    # Validation labels show how many events there are, and clear frames need no help.
+    is_settled = draft.frame_weight or task.validation is not None
+    return draft if is_settled else _match_count(draft, survey, labelled)
 
 
 def _choose(draft: Draft, trial: Trial, choices: dict[str, tuple[float, ...]]) -> Draft:
@@ -96,15 +103,22 @@ def _choose(draft: Draft, trial: Trial, choices: dict[str, tuple[float, ...]]) -
 
 
 def _trust_single_frames(draft: Draft, trial: Trial, survey: Sample) -> Draft:
-    """Where frames are clear on their own, even the briefest event can be believed."""
-    least = trial.merit(draft) - 0.005
-    for weight in draft.options.frame_weight:
-        bold = replace(draft, frame_weight=weight)
-        if trial.merit(bold) >= max(least, 0.9):
-            (found, expected), (usual, _) = _counts(bold, survey), _counts(draft, survey)
-            if found <= 1.5 * max(expected, usual):
-                return bold
-    return draft
+    """Where frames are clear on their own, even the briefest event can be believed.
+
+    They then say where the class changes, so the windows' blurred opinions may only advise.
+    """
+    error = trial.single_frame_error
+    if error > draft.options.most_frame_error:
+        return draft
+    observations = min(draft.observations, draft.lengths.typical / 2)
+    bold = replace(draft, frame_weight=1.0, observations=observations)
+    if not draft.repeats.any():  # which only a boundary can tell apart
+        bold = replace(bold, boundary_weight=draft.boundary_weight / 2, boundary_bias=-draft.most_boundary_odds)
+    # With hardly an error, a small loss comes from the rows being coarser than the frames.
+    if trial.merit(bold) < trial.merit(draft) - (0.05 if error < 0.01 else 0.005):
+        return draft
+    (found, expected), (usual, _) = _counts(bold, survey), _counts(draft, survey)
+    return bold if found <= 1.2 * max(expected, usual) else draft
 
 
 def _match_count(draft: Draft, survey: Sample, labelled: Spans) -> Draft:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
+from scipy.special import stdtrit
 from sklearn.base import clone
 
 from adahmm._data.clocks import without
@@ -28,6 +29,7 @@ _N_FOLDS = 4
 _N_DRAWS = 2000
 _SURVEY_EVENTS = 150  # that each fold's model decodes, to see how common the classes are
 _MOST_EVENTS = 2000  # that are judged; more would hardly narrow an interval
+_NEW_RECORDINGS = 0.045  # radians by which a handful of new recordings differs from all of them
 _ENOUGH_LABELS = 5
 _ENOUGH_F1 = 0.7
 
@@ -144,10 +146,11 @@ class _CrossValidation:
         fields = zip(*(vars(outcomes).values() for _, outcomes in parts), strict=True)
         labelled = np.bincount(self.events[:, 2], lengths_of(self.events), size)
         labelled = labelled / lengths_of(self._timeline.bounds).sum()
+        outcomes = Outcomes(*map(np.concatenate, fields))
         shares = labelled + (1 - labelled.sum()) * beliefs.sum(axis=1) / beliefs.sum()
         units = self._owners[rows] if self.held_out == "recordings" else self._folds[rows]
-        sureness = beliefs.diagonal() / beliefs.sum(axis=1).clip(1e-12)
-        return Outcomes(*map(np.concatenate, fields)), units, shares, sureness
+        sureness = beliefs.diagonal() / beliefs.sum(axis=0).clip(1e-12)
+        return outcomes, units, shares, sureness
 
     def _fit(self, events: Spans) -> EventRecognizer:
         owners = self._timeline.recording_of(events[:, 0])
@@ -210,12 +213,10 @@ def _summarise(
             guesses * unjudged, axis=-1
         )
 
-    n_events = len(outcomes.codes)
-    frames = _interval(accuracy(weights, sureness), accuracy(drawn, guesses), n_events)
+    sizes = len(outcomes.codes), int(units.max()) + 1
+    frames = _interval(accuracy(weights, sureness), accuracy(drawn, guesses), *sizes)
     f1 = _interval(
-        outcomes.event_f1(weights, run.background),
-        outcomes.event_f1(drawn, run.background),
-        n_events,
+        outcomes.event_f1(weights, run.background), outcomes.event_f1(drawn, run.background), *sizes
     )
     by_class, confusions = _tables(run, outcomes, weights * (1 - unjudged.sum()), shares)
     is_weak = (
@@ -228,12 +229,14 @@ def _summarise(
     return Evaluation(frames, f1, by_class, confusions, needy, run.held_out)
 
 
-def _interval(estimate: Floats, draws: Floats, n_events: int) -> Estimate:
-    low, high = np.quantile(draws, [0.05, 0.95]) - np.median(draws) + estimate
-    # Resampling cannot show a mistake that never happened, nor a success.
-    unseen = 1 - 0.1 ** (1 / n_events)
-    low, high = min(low, estimate * (1 - unseen)), max(high, estimate + (1 - estimate) * unseen)
-    return Estimate(float(estimate), float(max(low, 0)), float(min(high, 1)))
+def _interval(estimate: Floats, draws: Floats, n_events: int, n_units: int) -> Estimate:
+    """Worked out in angles, in which a fraction's doubt does not depend on its size."""
+    angle = np.arcsin(np.sqrt(np.clip(estimate, 0, 1)))
+    # Resampling cannot show a mistake that never happened, so the count of events sets a floor.
+    variance = max(np.arcsin(np.sqrt(draws.clip(0, 1))).var(), 1 / (4 * n_events))
+    reach = stdtrit(max(n_units, 3), 0.95) * np.sqrt(variance + _NEW_RECORDINGS**2)
+    low, high = np.sin(np.clip([angle - reach, angle + reach], 0, np.pi / 2)) ** 2
+    return Estimate(float(estimate), float(min(low, estimate)), float(max(high, estimate)))
 
 
 def _tables(

@@ -110,8 +110,8 @@ class LiveDecoder:
         first, last = self._n_scored - self._first_kept, horizon - self._first_kept
         self._history = self._history or _History(buffer.shape[1])
         offset = self._history.offset_after(buffer[first:last], self._model)
-        place = (self._first_kept, self._expected_frames) if self._expected_frames else None
-        stretch = Stretch(buffer, np.arange(first, last), place, offset)
+        frames = np.arange(first, last)
+        stretch = Stretch(buffer, frames, self._expected_frames, offset, self._first_kept)
         self._scores += self._model.scorer.score([stretch], self._n_jobs)
         self._empty = np.concatenate([self._empty, is_empty(buffer[first:last])])
         first_needed = max(horizon - self._reach, 0)

@@ -10,6 +10,16 @@ from adahmm.events.spans import covering, frames_by_class, lengths_of
 from adahmm.metrics.comparison import Comparison
 
 
+def class_weights(shares: Floats, labelled: Floats) -> Floats:
+    """(..., classes) weights that bring the `labelled` frames of each class toward its share.
+
+    A class with far fewer labels than its share is mostly stood in for by the others, since one
+    or two events would otherwise decide everything.
+    """
+    own = labelled / labelled.sum(axis=-1, keepdims=True)
+    return shares / (own + shares / 2).clip(1e-300)
+
+
 @dataclass(frozen=True)
 class Outcomes:
     codes: Integers  # (events,)
@@ -43,7 +53,7 @@ class Outcomes:
         totals = np.einsum(
             "...n,nk->...k", counts * sizes, np.eye(self.frames.shape[1])[self.codes]
         )
-        weights = counts * (shares / totals.clip(1e-300))[..., self.codes]
+        weights = counts * class_weights(shares, totals)[..., self.codes]
         return weights / np.sum(weights * sizes, axis=-1, keepdims=True)
 
     def frame_accuracy(self, weights: Floats) -> Floats:

@@ -61,8 +61,15 @@ def _fit(shop: Workshop, bar: Any) -> EventModel:
     if plan is not None and draft.place_weight:
         weight = draft.place_weight / lengths.typical
         places = Places(plan.ratios[-1], weight, least_agreement, options.offset_frames)
+    stride = (
+        1 if draft.frame_weight else min(lengths.step(options) // 2 + 1, options.longest_stride)
+    )
     scorer = Evidence(
-        **vars(draft.models.models), pooling=draft.pooling(1), offsets=offsets, places=places
+        **vars(draft.models.models),
+        pooling=draft.pooling(1),
+        offsets=offsets,
+        places=places,
+        stride=stride,
     )
     decoder = draft.decoder(lengths.stages(1, options), trial.confidence(draft))
     settings = {

@@ -56,6 +56,8 @@ class Options:
     count_tolerance: float = 0.15  # between the events found and what their durations imply
 
     # Decoding.
+    confidence_firmness: float = 4.0  # nats that hold the calibration to its usual powers
+    longest_stride: int = 8  # frames that may share their scores, where events are long
     n_draws: int = 24
     least_chance: float = 0.2
     frame_worth: float = 0.3

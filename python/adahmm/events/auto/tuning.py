@@ -9,7 +9,7 @@ from scipy.special import log_softmax
 from adahmm._support.types import Floats, Spans
 from adahmm.events.auto.draft import UNCALIBRATED, Draft, Sample
 from adahmm.events.decoding.stages import Confidence
-from adahmm.events.outcomes import Outcomes
+from adahmm.events.outcomes import Outcomes, class_weights
 from adahmm.events.spans import (
     covering,
     lengths_of,
@@ -26,12 +26,9 @@ class Trial:
         self._rows = np.flatnonzero(owners >= 0)
         self._codes = events[owners[self._rows], 2]
         self._events = events[np.unique(owners[self._rows])]
-        self._row_weights = (shares / np.bincount(self._codes, minlength=len(shares)).clip(1))[
-            self._codes
-        ]
-        weights = (shares / np.bincount(self._events[:, 2], minlength=len(shares)).clip(1))[
-            self._events[:, 2]
-        ]
+        frames = np.bincount(self._codes, minlength=len(shares)) + 1e-9
+        by_class = class_weights(shares, frames)
+        self._row_weights, weights = by_class[self._codes], by_class[self._events[:, 2]]
         self.n_events = weights.sum() ** 2 / max(np.sum(weights**2), 1e-300)
 
     @property
@@ -59,11 +56,15 @@ class Trial:
         usual = np.log([UNCALIBRATED.posterior_power, UNCALIBRATED.share_power])
         weights, each = weights / weights.sum() * self.n_events, np.arange(len(rows))
 
+        firmness = draft.options.confidence_firmness
+
         def cost(logs: Floats) -> tuple[float, Floats]:
             found = log_softmax(np.einsum("t,tnk->nk", np.exp(logs), terms), axis=1)
             gaps = np.einsum("nk,tnk->tn", np.exp(found), terms) - terms[:, each, codes]
-            value = np.sum((logs - usual) ** 2) - np.sum(weights * found[each, codes])
-            return value, np.exp(logs) * np.sum(gaps * weights, axis=1) + 2 * (logs - usual)
+            value = firmness * np.sum((logs - usual) ** 2) - np.sum(weights * found[each, codes])
+            return value, np.exp(logs) * np.sum(gaps * weights, axis=1) + 2 * firmness * (
+                logs - usual
+            )
 
         best = minimize(cost, usual, jac=True, method="L-BFGS-B", bounds=[(-5, 2)] * 2, tol=1e-4).x
         return Confidence(float(np.exp(best[0])), float(np.exp(best[1])), UNCALIBRATED.floor)
@@ -113,7 +114,9 @@ def _trust_single_frames(draft: Draft, trial: Trial, survey: Sample) -> Draft:
     observations = min(draft.observations, draft.lengths.typical / 2)
     bold = replace(draft, frame_weight=1.0, observations=observations)
     if not draft.repeats.any():  # which only a boundary can tell apart
-        bold = replace(bold, boundary_weight=draft.boundary_weight / 2, boundary_bias=-draft.most_boundary_odds)
+        bold = replace(
+            bold, boundary_weight=draft.boundary_weight / 2, boundary_bias=-draft.most_boundary_odds
+        )
     # With hardly an error, a small loss comes from the rows being coarser than the frames.
     if trial.merit(bold) < trial.merit(draft) - (0.05 if error < 0.01 else 0.005):
         return draft

@@ -116,7 +116,9 @@ def agreements(shares: Singles, ratios: Floats | Singles) -> Floats:
     return np.log1p(np.sum(shares * (ratios - 1), axis=1))
 
 
-@stored("scoring.Evidence", "readout", "prototypes", "others", "pooling", "offsets", "places")
+@stored(
+    "scoring.Evidence", "readout", "prototypes", "others", "pooling", "offsets", "places", "stride"
+)
 @dataclass(frozen=True)
 class Evidence:
     """Has the methods of `Scorer`."""
@@ -127,13 +129,15 @@ class Evidence:
     pooling: Pooling
     offsets: Offsets | None = None
     places: Places | None = None
+    stride: int = 1  # frames in a row that share the scores of the middle one
 
     @property
     def reach(self) -> int:
-        return max([self.readout.windows.reach, *(other.reach for other in self.others)])
+        reaches = [self.readout.windows.reach, *(other.reach for other in self.others)]
+        return max(reaches) + self.stride // 2
 
     def survey(self, recordings: list[Recording], n_jobs: int | None) -> list[Stretch]:
-        stretches = [Stretch(x, np.arange(0), (0, len(x))) for x in recordings]
+        stretches = [Stretch(x, np.arange(0), len(x)) for x in recordings]
         if self.offsets is not None:
             offsets = self.offsets(recordings, [len(x) for x in recordings])
             stretches = [replace(s, offset=o) for s, o in zip(stretches, offsets, strict=True)]
@@ -145,7 +149,7 @@ class Evidence:
             for scores, sample in zip(self.score(samples, n_jobs), samples, strict=True)
         ]
         return [
-            part if agreement >= places.least_agreement else replace(part, place=None)
+            part if agreement >= places.least_agreement else replace(part, length=None)
             for part, agreement in zip(stretches, agreements, strict=True)
         ]
 
@@ -153,12 +157,19 @@ class Evidence:
         return None if self.offsets is None else self.offsets([sample], [n_frames])[0]
 
     def score(self, stretches: list[Stretch], n_jobs: int | None) -> list[Singles]:
-        opinions = opinions_of(self.readout, self.prototypes, self.others, stretches, n_jobs)
-        scores = by_stretch(self.pooling(opinions, n_jobs), stretches)
-        for matrix, part in zip(scores, stretches, strict=True):
+        thinned = [part.thinned(self.stride) for part in stretches]
+        scored = [part for part, _ in thinned]
+        opinions = opinions_of(self.readout, self.prototypes, self.others, scored, n_jobs)
+        scores = by_stretch(self.pooling(opinions, n_jobs), scored)
+        for matrix, part in zip(scores, scored, strict=True):
             if self.places is not None and (positions := part.positions) is not None:
                 self.places.add_to(matrix, positions)
-        return scores
+        if self.stride == 1:
+            return scores
+        return [
+            matrix.repeat(counts, axis=0)
+            for matrix, (_, counts) in zip(scores, thinned, strict=True)
+        ]
 
 
 def opinions_of(

@@ -25,7 +25,7 @@ class Scorer:
 
     def survey(self, recordings: list[Recording], n_jobs: int | None) -> list[Stretch]:
         """What each whole recording means for the scores of its frames, with none chosen yet."""
-        return [Stretch(x, np.arange(0), (0, len(x))) for x in recordings]
+        return [Stretch(x, np.arange(0), len(x)) for x in recordings]
 
     def offset_of(self, sample: Recording, n_frames: int) -> Floats | None:
         """The offset of a recording of `n_frames` so far, from an even `sample` of them."""

@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 
+from adahmm._data.labels import run_bounds
 from adahmm._support.types import Floats, Integers, Recording
 
 
@@ -14,18 +15,18 @@ class Stretch:
 
     recording: Recording
     frames: Integers  # ascending rows of `recording`
-    place: tuple[int, int] | None = None
-    """Where `recording` starts in the whole recording, and how long that is, if it counts."""
+    length: int | None = None  # of the whole recording, if the frames' places in it count
     offset: Floats | None = None  # (features,), what this recording adds to every frame
+    origin: int = 0  # the frame of the whole recording that `recording` starts at
 
     @classmethod
     def of(cls, recording: Recording) -> Self:
-        return cls(recording, np.arange(len(recording)), (0, len(recording)))
+        return cls(recording, np.arange(len(recording)), len(recording))
 
     @property
     def positions(self) -> Floats | None:
         """Of the frames in the whole recording, from 0 to 1."""
-        return None if self.place is None else (self.frames + self.place[0] + 0.5) / self.place[1]
+        return None if self.length is None else (self.frames + self.origin + 0.5) / self.length
 
     @property
     def values(self) -> Recording:
@@ -35,6 +36,15 @@ class Stretch:
 
     def at(self, frames: Integers) -> Self:
         return replace(self, frames=frames)
+
+    def thinned(self, stride: int) -> tuple[Self, Integers | int]:
+        """The middle of each run of `stride` frames, and how many wanted frames each stands for."""
+        if stride == 1:
+            return self, 1
+        cells = (self.frames + self.origin) // stride
+        bounds = run_bounds(cells)
+        middles = cells[bounds[:-1]] * stride + stride // 2 - self.origin
+        return self.at(middles.clip(0, len(self.recording) - 1)), np.diff(bounds)
 
 
 def kernel_stretches(stretches: list[Stretch]) -> list[tuple[Recording, Integers, Floats]]:

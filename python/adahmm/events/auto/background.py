@@ -11,6 +11,7 @@ from adahmm.events.spans import (
 from adahmm.events.timeline import Timeline
 
 _LEAST_EXAMPLES = 30
+_LEAST_GAPS = 10
 
 
 def unlabelled(timeline: Timeline, events: Spans) -> Spans:
@@ -44,3 +45,12 @@ def examples_among(found: Spans, events: Spans, code: int, rng: np.random.Genera
     borders = (covering(events, runs[:, 0] - 1) >= 0) | (covering(events, runs[:, 1]) >= 0)
     count = max(_LEAST_EXAMPLES, len(events))
     return fill_gaps(events, np.r_[runs[borders], rng.permutation(runs[~borders])[:count]], code)
+
+
+def if_complete(timeline: Timeline, events: Spans, found: Spans, code: int) -> Spans | None:
+    """`events` with their gaps as background, if hardly another event was `found` in those."""
+    stretches = timeline.first_to_last(events)
+    named = found[(found[:, 2] != code) & (covering(stretches, found[:, 0]) >= 0)]
+    filled = fill_gaps(events, stretches, code)
+    has_enough = np.sum(filled[:, 2] == code) >= _LEAST_GAPS
+    return filled if has_enough and looks_complete(events, named) else None

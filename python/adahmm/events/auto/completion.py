@@ -50,6 +50,11 @@ def complete(shop: Workshop, events: Spans, worth: float | None) -> tuple[Spans,
         grid = Grid(merged(np.concatenate(regions)), step)
         hints = pieces.hints(shop.labels, task.n_classes, grid, worth)
         found = draft.events_in(Sample(grid, draft.models.held_out(grid.positions), hints=hints))
+        if (
+            worth is None
+            and (filled := background.if_complete(timeline, given, found, code)) is not None
+        ):
+            return filled, shop.lengths_of(filled), filled
         if worth is not None:
             given = _grown(found, given, shop.labels, task.n_classes)
         events, lengths = given, shop.lengths_of(given)

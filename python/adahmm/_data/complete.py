@@ -57,3 +57,18 @@ def _stretches(entry: Any, length: int, name: str) -> NDArray[np.intp]:
             f"{name} must be True, False or a list of (start, stop) frames, not {entry!r}"
         )
     return rows.astype(np.intp).clip(max=length)
+
+
+def evident_pauses(spans: list[Spans]) -> list[list[tuple[int, int]]] | None:
+    """Each recording's stretch from its first label to its last, if the gaps must be pauses.
+
+    Events that were skipped would leave long gaps, or neighbours that touch.
+    """
+    gaps = np.concatenate([table[1:, 0] - table[:-1, 1] for table in spans])
+    lengths = np.concatenate([table[:, 1] - table[:, 0] for table in spans])
+    if len(gaps) < 10 or np.mean(gaps == 0) > 0.1 or np.median(lengths) < 2:
+        return None
+    is_schedule = gaps.std() < 1 and lengths.std() < 1  # such as ten seconds of every minute
+    if is_schedule or np.quantile(gaps, 0.75) > 2 * np.median(lengths):
+        return None
+    return [[(table[0, 0], table[-1, 1])] if len(table) else [] for table in spans]

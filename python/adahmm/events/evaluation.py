@@ -10,6 +10,7 @@ from scipy.special import stdtrit
 from sklearn.base import clone
 
 from adahmm._data.clocks import without
+from adahmm._data.complete import evident_pauses
 from adahmm._data.event import Event
 from adahmm._data.labels import UNKNOWN
 from adahmm._data.scaling import Standardiser
@@ -110,6 +111,12 @@ class _CrossValidation:
         name = recognizer.background
         self.background = None if name is None else self.classes.index(name)
         has_labels = [labels is not None for labels in given_for(y, recordings)]
+        if (
+            complete is None
+            and name is not None
+            and not any(self.background in t[:, 2] for t in training.spans)
+        ):
+            complete = evident_pauses(training.spans)
         spans, self._is_complete = with_gaps_filled(
             training.spans, recordings, self.background, complete, has_labels
         )
@@ -225,6 +232,7 @@ def _summarise(
         | (by_class.event_f1 < _ENOUGH_F1)
     )
     need = (1.1 - by_class.frame_f1.fillna(0)) * np.sqrt(by_class.share / (by_class.labels + 0.5))
+    is_weak &= np.arange(size) != run.background
     needy = need[is_weak].sort_values(ascending=False, kind="stable").index.tolist()
     return Evaluation(frames, f1, by_class, confusions, needy, run.held_out)
 

@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from adahmm._data.categories import label_array
 from adahmm._data.clocks import Narrowed, announce, find_clocks, without
+from adahmm._data.complete import evident_pauses
 from adahmm._data.corpus import as_corpus, is_bag
 from adahmm._data.event import Event
 from adahmm._data.inputs import read_finite, remember_features, require_same_features
@@ -395,7 +396,12 @@ class EventRecognizer(Estimator):
             for _, blocks in groupby(self._decode(recordings), itemgetter(0))
         ]
         per_frame = [not holds_events(labels) for labels in given]
-        return Comparison(truth, found, per_frame=per_frame, whole=False)
+        pause = None
+        if self.background_ is None and not any(per_frame) and (stretches := evident_pauses(truth)):
+            # A recogniser with no background fills pauses with events, which must not come free.
+            pause = len(classes) + max(table[:, 2].max(initial=0) for table in truth)
+            truth = with_gaps_filled(truth, recordings, pause, stretches, [])[0]
+        return Comparison(truth, found, background=pause, per_frame=per_frame, whole=False)
 
     def _lazily(self, method: str, bag: Any) -> Any:
         check_is_fitted(self)

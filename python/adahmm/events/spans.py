@@ -58,10 +58,3 @@ def sample_regions(regions: Spans, n_frames: int, longest: int, rng: np.random.G
     edges = np.column_stack([rank, rank + 1]) * lengths_of(regions)[owner, None]
     parts = rng.permutation(regions[owner, :1] + edges // counts[owner, None])
     return merged(parts[: np.searchsorted(np.cumsum(lengths_of(parts)), n_frames) + 1])
-
-
-def looks_complete(labels: Spans, found: Spans) -> bool:
-    """Whether few of the events `found` around the `labels` lie outside them."""
-    outside = found[covering(labels, found[:, :2].sum(axis=1) // 2) < 0]
-    inside = lengths_of(found).sum() - lengths_of(outside).sum()
-    return bool(lengths_of(outside).sum() < 0.1 * inside)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from adahmm._data.complete import fill_gaps
+from adahmm._data.labels import run_bounds
 from adahmm._support.types import Spans
 from adahmm.events.spans import (
     covering,
@@ -48,9 +49,11 @@ def examples_among(found: Spans, events: Spans, code: int, rng: np.random.Genera
 
 
 def if_complete(timeline: Timeline, events: Spans, found: Spans, code: int) -> Spans | None:
-    """`events` with their gaps as background, if hardly another event was `found` in those."""
-    stretches = timeline.first_to_last(events)
+    """`events` with the gaps between them as background, if hardly an event was `found` there."""
+    bounds = run_bounds(timeline.recording_of(events[:, 0]))
+    stretches = np.column_stack([events[bounds[:-1], 0], events[bounds[1:] - 1, 1]])
     named = found[(found[:, 2] != code) & (covering(stretches, found[:, 0]) >= 0)]
-    filled = fill_gaps(events, stretches, code)
-    has_enough = np.sum(filled[:, 2] == code) >= _LEAST_GAPS
-    return filled if has_enough and looks_complete(events, named) else None
+    is_outside = covering(events, named[:, :2].sum(axis=1) // 2) < 0
+    filled, sizes = fill_gaps(events, stretches, code), lengths_of(named)
+    has_enough = len(filled) - len(events) >= _LEAST_GAPS
+    return filled if has_enough and sizes[is_outside].sum() < 0.05 * sizes.sum() else None

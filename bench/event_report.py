@@ -1,4 +1,4 @@
-"""Write the event suite's results into the README and docs/events-accuracy.md.
+"""Write the event suite's results into the README and the manual.
 
 The result files come from `event_suite.py --split test --json`. Together they must cover the whole
 suite, for the recogniser and for the forest.
@@ -7,6 +7,8 @@ suite, for the recogniser and for the forest.
 import argparse
 import json
 from pathlib import Path
+
+import numpy as np
 
 from event_suite import CORPORA, FOREST_LABELLINGS, LABELLINGS, mean_of
 from pages import replace_section
@@ -18,6 +20,7 @@ TITLES = {
     "event_f1": "Event F1",
     "frame_accuracy": "Frame accuracy",
     "action_error_rate": "Action error rate",
+    "events_found": "Events found, % of the true ones",
 }
 
 
@@ -75,14 +78,43 @@ def by_corpus(results, measure):
     return _table([TITLES[measure], *LABELLINGS], rows)
 
 
+def speeds(results):
+    """Seconds beside the forest's, and the geometric mean of their ratios."""
+    jobs = {
+        "Fit and decode, 10 events": ("10 events", "seconds"),
+        "Fit and decode, all labels": ("all", "seconds"),
+        "`predict`, 10 events": ("10 events", "predict_seconds"),
+    }
+    times = np.array(
+        [
+            [
+                [results[method, each][name][key] for method in (OURS, FOREST)]
+                for each, key in jobs.values()
+            ]
+            for name in CORPORA
+        ]
+    )
+    rows = [
+        [f"`{name}`", *(f"{ours:.2g} ({forest:.2g})" for ours, forest in row)]
+        for name, row in zip(CORPORA, times, strict=True)
+    ]
+    ratios = np.exp(np.log(times[..., 1] / times[..., 0]).mean(axis=0))
+    return _table(["Seconds", *jobs], [*rows, ["**Times as fast**", *(f"{r:.1f}" for r in ratios)]])
+
+
 def _table(header, rows):
     return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows))
 
 
 def write_pages(results, root=ROOT):
     tables = "\n\n".join(by_corpus(results, measure) for measure in TITLES)
-    for name, text in (("README.md", summary(results)), ("docs/events-accuracy.md", tables)):
-        page = replace_section((root / name).read_text(encoding="utf-8"), "event suite", text)
+    sections = (
+        ("README.md", "event suite", summary(results)),
+        ("docs/events-accuracy.md", "event suite", tables),
+        ("docs/benchmarks.md", "event speed", speeds(results)),
+    )
+    for name, section, text in sections:
+        page = replace_section((root / name).read_text(encoding="utf-8"), section, text)
         (root / name).write_text(page, encoding="utf-8")
 
 

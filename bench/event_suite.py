@@ -55,16 +55,19 @@ def measure(make, folder, corpus, labelling, split="valid", seeds=SEEDS):
     for seed in seeds[:1] if labelling == "all" else seeds:  # with all labels, nothing is drawn
         labels = LABELLINGS[labelling](y, seed)
         started = time.perf_counter()
-        predicted = make(random_state=seed, **options).fit(X, labels).predict(new_X)
-        seconds = time.perf_counter() - started
-        draws.append({f.__name__: f(truth, predicted) for f in MEASURES} | {"seconds": seconds})
+        recognizer = make(random_state=seed, **options).fit(X, labels)
+        fitted = time.perf_counter()
+        predicted = recognizer.predict(new_X)
+        now = time.perf_counter()
+        times = {"seconds": now - started, "predict_seconds": now - fitted}
+        draws.append({f.__name__: f(truth, predicted) for f in MEASURES} | times)
     cell = {"corpus": corpus, "labelling": labelling, "split": split, "draws": draws}
     return cell | mean_of(draws)
 
 
 def mean_of(cells):
     """The mean of each measure, and of the seconds."""
-    names = [*(function.__name__ for function in MEASURES), "seconds"]
+    names = [*(function.__name__ for function in MEASURES), "seconds", "predict_seconds"]
     return {name: float(np.mean([cell[name] for cell in cells])) for name in names}
 
 

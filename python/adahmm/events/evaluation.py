@@ -242,7 +242,7 @@ def _interval(estimate: Floats, draws: Floats, n_events: int, n_units: int) -> E
     angle = np.arcsin(np.sqrt(np.clip(estimate, 0, 1)))
     # Resampling cannot show a mistake that never happened, so the count of events sets a floor.
     variance = max(np.arcsin(np.sqrt(draws.clip(0, 1))).var(), 1 / (4 * n_events))
-    reach = stdtrit(max(n_units, 3), 0.95) * np.sqrt(variance + _NEW_RECORDINGS**2)
+    reach = stdtrit(max(n_units, 5), 0.95) * np.sqrt(variance + _NEW_RECORDINGS**2)
     low, high = np.sin(np.clip([angle - reach, angle + reach], 0, np.pi / 2)) ** 2
     return Estimate(float(estimate), float(min(low, estimate)), float(max(high, estimate)))
 

@@ -188,7 +188,11 @@ def _match_durations(task: Task, model: EventModel) -> EventModel:
     missed = np.array([missed_share(sample, path) for path in paths])
 
     def best(durations: Durations) -> int:
-        return _low_among_best(count_misfits(paths, durations) + 2 * missed, 0.05)
+        misfits = count_misfits(paths, durations)
+        # A model of one example keeps that example at any price in false events, so the labelled
+        # events only choose among penalties whose counts are within twice the best fit.
+        is_credible = misfits <= misfits.min() + np.log(2)
+        return _low_among_best(np.where(is_credible, misfits + 2 * missed, np.inf), 0.05)
 
     durations = whole_durations(
         task.durations, sample, task.spread, lambda guess: paths[best(guess)], 1

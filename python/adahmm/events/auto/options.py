@@ -57,6 +57,7 @@ class Options:
 
     # Decoding.
     confidence_firmness: float = 4.0  # nats that hold the calibration to its usual powers
+    confidence_caution: float = 0.9  # times those powers, since tuning saw the same events
     longest_stride: int = 8  # frames that may share their scores, where events are long
     n_draws: int = 24
     least_chance: float = 0.2

@@ -67,7 +67,8 @@ class Trial:
             )
 
         best = minimize(cost, usual, jac=True, method="L-BFGS-B", bounds=[(-5, 2)] * 2, tol=1e-4).x
-        return Confidence(float(np.exp(best[0])), float(np.exp(best[1])), UNCALIBRATED.floor)
+        first, second = (draft.options.confidence_caution * np.exp(best)).tolist()
+        return Confidence(first, second, UNCALIBRATED.floor)
 
 
 def tune(draft: Draft, trial: Trial, survey: Sample, labelled: Spans) -> Draft:

@@ -67,7 +67,7 @@ def test_a_corpus_goes_from_its_file_to_the_pages(tmp_path, rng):
     with pytest.raises(SystemExit, match="WindowedForest has no result"):
         event_report.read_results(files[:1])
     (tmp_path / "docs").mkdir()
-    for page in ("README.md", "docs/events-accuracy.md"):
+    for page in ("README.md", "docs/events-accuracy.md", "docs/benchmarks.md"):
         shutil.copy(event_report.ROOT / page, tmp_path / page)
     event_report.write_pages(event_report.read_results(files), tmp_path)
     assert "| Windowed forest | 50 / " in (tmp_path / "README.md").read_text("utf-8")

@@ -13,8 +13,6 @@ from adahmm.events.decoding.gaps import is_empty
 from adahmm.events.model import EventModel
 from adahmm.events.scoring import Stretch
 
-_SAMPLE = 256  # frames, at the least, that stand for all that came so far
-
 
 class LiveDecoder:
     """Made by `EventRecognizer.live`. The events do not depend on the sizes of the chunks.
@@ -108,7 +106,7 @@ class LiveDecoder:
             return
         buffer = self._chunks[0] if len(self._chunks) == 1 else np.concatenate(self._chunks)
         first, last = self._n_scored - self._first_kept, horizon - self._first_kept
-        self._history = self._history or _History(buffer.shape[1])
+        self._history = self._history or _History(self._model.scorer.sample_size, buffer.shape[1])
         offset = self._history.offset_after(buffer[first:last], self._model)
         frames = np.arange(first, last)
         stretch = Stretch(buffer, frames, self._expected_frames, offset, self._first_kept)
@@ -122,14 +120,14 @@ class LiveDecoder:
 class _History:
     """An even sample of all frames so far, in constant memory, and the offset that it shows."""
 
-    def __init__(self, width: int) -> None:
-        self._sample, self._size = np.zeros((2 * _SAMPLE, width)), 0
+    def __init__(self, size: int, width: int) -> None:
+        self._sample, self._size = np.zeros((2 * size, width)), 0
         self._stride, self._n_frames, self._next_look = 1, 0, 0
         self._offset: Floats | None = None
 
     def offset_after(self, frames: Recording, model: EventModel) -> Floats | None:
         total = self._n_frames + len(frames)
-        while total > 2 * _SAMPLE * self._stride:
+        while total > len(self._sample) * self._stride:
             kept = self._sample[: self._size : 2].copy()
             self._size, self._stride = len(kept), 2 * self._stride
             self._sample[: self._size] = kept

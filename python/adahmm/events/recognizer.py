@@ -14,11 +14,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from adahmm._data.categories import label_array
 from adahmm._data.clocks import Narrowed, announce, find_clocks, without
-from adahmm._data.complete import evident_pauses
 from adahmm._data.corpus import as_corpus, is_bag
 from adahmm._data.event import Event
 from adahmm._data.inputs import read_finite, remember_features, require_same_features
-from adahmm._data.labels import UNKNOWN, LabelCodes, holds_events
+from adahmm._data.labels import UNKNOWN, LabelCodes
 from adahmm._data.sequences import Corpus, Sequences, as_sequences
 from adahmm._data.spread import feature_spread
 from adahmm._support.checks import check_integer
@@ -48,9 +47,9 @@ from adahmm.events.training import (
     read_for,
     read_labels,
     read_training,
-    read_truth,
     with_gaps_filled,
 )
+from adahmm.events.truth import Truth, read_truth
 from adahmm.metrics.comparison import Comparison
 from adahmm.models import HMM
 from adahmm.models.templates import may_drop_columns
@@ -272,7 +271,8 @@ class EventRecognizer(Estimator):
     def suggest(self, X: Any, y: Any = None, n: int = 10) -> list[tuple[int, Event]]:
         """Up to `n` (recording's index, predicted event) to label next, outside the labels `y`.
 
-        They are doubtful, unlike each other and the labels, and of the classes with fewest labels.
+        They stand for doubtful events that no label resembles, and favour the classes and
+        recordings with the fewest labels.
         """
         recordings, classes = self._read(X), self.classes_.tolist()
         labels = [None] * len(recordings) if y is None else y
@@ -379,29 +379,12 @@ class EventRecognizer(Estimator):
     def _compare(
         self, X: Any, y: Any, name: str, complete: Any = None, lengths: Any = None
     ) -> Comparison:
-        recordings, classes = self._read(X, lengths), self.classes_.tolist()
-        given = given_for(y, recordings)
-        if complete is None and "label_rate" in self.settings_:
-            counts = np.array(
-                [len(t) for t in read_labels(y, recordings, LabelCodes(classes), name)]
-            )
-            if (
-                counts.sum()
-                <= 2 * self.settings_["label_rate"] * recordings.lengths[counts > 0].sum()
-            ):
-                complete = False
-        truth = read_truth(y, recordings, classes, self.background_, name, complete)
-        found = [
-            spans_of(map(itemgetter(1), blocks))
-            for _, blocks in groupby(self._decode(recordings), itemgetter(0))
-        ]
-        per_frame = [not holds_events(labels) for labels in given]
-        pause = None
-        if self.background_ is None and not any(per_frame) and (stretches := evident_pauses(truth)):
-            # A recogniser with no background fills pauses with events, which must not come free.
-            pause = len(classes) + max(table[:, 2].max(initial=0) for table in truth)
-            truth = with_gaps_filled(truth, recordings, pause, stretches, [])[0]
-        return Comparison(truth, found, background=pause, per_frame=per_frame, whole=False)
+        recordings, rate = self._read(X, lengths), self.settings_.get("label_rate")
+        truth = Truth.of(
+            y, recordings, self.classes_.tolist(), self.background_, name, complete, rate
+        )
+        blocks = groupby(self._decode(recordings), itemgetter(0))
+        return truth.beside([spans_of(map(itemgetter(1), own)) for _, own in blocks])
 
     def _lazily(self, method: str, bag: Any) -> Any:
         check_is_fitted(self)

@@ -17,7 +17,6 @@ from adahmm.events.timeline import Timeline
 
 _MOST_CANDIDATES = 1500
 _LIMIT = 4.0  # deviations
-P = dict(doubt=1.0, rare=1.0, size=0.5, width=0.5)
 
 
 def most_useful(
@@ -36,30 +35,30 @@ def most_useful(
         for events in segmented
     ]
     spans, labels = timeline.table(tables), timeline.table(labelled)
-    free = np.flatnonzero(
-        ~frames_by_class(labels, len(classes) + labels[:, 2].max(initial=0), *spans[:, :2].T).any(
-            axis=1
-        )
-    )
+    n_codes = len(classes) + labels[:, 2].max(initial=0)
+    free = np.flatnonzero(~frames_by_class(labels, n_codes, *spans[:, :2].T).any(axis=1))
     free = free[even_positions(len(free), max(_MOST_CANDIDATES, 2 * n))]
     if len(free) == 0:
         return []
-    spans, counts = spans[free], np.bincount(labels[:, 2], minlength=len(classes)) + 1.0
-    labels = labels[even_positions(len(labels), _MOST_CANDIDATES)]
-    likeness = _likeness(timeline, spans, labels)
-    doubt = 1.05 - np.array([found[at][1].confidence for at in free])
-    sizes = lengths_of(spans) / np.median(lengths_of(spans))
-    worth = doubt ** P["doubt"] * np.minimum(sizes, 2) ** P["size"]
-    worth /= np.bincount(spans[:, 2])[spans[:, 2]] ** 0.5
+    spans = spans[free]
+    kinds, owners = spans[:, 2], timeline.recording_of(spans[:, 0])
+    by_class = np.bincount(labels[:, 2], minlength=n_codes) + 1.0
+    by_recording = np.bincount(timeline.recording_of(labels[:, 0]), minlength=len(recordings)) + 1.0
+    likeness = _likeness(timeline, spans, labels[even_positions(len(labels), _MOST_CANDIDATES)])
     covered, likeness = likeness[len(spans) :].max(axis=0, initial=0), likeness[: len(spans)]
+    # Doubt counts for the events that a label would stand for, not for the labelled one itself: the
+    # most doubtful are often no event at all.
+    doubt = 1.05 - np.array([found[at][1].confidence for at in free])
+    worth = np.sqrt(doubt / np.bincount(kinds)[kinds])
     chosen: list[int] = []
     for _ in range(min(n, len(spans))):
-        gains = np.einsum("ij,j->i", (likeness - covered).clip(0), worth) * worth**0.5
-        gains /= counts[spans[:, 2]] ** P["rare"]
+        gains = np.einsum("ij,j->i", (likeness - covered).clip(0), worth) + 1e-12
+        gains /= by_class[kinds] * by_recording[owners]
         gains[chosen] = -1
         chosen.append(best := int(gains.argmax()))
         covered = np.maximum(covered, likeness[best])
-        counts[spans[best, 2]] += 1
+        by_class[kinds[best]] += 1
+        by_recording[owners[best]] += 1
     return [found[at] for at in free[chosen]]
 
 
@@ -69,7 +68,7 @@ def _likeness(timeline: Timeline, spans: Spans, labels: Spans) -> Floats:
     norms = np.sum(means**2, axis=1)
     products = np.einsum("id,jd->ij", means, means[: len(spans)])
     distances = (norms[:, None] + norms[: len(spans)] - 2 * products).clip(0)
-    return np.exp(-distances / (P["width"] * np.median(distances) + 1e-12))
+    return np.exp(-distances / (np.median(distances) / 2 + 1e-12))
 
 
 def merge_labels(y: Any, corrections: Any) -> list[list[Event]]:

@@ -131,39 +131,3 @@ def given_for(y: Any, X: Sequences) -> list[Any]:
     """What the user gave for each recording. Labels that were joined end to end are per frame."""
     given = as_recordings(y, "y")
     return given if len(given) == len(X) else [[0]] * len(X)
-
-
-def read_truth(
-    y: Any,
-    X: Sequences,
-    classes: list[Hashable],
-    background: int | None,
-    name: str,
-    complete: Any = None,
-) -> list[Spans]:
-    """Spans to score against.
-
-    A class that training never saw counts as the background, or else as an error. By default, if
-    nothing is labelled as the background, the gaps of labelled recordings stand for it.
-    """
-    spans = read_labels(y, X, LabelCodes(classes), name)
-    if not any(len(table) for table in spans):
-        raise ValueError(f"{name} has no labelled frame")
-    if background is not None:
-        for table in spans:
-            table[table[:, 2] >= len(classes), 2] = background
-        if complete is None:
-            complete = not any(background in table[:, 2] for table in spans)
-    has_labels = [labels is not None for labels in given_for(y, X)]
-    spans = with_gaps_filled(spans, X, background, complete, has_labels)[0]
-    return [_joined(table, background) for table in spans]
-
-
-def _joined(spans: Spans, code: int | None) -> Spans:
-    """`spans`, with those of `code` that touch as one."""
-    goes_on = (spans[1:, 0] == spans[:-1, 1]) & (spans[1:, 2] == code) & (spans[:-1, 2] == code)
-    if not goes_on.any():
-        return spans
-    joined = spans[np.r_[True, ~goes_on]]
-    joined[:, 1] = spans[np.r_[~goes_on, True], 1]
-    return joined

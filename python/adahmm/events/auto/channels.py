@@ -16,9 +16,7 @@ from adahmm.events.spans import (
 )
 from adahmm.events.timeline import Timeline
 
-_PIECES = 256  # halves of events, that the channels are judged on
-_FRAMES = 16  # in each of those
-_LONGEST_LAG = 128
+_FRAMES = 16  # in the short window that channels are judged on
 
 Contrast = tuple[int, int, int, int]
 
@@ -34,7 +32,7 @@ def choose_channels(
     timeline: Timeline, events: Spans, lengths: Lengths, options: Options
 ) -> Channels:
     """Each channel is judged by the two classes that it serves best, beside the best for them."""
-    pieces = _halves(events, max(2, _PIECES // len(lengths.counts)))
+    pieces = _halves(events, max(2, options.channel_pieces // len(lengths.counts)))
     count = int(np.clip(2**21 // (len(pieces) * len(timeline.scaling.centre)), 4, 8 * _FRAMES))
     positions = spread_over(pieces, min(count, int(lengths_of(pieces).max())))
     codes, frames = pieces[:, 2], timeline.frames(positions)
@@ -45,8 +43,8 @@ def choose_channels(
     )
     best_plain = plain.max(axis=1, keepdims=True) + 1
 
-    contrasts, gains = [], []
-    for candidates, values in _candidates(timeline, positions, frames, centred, codes, lengths):
+    contrasts, gains, longest_lag = [], [], np.clip(lengths.typical / 8, 1, options.longest_lag)
+    for candidates, values in _candidates(timeline, positions, frames, centred, codes, longest_lag):
         contrasts += candidates
         gains.append(_separation(values, codes) / best_plain)
     gain = np.hstack(gains)
@@ -130,12 +128,12 @@ def _candidates(
     frames: Singles,
     centred: Singles,
     codes: Integers,
-    lengths: Lengths,
+    longest_lag: float,
 ) -> list[tuple[list[Contrast], Singles]]:
     """Each feature against its own past, and the pairs whose correlation most depends on class."""
     width, found = frames.shape[2], []
     stride = -(-frames.shape[1] // (2 * _FRAMES))
-    for lag in 2 ** np.arange(int(np.log2(np.clip(lengths.typical / 8, 1, _LONGEST_LAG))) + 1):
+    for lag in 2 ** np.arange(int(np.log2(longest_lag)) + 1):
         later = timeline.frames(timeline.beside(positions[:, ::stride], int(lag)))
         found.append(
             ([(d, d, int(lag), -1) for d in range(width)], np.abs(frames[:, ::stride] - later))

@@ -69,12 +69,14 @@ class Draft:
             temper=models.temper,
             phase_shares=np.array(models.phase_shares, np.float32),
             class_weights=np.array(weights, np.float32),
-            fallback=np.array(-4 * has_background * is_named * weights, np.float32),
+            fallback=np.array(
+                np.log(floor / len(weights)) * has_background * is_named * weights, np.float32
+            ),
             least_probability=floor,
-            phase_floor=0.2,
+            phase_floor=options.phase_floor,
             phase_weight=options.phase_weight,
             frame_weight=step * self.frame_weight,
-            least_frame_score=-60.0,
+            least_frame_score=options.least_frame_score,
             least_trust=0.0 if has_background else floor,
             boundary_weight=self.boundary_weight,
             boundary_floor=floor,

@@ -16,8 +16,6 @@ from adahmm.events.spans import (
 )
 from adahmm.events.timeline import Timeline
 
-_MOST_BOUNDARIES = 1500
-
 
 @dataclass(frozen=True)
 class Folds:
@@ -76,13 +74,17 @@ def boundary_examples(
     events: Spans,
     is_whole: Booleans,
     inside: Examples,
-    tolerance: int,
+    lengths: Lengths,
+    options: Options,
     rng: np.random.Generator,
 ) -> Examples:
     """Frames near the edges of whole events, labelled 1, and some from well `inside`."""
+    tolerance = max(lengths.step(options) // 2, int(options.boundary_tolerance * lengths.typical))
     edges, firsts = np.unique(events[is_whole, :2], return_index=True)
     owners = np.flatnonzero(is_whole)[firsts // 2]
-    inner = rng.permutation(np.flatnonzero(~np.isin(edges, timeline.bounds)))[:_MOST_BOUNDARIES]
+    inner = rng.permutation(np.flatnonzero(~np.isin(edges, timeline.bounds)))[
+        : options.most_boundaries
+    ]
     jitters = np.unique(np.round(np.linspace(-tolerance, tolerance, 5)).astype(int))
     near = timeline.beside(edges[inner].repeat(len(jitters)), np.tile(jitters, len(inner)))
     start, stop, _ = events[inside.owners].T

@@ -21,7 +21,6 @@ from adahmm.events.scoring.readout import Prototypes, Readout
 from adahmm.events.task import Task
 from adahmm.events.timeline import Timeline
 
-_GENERAL_ROWS = 2000
 _TEMPERS = 2 ** np.arange(-7, 2, 0.5)
 
 
@@ -50,15 +49,12 @@ class FrameModels:
     ) -> None:
         self._task, self._timeline, self._options = task, timeline, options
         self._rng = rng = np.random.default_rng(task.seed)
-        anywhere = rng.integers(timeline.bounds[-1, 1], size=_GENERAL_ROWS)
+        anywhere = rng.integers(timeline.bounds[-1, 1], size=options.general_rows)
         self._anywhere = np.setdiff1d(anywhere, timeline.bounds[:, 1])
         self.folds = Folds.of(timeline, events, options.n_folds)
         self._channels = channels = choose_channels(timeline, events, lengths, options)
         examples = phase_examples(events, lengths, options, rng)
-        tolerance = max(
-            lengths.step(options) // 2, int(options.boundary_tolerance * lengths.typical)
-        )
-        edges = boundary_examples(timeline, events, is_whole, examples, tolerance, rng)
+        edges = boundary_examples(timeline, events, is_whole, examples, lengths, options, rng)
         positions, inverse = np.unique(
             np.append(examples.positions, edges.positions), return_inverse=True
         )
@@ -80,7 +76,7 @@ class FrameModels:
             own,
             examples,
             weights,
-            channels.relevance**0.3 / (1 + doubt),
+            channels.relevance**self._options.relevance_power / (1 + doubt),
             options.n_trees,
             counts.size,
         )
@@ -88,7 +84,7 @@ class FrameModels:
         linear = self._discriminant(channels, doubt).fit(own, examples.labels, weights, subsets)
         prototypes = self._prototypes(timeline.frames(examples.positions), codes)
         users = UserModels(
-            task, timeline, events, channels.windows, own, codes, frames_owner=examples.owners
+            task, timeline, events, channels.windows, own, codes, examples.owners, options
         )
 
         forests.append(Trees.together(forests))
@@ -148,9 +144,9 @@ class FrameModels:
             return [
                 Trees(np.array([[0, ~0, 0]], np.int32), np.zeros(1, np.intp), 2)
             ] * self.folds.count
-        appeal = self._channels.relevance**0.3
+        appeal = self._channels.relevance**self._options.relevance_power
         n_changes = sum(kind == "change" for kind, _ in self._channels.windows.summaries)
-        appeal[-n_changes:] = 0.3 * appeal.sum() / n_changes
+        appeal[-n_changes:] = self._options.change_share * appeal.sum() / n_changes
         weights = np.ones(len(edges.labels), np.float32)
         return self._grow(columns, edges, weights, appeal, self._options.n_boundary_trees, 2)
 

@@ -16,7 +16,6 @@ from adahmm.models import GaussianMixture
 
 _STRENGTHS = np.linspace(0, 1, 5)
 _LEAST_RECORDINGS = 3
-_MOST_EVENTS = 1000
 
 
 def learn_offsets(
@@ -51,7 +50,7 @@ def learn_offsets(
     for n_steps in (2, 2, 4):
         general.fit(frames - shifts.repeat(size, axis=0))
         shifts = fit_shifts(general, frames, [size] * count, n_steps)
-    strength = _strength(timeline, events[even_positions(len(events), _MOST_EVENTS)], shifts)
+    strength = _strength(timeline, events[even_positions(len(events), options.most_judged)], shifts)
     if not strength.any():
         return None
     largest = 2 * np.abs(shifts).max(axis=0)

@@ -1,4 +1,4 @@
-"""Every number that the default method does not learn from the data."""
+"""The default method's settings that are not learnt from the data."""
 
 from dataclasses import dataclass
 
@@ -18,6 +18,8 @@ class Options:
     least_variance: float = 1e-3  # of a standardised feature
     most_channels: int = 128
     least_relevance: float = 0.02  # of the best channel, for the two classes that it serves best
+    channel_pieces: int = 256  # halves of events, that the channels are judged on
+    longest_lag: int = 128  # frames
     most_contrasts: int = 8
     least_contrast_gain: float = 3.0  # times what the plain features tell two classes apart
 
@@ -31,6 +33,10 @@ class Options:
     most_rows: int = 12_000
     n_trees: int = 64
     n_boundary_trees: int = 32
+    most_boundaries: int = 1500
+    relevance_power: float = 0.3  # for how often a channel is offered to the trees
+    change_share: float = 0.3  # of a boundary tree's offers, that are the size of all changes
+    general_rows: int = 2000  # from all the data, that steady the discriminant
     boundary_tolerance: float = 0.03
     edge_share: float = 1 / 3  # of a class's median length, for its beginning and for its end
     general_share: float = 0.3  # of the covariance of all frames, added to that within classes
@@ -51,6 +57,8 @@ class Options:
     most_frame_error: float = 0.08  # for frames to be believed one by one
     share_power: float = 0.25  # of how common a class is, in every frame
     length_power: float = 0.5  # a frame of a longer class weighs less, by this power
+    phase_floor: float = 0.2
+    least_frame_score: float = -60.0  # nats that one frame can count against a class
     phase_weight: float = 0.6
     least_probability: float = 0.05
     count_tolerance: float = 0.15  # between the events found and what their durations imply
@@ -68,8 +76,17 @@ class Options:
     survey_rows: int = 12_000
     trial_rows: int = 10_000
     order_rounds: int = 3  # 0 takes the classes' order and shares from the labels alone
+    most_decoded_events: int = 50  # for each class, that those count as
+    most_judged: int = 400  # labels, when their edges, time scale or offsets are in question
     least_plan: float = 4.0  # standard errors by which recordings must agree on their places
     place_blur: float = 0.06  # of a recording's length
     plan_rounds: int = 2
     completion_rounds: int = 3  # of growing labels into events, or of finding the background
     least_edge: float = 0.45  # labels whose edges show less of a change of class are pieces
+
+    # The adapted HMMs that are pooled in if the user gives any of their arguments.
+    hmm_sizes: tuple[tuple[int, int], ...] = ((1, 4),)
+    hmm_variance_floor: float = 0.05
+    hmm_tolerance: float = 1e-2
+    hmm_relevance: float = 8.0
+    hmm_temperature: float = 4.0  # features are correlated, so likelihoods are too sure

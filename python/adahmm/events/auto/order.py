@@ -10,7 +10,6 @@ from adahmm.events.spans import (
     lengths_of,
 )
 
-_MOST_EVENTS = 50  # for each class, that the decoded events count as
 _NEVER = 1e-9
 
 
@@ -37,7 +36,9 @@ def learn_order(draft: Draft, survey: Sample, labelled: Spans, n_frames: int, ro
     allowed = draft.decoder(draft.stages).grammar.successions
 
     def updated(counts: Floats, shares: Floats) -> Draft:
-        counts = known + unknown * counts * min(1, _MOST_EVENTS * size / max(counts.sum(), 1))
+        counts = known + unknown * counts * min(
+            1, draft.options.most_decoded_events * size / max(counts.sum(), 1)
+        )
         if task.use_order is False:
             counts = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / max(counts.sum(), 1)
         shares = frames + unknown * shares + 0.1 / size

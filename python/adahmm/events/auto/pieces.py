@@ -15,7 +15,6 @@ from adahmm.events.spans import (
 )
 from adahmm.events.timeline import Grid, Timeline
 
-_MOST_LABELS = 400
 _SURE = 50.0  # nats, for a label when none seems to be wrong
 
 
@@ -24,7 +23,7 @@ def are_pieces(timeline: Timeline, labels: Spans, options: Options) -> bool:
     if np.mean(lengths_of(labels) == 1) > 0.9:
         return True
     labels = labels[lengths_of(labels) > 1]
-    labels = labels[even_positions(len(labels), _MOST_LABELS)]
+    labels = labels[even_positions(len(labels), options.most_judged)]
     sizes, (start, stop, codes) = lengths_of(labels), labels.T
     first, last = timeline.bounds[timeline.recording_of(start)].T
     # Each flank is as long as its label, and the one less like the class shows the clearer edge.
@@ -44,7 +43,9 @@ def are_pieces(timeline: Timeline, labels: Spans, options: Options) -> bool:
     ]
     rows = np.array([_describe(timeline.frames(positions)) for positions in spans])
     if len(np.unique(codes)) < 2:  # the class is then set against frames from anywhere
-        anywhere = timeline.beside(spread_over(timeline.bounds, 40).ravel()[:_MOST_LABELS], 0)
+        anywhere = timeline.beside(
+            spread_over(timeline.bounds, 40).ravel()[: options.most_judged], 0
+        )
         more = _describe(
             timeline.frames(
                 np.array([timeline.beside(anywhere, s) for s in inside[0] - start[0]]).T
@@ -88,9 +89,9 @@ def _own_chances(rows: Floats, codes: Integers) -> Floats:
 
 def time_scale(timeline: Timeline, labels: Spans, options: Options, n_jobs: int | None) -> int:
     """The width of window that tells the labels' classes apart best, which is near their length."""
-    chosen = labels[even_positions(len(labels), _MOST_LABELS)]
+    chosen = labels[even_positions(len(labels), options.most_judged)]
     if lengths_of(labels).sum() > timeline.bounds[-1, 1] / 4:  # so dense that most frames are right
-        frames = even_positions(int(lengths_of(labels).sum()), _MOST_LABELS)
+        frames = even_positions(int(lengths_of(labels).sum()), options.most_judged)
         chosen = labels[np.unique(np.searchsorted(np.cumsum(lengths_of(labels)), frames, "right"))]
     longest = max(np.median(lengths_of(timeline.bounds)) / 4, 2)
     halves = [0, *(2 ** np.arange(int(np.log2(longest)))).tolist()]
@@ -101,7 +102,7 @@ def time_scale(timeline: Timeline, labels: Spans, options: Options, n_jobs: int 
     )
     middles, codes = (chosen[:, 0] + chosen[:, 1]) // 2, chosen[:, 2]
     if len(np.unique(codes)) < 2:
-        anywhere = np.setdiff1d(spread_over(timeline.bounds, 40), middles)[:_MOST_LABELS]
+        anywhere = np.setdiff1d(spread_over(timeline.bounds, 40), middles)[: options.most_judged]
         order = np.argsort(np.append(middles, anywhere))
         codes = np.append(codes, np.full(len(anywhere), codes[0] + 1))[order]
         middles = np.append(middles, anywhere)[order]

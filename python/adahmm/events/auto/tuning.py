@@ -26,7 +26,7 @@ class Trial:
         self._rows = np.flatnonzero(owners >= 0)
         self._codes = events[owners[self._rows], 2]
         self._events = events[np.unique(owners[self._rows])]
-        frames = np.bincount(self._codes, minlength=len(shares)) + 1e-9
+        frames = np.bincount(self._codes, minlength=len(shares)).astype(float) + 1e-9
         by_class = class_weights(shares, frames)
         self._row_weights, weights = by_class[self._codes], by_class[self._events[:, 2]]
         self.n_events = weights.sum() ** 2 / max(np.sum(weights**2), 1e-300)

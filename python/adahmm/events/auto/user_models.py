@@ -3,6 +3,7 @@
 import numpy as np
 
 from adahmm._support.types import Integers, Singles, Spans
+from adahmm.events.auto.options import Options
 from adahmm.events.general_model import adapt_to, stack
 from adahmm.events.means import observed_mean
 from adahmm.events.scoring import (
@@ -21,12 +22,6 @@ from adahmm.events.scoring import (
 from adahmm.events.task import Task
 from adahmm.events.timeline import Timeline
 
-_SIZES = [(1, 4)]
-_VARIANCE_FLOOR = 0.05
-_TOLERANCE = 1e-2
-_RELEVANCE = 8.0
-_TEMPERATURE = 4.0  # features are correlated and models rough, so likelihoods are too sure
-
 
 class UserModels:
     def __init__(
@@ -37,20 +32,26 @@ class UserModels:
         windows: Windows,
         columns: Singles,
         codes: Integers,
-        frames_owner: Integers,
+        owners: Integers,
+        options: Options,
     ) -> None:
-        """`columns`, `codes` and `frames_owner` describe the training rows."""
-        self._task, self._timeline, self._events = task, timeline, events
+        """`columns`, `codes` and `owners` describe the training rows."""
+        self._task, self._timeline, self._events, self._options = task, timeline, events, options
         self._windows, self._columns, self._codes, self._owners = (
             windows,
             columns,
             codes,
-            frames_owner,
+            owners,
         )
         asked = task.hmm, task.sizes, task.alpha, task.update
         templates = []
         if any(argument is not None for argument in asked):
-            templates = task.templates(_SIZES, task.spread, _VARIANCE_FLOOR, _TOLERANCE)
+            templates = task.templates(
+                list(options.hmm_sizes),
+                task.spread,
+                self._options.hmm_variance_floor,
+                self._options.hmm_tolerance,
+            )
         self._generals = [(task.general_models.get(t, task.everything), t) for t in templates]
         self.converged = all(general.converged_ for general, _ in self._generals)
 
@@ -67,7 +68,11 @@ class UserModels:
 
     def _adapted(self, events: Spans) -> Step:
         task = self._task
-        prior = {"relevance": _RELEVANCE} if task.alpha is None else {"alpha": task.alpha}
+        prior = (
+            {"relevance": self._options.hmm_relevance}
+            if task.alpha is None
+            else {"alpha": task.alpha}
+        )
         update = ("means", "weights") if task.update is None else task.update
         classes = [
             [self._timeline.stretches(np.arange(a, b))[0].values for a, b, _ in own]
@@ -77,5 +82,5 @@ class UserModels:
             stack([adapt_to(general, template, pieces, update, **prior) for pieces in classes])
             for general, template in self._generals
         ]
-        by_class = LogSumGroups(task.n_classes), Softmax(_TEMPERATURE)
+        by_class = LogSumGroups(task.n_classes), Softmax(self._options.hmm_temperature)
         return Average([Steps([StateScores([bank]), *by_class]) for bank in banks])

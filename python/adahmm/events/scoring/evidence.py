@@ -136,6 +136,10 @@ class Evidence:
         reaches = [self.readout.windows.reach, *(other.reach for other in self.others)]
         return max(reaches) + self.stride // 2
 
+    @property
+    def sample_size(self) -> int:
+        return 1 if self.offsets is None else self.offsets.n_frames
+
     def survey(self, recordings: list[Recording], n_jobs: int | None) -> list[Stretch]:
         stretches = [Stretch(x, np.arange(0), len(x)) for x in recordings]
         if self.offsets is not None:

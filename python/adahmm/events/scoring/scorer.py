@@ -23,6 +23,11 @@ class Scorer:
         """How many frames on either side a frame's scores depend on."""
         return 0 if self.windows is None else self.windows.reach
 
+    @property
+    def sample_size(self) -> int:
+        """The frames that `offset_of` wants."""
+        return 1
+
     def survey(self, recordings: list[Recording], n_jobs: int | None) -> list[Stretch]:
         """What each whole recording means for the scores of its frames, with none chosen yet."""
         return [Stretch(x, np.arange(0), len(x)) for x in recordings]

@@ -85,8 +85,8 @@ def choose_channels(
 
 def _summaries(lengths: Lengths, options: Options) -> tuple[tuple[str, int], ...]:
     """The frame itself, and windows of 3, 9, 27... frames, but none far below the step."""
-    halves, plenty = [1], np.clip(np.sqrt(lengths.usual_count / 10), 1, 3)
-    while 2 * halves[-1] + 1 < options.longest_window * plenty * min(
+    halves = [1]
+    while 2 * halves[-1] + 1 < options.longest_window * min(
         lengths.median.max(), 10 * lengths.typical
     ):
         halves.append(3 * halves[-1] + 1)

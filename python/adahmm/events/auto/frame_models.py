@@ -47,6 +47,7 @@ class FrameModels:
         lengths: Lengths,
         options: Options,
     ) -> None:
+        options = options.for_labels(lengths.usual_count)
         self._task, self._timeline, self._options = task, timeline, options
         self._rng = rng = np.random.default_rng(task.seed)
         anywhere = rng.integers(timeline.bounds[-1, 1], size=options.general_rows)
@@ -71,7 +72,7 @@ class FrameModels:
         weights = (1 / self.row_shares[codes]).astype(np.float32)
         subsets = self.folds.subsets(examples.owners)
 
-        doubt = options.long_window_cost * channels.widths * 10 / lengths.usual_count
+        doubt = options.long_window_cost * channels.widths
         forests = self._grow(
             own,
             examples,

@@ -1,6 +1,7 @@
 """The default method's settings that are not learnt from the data."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 
 @dataclass(frozen=True)
@@ -12,8 +13,8 @@ class Options:
     """
 
     # Windows. Long ones have few independent examples, so they are held back while labels are few.
-    longest_window: float = 0.4  # of the longest class, with ten labels a class
-    long_window_cost: float = 2.0  # for a window of one event, with ten labels a class
+    longest_window: float = 0.5  # of the longest class
+    long_window_cost: float = 2.0  # for a window of one event
     linear_range: float = 4.0  # deviations, beyond which features are compressed
     least_variance: float = 1e-3  # of a standardised feature
     most_channels: int = 128
@@ -30,10 +31,10 @@ class Options:
     # Frame models.
     n_folds: int = 4
     rows_per_event: int = 24
-    most_rows: int = 12_000
+    most_rows: int = 20_000
     n_trees: int = 64
     n_boundary_trees: int = 32
-    most_boundaries: int = 1500
+    most_boundaries: int = 3000
     relevance_power: float = 0.3  # for how often a channel is offered to the trees
     change_share: float = 0.3  # of a boundary tree's offers, that are the size of all changes
     general_rows: int = 2000  # from all the data, that steady the discriminant
@@ -90,3 +91,18 @@ class Options:
     hmm_tolerance: float = 1e-2
     hmm_relevance: float = 8.0
     hmm_temperature: float = 4.0  # features are correlated, so likelihoods are too sure
+
+    def for_labels(self, per_class: float) -> Self:
+        """The options above suit up to ten labels a class. More can carry longer windows, more
+        trees and less steadying."""
+        plenty = min(max(per_class / 10, 1), 9) ** 0.5
+        return replace(
+            self,
+            longest_window=self.longest_window * plenty,
+            long_window_cost=self.long_window_cost * 10 / per_class,
+            n_trees=int(self.n_trees * min(plenty, 2)),
+            n_boundary_trees=int(self.n_boundary_trees * min(plenty, 2)),
+            general_share=self.general_share / plenty,
+            recording_share=self.recording_share / plenty,
+            diagonal_share=self.diagonal_share / plenty,
+        )

@@ -35,7 +35,11 @@ def complete(shop: Workshop, events: Spans, worth: float | None) -> tuple[Spans,
         events = background.first_guess(timeline, given, code, lengths.typical, rng)
     is_whole = (covering(given, events[:, 0]) >= 0) & (worth is None)
     if worth is not None:
-        lengths = replace(lengths, log_deviation=lengths.log_deviation.clip(0.8))
+        median, typical = (
+            lengths.median / shop.options.sure_share,
+            lengths.typical / shop.options.sure_share,
+        )
+        lengths = Lengths(median, lengths.log_deviation.clip(1), lengths.counts, typical)
     options = replace(shop.options, n_trees=shop.options.n_trees // 2, order_rounds=2)
     for _ in range(options.completion_rounds):
         draft, survey = shop.draft(events, is_whole, lengths, options, shop.named(given))

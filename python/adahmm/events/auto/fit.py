@@ -39,7 +39,8 @@ def _fit(shop: Workshop, bar: Any) -> EventModel:
     task, options, events, worth = shop.task, shop.options, shop.labels, None
     if pieces.are_pieces(shop.timeline, shop.named(events), options):
         width = pieces.time_scale(shop.timeline, events, options, task.n_jobs)
-        events, worth = pieces.widened(shop.timeline, events, task.n_classes, width)
+        sure = int(width * options.sure_share) | 1
+        events, worth = pieces.widened(shop.timeline, events, task.n_classes, sure)
     typical = shop.lengths_of(events).typical
     offsets = learn_offsets(shop.timeline, events, typical, options, task.seed, task.n_jobs)
     shop.timeline = _levelled(shop.timeline, offsets)

@@ -82,7 +82,8 @@ class Options:
     least_plan: float = 4.0  # standard errors by which recordings must agree on their places
     place_blur: float = 0.06  # of a recording's length
     plan_rounds: int = 2
-    completion_rounds: int = 3  # of growing labels into events, or of finding the background
+    completion_rounds: int = 2  # of growing labels into events, or of finding the background
+    sure_share: float = 0.5  # of an event around a point, that the first round learns from
     least_edge: float = 0.45  # labels whose edges show less of a change of class are pieces
 
     # The adapted HMMs that are pooled in if the user gives any of their arguments.

@@ -41,7 +41,7 @@ function(add_extension name)
       $<$<BOOL:${ADAHMM_WERROR}>:-Werror>)
   endif()
   if(ADAHMM_SANITIZE)
-    target_compile_options(${name} PRIVATE -O1 -g1 -fsanitize=address,undefined
+    target_compile_options(${name} PRIVATE -Og -g1 -fsanitize=address,undefined
       -fno-sanitize-recover=all)
     target_link_options(${name} PRIVATE -fsanitize=address,undefined)
   endif()

@@ -6,7 +6,11 @@
 
 #include "base/types.hpp"
 
-#if defined(__GNUC__)
+// Instrumenting every forced copy would take the sanitizers many minutes.
+#if defined(__SANITIZE_ADDRESS__)
+#define ADAHMM_INLINE inline
+#define ADAHMM_INLINE_LAMBDA
+#elif defined(__GNUC__)
 #define ADAHMM_INLINE inline __attribute__((always_inline))
 #define ADAHMM_INLINE_LAMBDA __attribute__((always_inline))
 #else

@@ -4,7 +4,9 @@ import numpy as np
 
 from adahmm._data.complete import fill_gaps
 from adahmm._data.labels import run_bounds
-from adahmm._support.types import Spans
+from adahmm._support.types import Integers, Singles, Spans
+from adahmm.events.auto.options import Options
+from adahmm.events.scoring.evidence import N_PHASES
 from adahmm.events.spans import (
     covering,
     lengths_of,
@@ -38,6 +40,23 @@ def first_guess(
     starts = rng.integers(gaps[owners, 0], gaps[owners, 1] - sizes[owners] + 1)
     pieces = np.r_[flanks[:count], np.column_stack([starts, starts + sizes[owners]])]
     return fill_gaps(events, pieces, code)
+
+
+def handicaps(
+    scores: Singles, positions: Integers, events: Spans, code: int, options: Options
+) -> Singles:
+    """(classes,) additions to held-out `scores`, with which most labels beat the background.
+
+    A common class fills much of the background's first examples, which would else swallow it.
+    """
+    size = scores.shape[1] // (N_PHASES + 1)
+    owners, bonus = covering(events, positions), np.zeros(size, np.float32)
+    by_class = scores[owners >= 0, : N_PHASES * size].reshape(-1, N_PHASES, size).max(axis=1)
+    codes = events[owners[owners >= 0], 2]
+    for own in np.setdiff1d(codes, code):
+        leads = by_class[codes == own, own] - by_class[codes == own, code]
+        bonus[own] = max(-np.quantile(leads, 1 - options.least_recall), 0)
+    return bonus
 
 
 def examples_among(found: Spans, events: Spans, code: int, rng: np.random.Generator) -> Spans:

@@ -53,7 +53,12 @@ def complete(shop: Workshop, events: Spans, worth: float | None) -> tuple[Spans,
         ]
         grid = Grid(merged(np.concatenate(regions)), step)
         hints = pieces.hints(shop.labels, task.n_classes, grid, worth)
-        found = draft.events_in(Sample(grid, draft.models.held_out(grid.positions), hints=hints))
+        sample = Sample(grid, draft.models.held_out(grid.positions))
+        if seeks_background:
+            hints += background.handicaps(
+                draft.scores(sample), grid.positions, given, code, options
+            )
+        found = draft.events_in(replace(sample, hints=hints))
         if (
             worth is None
             and (filled := background.if_complete(timeline, given, found, code)) is not None

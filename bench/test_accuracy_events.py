@@ -113,9 +113,8 @@ def test_suite(benchmark, data, labelling):
     assert mean["frame_accuracy"] >= least_accuracy
 
 
-@pytest.mark.parametrize("per_class", AMOUNTS)
-@pytest.mark.parametrize(("corpus", "method", "is_validated"), BOUNDS)
-def test_methods(benchmark, data, corpus, method, is_validated, per_class):
+def measure_method(data, corpus, method, is_validated, per_class):
+    """The mean action error rate and frame accuracy."""
     (X, y), validation, (test, truth) = load(data, corpus)
     background = OTHER if corpus == "background" else None
 
@@ -126,7 +125,14 @@ def test_methods(benchmark, data, corpus, method, is_validated, per_class):
         predicted = recognizer.predict(test)
         return action_error_rate(truth, predicted), frame_accuracy(truth, predicted)
 
-    errors, accuracy = np.mean(benchmark.pedantic(lambda: list(map(one_draw, SEEDS))), axis=0)
+    return np.mean(list(map(one_draw, SEEDS)), axis=0)
+
+
+@pytest.mark.parametrize("per_class", AMOUNTS)
+@pytest.mark.parametrize(("corpus", "method", "is_validated"), BOUNDS)
+def test_methods(benchmark, data, corpus, method, is_validated, per_class):
+    case = data, corpus, method, is_validated, per_class
+    errors, accuracy = benchmark.pedantic(measure_method, case)
     benchmark.extra_info.update(action_errors=errors, frame_accuracy=accuracy)
     name = corpus if is_validated else f"{corpus}, no validation"
     print(f"\n| {name} | {method} | {per_class} | {errors:.1f} ({accuracy:.1f}) |")

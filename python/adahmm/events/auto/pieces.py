@@ -26,12 +26,10 @@ def are_pieces(timeline: Timeline, labels: Spans, options: Options) -> bool:
     labels = labels[even_positions(len(labels), options.most_judged)]
     sizes, (start, stop, codes) = lengths_of(labels), labels.T
     first, last = timeline.bounds[timeline.recording_of(start)].T
-    # Each flank is as long as its label, and the one less like the class shows the clearer edge.
+    # Each flank is as long as its label. One that is a repetition of the class says nothing.
+    repeats = (codes[1:] == codes[:-1]) & (start[1:] == stop[:-1])
     has_room = np.array([start - sizes >= first, stop + sizes <= last])
-    has_room &= [
-        np.r_[True, codes[1:] != codes[:-1]] | np.r_[True, start[1:] != stop[:-1]],
-        np.r_[codes[1:] != codes[:-1], True] | np.r_[start[1:] != stop[:-1], True],
-    ]
+    has_room &= ~np.array([np.r_[False, repeats], np.r_[repeats, False]])
     count = int(np.clip(2**20 // (len(labels) * len(timeline.scaling.centre)), 4, 48))
     inside = spread_over(labels, min(count, sizes.max()))
     spans = [

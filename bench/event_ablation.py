@@ -9,7 +9,7 @@ from unittest import mock
 
 import numpy as np
 
-from adahmm import EventRecognizer, core
+from adahmm import EventRecognizer
 from adahmm.events.auto import fit
 from adahmm.events.auto.options import Options
 from event_suite import CORPORA, measure
@@ -20,8 +20,8 @@ PAGE = Path(__file__).resolve().parents[1] / "docs" / "events-accuracy.md"
 STAGES = {
     "Offsets of recordings": ("10 events", {"n_gaussians": 0}),
     "Windows beyond the narrowest": ("10 events", {"longest_window": 0}),
-    "Trees": ("10 events", {"without": 0}),
-    "Linear discriminant": ("10 events", {"without": 1}),
+    "Trees": ("10 events", {"opinion_weights": (0, 1)}),
+    "Linear discriminant": ("10 events", {"opinion_weights": (1, 0)}),
     "Beginnings and ends": ("10 events", {"phase_weight": 0}),
     "Boundary detector": ("10 events", {"n_boundary_trees": 0}),
     "Order and shares from unlabelled data": ("10 events", {"order_rounds": 0}),
@@ -33,17 +33,9 @@ STAGES = {
 }
 
 
-def scores(folder, labelling, seeds, without=None, **options):
-    """(corpora, seeds) event F1. `without` is the number of an opinion to leave out."""
-    pool = core.native.pool_opinions
-
-    def pool_the_rest(opinions, *arguments):
-        return pool([each for n, each in enumerate(opinions) if n != without], *arguments)
-
-    with (
-        mock.patch.object(fit, "OPTIONS", Options(**options)),
-        mock.patch.object(core.native, "pool_opinions", pool_the_rest),
-    ):
+def scores(folder, labelling, seeds, **options):
+    """(corpora, seeds) event F1."""
+    with mock.patch.object(fit, "OPTIONS", Options(**options)):
         cells = [measure(EventRecognizer, folder, name, labelling, seeds=seeds) for name in CORPORA]
     return np.array([[draw["event_f1"] for draw in cell["draws"]] for cell in cells])
 

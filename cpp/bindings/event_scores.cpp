@@ -139,8 +139,8 @@ Singles closeness(const std::vector<StretchArgument>& given, const Array& centre
   return result;
 }
 
-// Each opinion is (columns, temper, prior). `numbers` are those of `Pooling`, in order.
-Singles pool_opinions(const std::vector<std::tuple<Singles, double, Singles>>& given,
+// Each opinion is (columns, temper, prior, weight). `numbers` are those of `Pooling`, in order.
+Singles pool_opinions(const std::vector<std::tuple<Singles, double, Singles, double>>& given,
                       const Singles& boundary, const Singles& near, const Singles& phase_shares,
                       const Singles& class_weights, const Singles& fallback,
                       const std::array<double, 9>& numbers, ThreadArgument threads) {
@@ -149,10 +149,10 @@ Singles pool_opinions(const std::vector<std::tuple<Singles, double, Singles>>& g
   require_shape(phase_shares, {classes, kPhases}, "phase_shares");
   require_shape(class_weights, {classes}, "class_weights");
   std::vector<Opinion> opinions;
-  for (const auto& [columns, temper, prior] : given) {
+  for (const auto& [columns, temper, prior, weight] : given) {
     require_shape(columns, {classes * kPhases, rows}, "an opinion");
     require_shape(prior, {classes, kPhases}, "a prior");
-    opinions.push_back({columns.data(), temper, prior.data()});
+    opinions.push_back({columns.data(), temper, prior.data(), weight});
   }
   const auto spec = std::apply(
       [&](auto... number) {

@@ -13,6 +13,7 @@ struct Opinion {
   const float* columns;
   double temper;       // logits are multiplied by this; 0 means that these are probabilities
   const float* prior;  // multiplies each column's probability
+  double weight;
 };
 
 // Python's `Pooling` explains each number.
@@ -33,6 +34,8 @@ inline void pool(const Pooling& spec, const std::vector<Opinion>& opinions, cons
   constexpr Index kRows = 16 * kBlock;
   const Index classes = spec.classes, columns = kPhases * classes, width = columns + 1 + classes;
   const float least = float(spec.least_probability / classes);
+  double total_weight = 0;
+  for (const Opinion& opinion : opinions) total_weight += opinion.weight;
 
   const auto run = [&](Index task, int) {
     Buffer<V> shares, results;
@@ -56,7 +59,7 @@ inline void pool(const Pooling& spec, const std::vector<Opinion>& opinions, cons
           shares[c] = shares[c] * opinion.prior[c];
           total = total + shares[c];
         }
-        const V unit = V(1.0f) / total, weight = 1.0f / float(opinions.size());
+        const V unit = V(1.0f) / total, weight = float(opinion.weight / total_weight);
         for (Index k = 0; k < classes; ++k) {
           const V* own = &shares[k * kPhases];
           const V share = (own[0] + own[1] + own[2]) * unit;

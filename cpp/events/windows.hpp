@@ -194,7 +194,9 @@ class RunningSums {
         const Index t = frame(n) + shift, from = t - half, to = t + half + shared;
         const double before = seen(from, t + shared), after = seen(t, to);
         const double rise = (sums[to] - sums[t]) * before - (sums[t + shared] - sums[from]) * after;
-        out[n] = float(spec_.slope_gain * rise / (before * after));
+        // A step with few frames on one side, as at a recording's ends, is mostly noise.
+        const float support = shared ? 1 : std::sqrt(float(std::min(before, after)) / float(half));
+        out[n] = float(spec_.slope_gain * rise / (before * after)) * support;
       }
     }
   }

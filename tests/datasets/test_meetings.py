@@ -27,5 +27,7 @@ def test_corpus_files_are_cut_by_split(tmp_path):
 
 def test_the_demo_ranks_the_methods(capsys):
     demo.main()
-    rates = dict(re.findall(r"^(\w+) +([\d.]+)%", capsys.readouterr().out, re.MULTILINE))
-    assert float(rates["auto"]) < float(rates["adapted"]) < float(rates["supervised"])
+    rows = re.findall(r"^\w+ +([\d.]+)% .* ([\d.]+)%", capsys.readouterr().out, re.MULTILINE)
+    supervised, adapted, auto = ([float(value) for value in row] for row in rows)
+    assert auto[0] < adapted[0] < supervised[0]  # action errors
+    assert auto[1] > adapted[1] > supervised[1]  # frames right

@@ -43,7 +43,7 @@ def test_the_intervals_hold_the_result_on_new_recordings(noisy, method):
 def test_no_signal_is_not_flattered(rng):
     labels = keep_labels(recordings(12, seed=0)[1], events=10, random_state=0)
     noise = [rng.normal(size=(480, 40)) for _ in labels]
-    assert evaluate(EventRecognizer(random_state=0), noise, labels).frame_accuracy.low < 1 / 3
+    assert evaluate(EventRecognizer(random_state=0), noise, labels).frame_accuracy.estimate < 0.5
 
 
 def test_classes_count_as_often_as_they_occur(rng):

@@ -121,11 +121,11 @@ def test_touching_repetitions_are_counted(rng):
     assert len(live.feed(x) + live.finish()) == len(events)
 
 
-def with_pauses(rng, n_recordings=6):
+def with_pauses(rng, n_recordings=6, n_classes=2, pauses=(10, 31)):
     draw, X, y = apart(rng, 6), [], []
     for _ in range(n_recordings):
-        codes = np.insert(rng.integers(1, 3, 12), np.arange(13), 0)
-        lengths = np.where(codes, 50, rng.integers(10, 31, len(codes)))
+        codes = np.insert(rng.integers(1, n_classes + 1, 12), np.arange(13), 0)
+        lengths = np.where(codes, 50, rng.integers(*pauses, len(codes)))
         X.append(np.concatenate([draw(*pair) for pair in zip(codes, lengths, strict=True)]))
         y.append(np.repeat(codes, lengths))
     return X, y
@@ -219,3 +219,12 @@ def test_a_long_order_is_aligned(method):
         assert [event.label for event in aligned] == [event.label for event in truth]
         assert frame_accuracy(truth, aligned) > 0.98 and aligned.fit > 0.97
     assert recognizer.align(X[3], [3 - e.label for e in events_of(y[3]) if e.label]).fit < 0.85
+
+
+@pytest.mark.parametrize("events", [3, 10, 99])
+@pytest.mark.parametrize("pauses", [(10, 31), (4, 9)])
+def test_one_class_that_fills_most_of_the_time(rng, events, pauses):
+    X, y = with_pauses(rng, n_classes=1, pauses=pauses)
+    few = keep_labels(y[:3], events=events, random_state=0)
+    labels = [[event for event in own if event.label] for own in few]
+    assert error(X, y, labels, background=0) <= 0.02

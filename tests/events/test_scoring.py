@@ -33,6 +33,7 @@ def test_windows_equal_their_definitions_and_skip_gaps(stretch, each_build):
         slope = 1.5 * (np.nanmean(z[t : t + 4], axis=0) - np.nanmean(z[t - 3 : t + 1], axis=0))
         spread = np.log(np.sqrt(np.nanvar(z[t - 4 : t + 5], axis=0) + 0.01))
         step = 1.5 * (np.nanmean(z[t : t + 2], axis=0) - np.nanmean(z[t - 2 : t], axis=0))
+        step *= np.sqrt(np.isfinite([z[t : t + 2], z[t - 2 : t]]).mean(axis=1).min(axis=0))
         change = np.sqrt(np.nansum(step**2) / 3)
         assert_allclose(row, [*z[t], *mean, *slope, *spread, *step, change], atol=1e-5)
 
@@ -60,7 +61,9 @@ def test_pooling_is_a_weighted_mean_of_log_probabilities(rng, each_build):
     edge, alone, far = rng.random(21), -3 * rng.random((21, 2)), 1.5 * rng.random(21)
     priors, phases, weights = 1 + rng.random((3, 2, 3)), rng.dirichlet(np.ones(3), 2), [0.5, 2]
     numbers = 0.1, 0.2, 0.6, 0.3, -2.0, 0.05, 1.1, 0.04, 0.7
-    pooling = Pooling(priors, 0.5, phases, np.array(weights), np.array([0, -4]), *numbers)
+    pooling = Pooling(
+        priors, (1, 3, 1), 0.5, phases, np.array(weights), np.array([0, -4]), *numbers
+    )
     opinions = Opinions(
         np.c_[votes, 1 - edge, edge, logits].T, np.c_[alone, far, np.ones(21)].T, []
     )
@@ -69,10 +72,13 @@ def test_pooling_is_a_weighted_mean_of_log_probabilities(rng, each_build):
     each /= each.sum(axis=(2, 3), keepdims=True)
     classes = each.sum(axis=3, keepdims=True)
     logs = 0.4 * np.log(classes + 0.05) + 0.6 * np.log(each / phases + 0.2 * classes + 0.05)
-    familiar, shares = 1 / (1 + far[:, None] ** 8), classes.mean(axis=0)[..., 0]
+    familiar, shares = 1 / (1 + far[:, None] ** 8), np.average(classes, 0, [1, 3])[..., 0]
     trust = familiar.clip(0.05)
     rest = familiar * 0.3 * alone.clip(-2) + (1 - familiar) * [0, -4]
-    scores = logs.mean(axis=0) * (trust * (shares @ weights)[:, None])[..., None] + rest[..., None]
+    scores = (
+        np.average(logs, 0, [1, 3]) * (trust * (shares @ weights)[:, None])[..., None]
+        + rest[..., None]
+    )
     boundary = 1.1 * trust[:, 0] * (np.log((edge + 0.04) / (1.04 - edge)) + 0.7)
     expected = np.c_[scores.transpose(0, 2, 1).reshape(21, 6), boundary, shares * familiar]
     assert_allclose(pooling(opinions, 1), expected, atol=1e-4)

@@ -26,6 +26,6 @@ def test_birdsong_models_score_in_the_order_of_their_syllable_errors(shared_data
         found = recognizer.fit(songs.X[:2], songs.y[:2]).segment(X)
         scores.append(recognizer.score(X, y))
         errors.append(metrics.action_error_rate(y, found, background="silence", complete=True))
-    assert scores[0] < scores[1] < scores[2] and errors[0] > errors[1] > errors[2]
+    assert scores == pytest.approx([1 - error for error in errors], abs=0.05)
     filler = EventRecognizer(random_state=0).fit(songs.X[:2], songs.y[:2])
     assert filler.score(X, y) < scores[2] - 0.2

@@ -140,7 +140,7 @@ def closeness(
     /,
 ) -> ndarray: ...
 def pool_opinions(
-    opinions: list[tuple[ndarray, float, ndarray]],
+    opinions: list[tuple[ndarray, float, ndarray, float]],
     boundary: ndarray,
     closeness: ndarray,
     phase_shares: ndarray,

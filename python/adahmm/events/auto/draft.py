@@ -64,8 +64,11 @@ class Draft:
         has_background = self.task.background is not None
         is_named = np.arange(len(weights)) != self.task.background
         floor = options.least_probability
+        # Whoever wants fewer events from the frames wants fewer from the boundaries too.
+        caution = 1 if self.frame_weight else 2 * self.observations / options.observations[0]
         return Pooling(
             priors=np.array(priors, np.float32),
+            weights=(*options.opinion_weights, 1.0),
             temper=models.temper,
             phase_shares=np.array(models.phase_shares, np.float32),
             class_weights=np.array(weights, np.float32),
@@ -78,7 +81,7 @@ class Draft:
             frame_weight=step * self.frame_weight,
             least_frame_score=options.least_frame_score,
             least_trust=0.0 if has_background else floor,
-            boundary_weight=self.boundary_weight,
+            boundary_weight=self.boundary_weight * min(1, caution),
             boundary_floor=floor,
             boundary_bias=self._usual_odds + self.boundary_bias,
         )

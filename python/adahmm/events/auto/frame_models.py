@@ -47,7 +47,6 @@ class FrameModels:
         lengths: Lengths,
         options: Options,
     ) -> None:
-        options = options.for_labels(lengths.usual_count)
         self._task, self._timeline, self._options = task, timeline, options
         self._rng = rng = np.random.default_rng(task.seed)
         anywhere = rng.integers(timeline.bounds[-1, 1], size=options.general_rows)
@@ -191,4 +190,5 @@ class FrameModels:
             :, np.arange(len(rows)), codes[rows]
         ]
         likelihoods = np.log(shares.sum(axis=2) + 0.02 / self._task.n_classes).sum(axis=1)
-        return float(_TEMPERS[likelihoods.argmax()])
+        best = float(_TEMPERS[likelihoods.argmax()])
+        return best if is_hidden.any() else min(best, self._options.blind_temper)

@@ -13,8 +13,8 @@ class Options:
     """
 
     # Windows. Long ones have few independent examples, so they are held back while labels are few.
-    longest_window: float = 0.5  # of the longest class
-    long_window_cost: float = 2.0  # for a window of one event
+    longest_window: float = 0.4  # of the longest class
+    long_window_cost: float = 3.0  # for a window of one event
     linear_range: float = 4.0  # deviations, beyond which features are compressed
     least_variance: float = 1e-3  # of a standardised feature
     most_channels: int = 128
@@ -43,6 +43,7 @@ class Options:
     general_share: float = 0.3  # of the covariance of all frames, added to that within classes
     recording_share: float = 0.6  # the same for the covariance between recordings
     diagonal_share: float = 0.35
+    blind_temper: float = 0.4  # the most that its logits count, if no event can be held out
     least_reach: float = 6.0  # deviations from every class, beyond which a frame is something new
 
     # Durations.
@@ -51,13 +52,14 @@ class Options:
     stray_share: float = 0.005  # of events with a length unlike any that was labelled
 
     # Pooling. The first value of each tuple is kept unless held-out events clearly prefer another.
-    observations: tuple[float, ...] = (12.0, 5.0, 24.0, 2.0)  # that a typical event counts as
+    observations: tuple[float, ...] = (12.0, 5.0, 24.0, 1.5)  # that a typical event counts as
     boundary_weight: tuple[float, ...] = (1.1, 0.5, 2.0)
     place_weight: tuple[float, ...] = (6.0, 12.0, 0.0)
-    least_gain: float = 0.15  # over the root of the number of held-out events
+    least_gain: float = 0.3  # over the root of the number of held-out events
     most_frame_error: float = 0.08  # for frames to be believed one by one
     share_power: float = 0.25  # of how common a class is, in every frame
     length_power: float = 0.5  # a frame of a longer class weighs less, by this power
+    opinion_weights: tuple[float, float] = (1.0, 1.0)  # of the trees, and of the discriminant
     phase_floor: float = 0.2
     least_frame_score: float = -60.0  # nats that one frame can count against a class
     phase_weight: float = 0.6
@@ -95,16 +97,18 @@ class Options:
     hmm_temperature: float = 4.0  # features are correlated, so likelihoods are too sure
 
     def for_labels(self, per_class: float) -> Self:
-        """The options above suit up to ten labels a class. More can carry longer windows, more
-        trees and less steadying."""
-        plenty = min(max(per_class / 10, 1), 9) ** 0.5
+        """The options above suit ten labels a class. More can carry longer windows, more trees and
+        less steadying. Fewer need more steadying, and misjudge how common the classes are."""
+        plenty = min(per_class / 10, 9) ** 0.5
+        more, fewer = max(plenty, 1), min(plenty, 1)
         return replace(
             self,
-            longest_window=self.longest_window * plenty,
-            long_window_cost=self.long_window_cost * 10 / per_class,
-            n_trees=int(self.n_trees * min(plenty, 2)),
-            n_boundary_trees=int(self.n_boundary_trees * min(plenty, 2)),
-            general_share=self.general_share / plenty,
-            recording_share=self.recording_share / plenty,
-            diagonal_share=self.diagonal_share / plenty,
+            longest_window=self.longest_window * more,
+            long_window_cost=self.long_window_cost * (10 / per_class) ** 1.4,
+            n_trees=int(self.n_trees * min(more, 2)),
+            n_boundary_trees=int(self.n_boundary_trees * min(more, 2)),
+            general_share=self.general_share / more,
+            recording_share=self.recording_share / more,
+            diagonal_share=1 - (1 - self.diagonal_share / more) * fewer,
+            share_power=self.share_power * fewer**4,
         )

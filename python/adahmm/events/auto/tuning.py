@@ -94,6 +94,8 @@ def _choose(draft: Draft, trial: Trial, choices: dict[str, tuple[float, ...]]) -
     if not trial.is_honest or not choices:
         return draft
     best, margin = trial.merit(draft), draft.options.least_gain / np.sqrt(trial.n_events)
+    if draft.task.validation is not None:  # judged with the very models that will be used
+        margin /= 2
     for name, values in choices.items():
         if best + margin >= 1:
             break

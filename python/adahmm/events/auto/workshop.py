@@ -42,6 +42,7 @@ class Workshop:
 
         The order of events comes from those that are `known`, and elsewhere from that sample.
         """
+        options = options.for_labels(lengths.usual_count)
         task, size, step = self.task, self.task.n_classes, lengths.step(options)
         models = FrameModels(task, self.timeline, events, is_whole, lengths, options)
         n_frames = options.survey_rows * step
@@ -63,8 +64,7 @@ class Workshop:
             repeats=labelled_successions(self.named(self.labels), size).diagonal().clip(max=1),
             observations=observations,
             share_power=options.share_power * (1 + labelled),
-            boundary_weight=options.boundary_weight[0]
-            * min(1, 2 * observations / options.observations[0]),
+            boundary_weight=options.boundary_weight[0],
         )
         return learn_order(draft, survey, known, self.n_frames, options.order_rounds), survey
 

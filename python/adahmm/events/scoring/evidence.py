@@ -40,6 +40,7 @@ class Opinions:
 @stored(
     "scoring.Pooling",
     "priors",
+    "weights",
     "temper",
     "phase_shares",
     "class_weights",
@@ -59,6 +60,7 @@ class Pooling:
     """The mean log-probability over the opinions, weighted so that it adds up over time."""
 
     priors: Singles  # (3, classes, phases), factors on the votes, the logits and the others
+    weights: tuple[float, float, float]  # of the same three
     temper: float  # multiplies the logits
     phase_shares: Singles  # (classes, phases), as the priors have them
     class_weights: Singles  # (classes,), the observations that a frame of each counts as
@@ -77,9 +79,12 @@ class Pooling:
         """(frames, columns): phases x classes scores, one for a boundary, and classes shares."""
         size, outputs = self.phase_shares.size, opinions.readout
         sources = [
-            (outputs[:size], 0.0, self.priors[0]),
-            (outputs[size + 2 :], self.temper, self.priors[1]),
-            *((other.repeat(N_PHASES, axis=0), 0.0, self.priors[2]) for other in opinions.others),
+            (outputs[:size], 0.0, self.priors[0], self.weights[0]),
+            (outputs[size + 2 :], self.temper, self.priors[1], self.weights[1]),
+            *(
+                (other.repeat(N_PHASES, axis=0), 0.0, self.priors[2], self.weights[2])
+                for other in opinions.others
+            ),
         ]
         numbers = (
             *(self.least_probability, self.phase_floor, self.phase_weight),

@@ -150,8 +150,10 @@ def _with_better_detail(
     """
     coarse = data.with_recipe(detail=False)
     rival = evaluate(recognizer, coarse.X, coarse.y, complete=coarse.complete)
-    options = (data, evaluation), (coarse, rival)
-    return max(options, key=lambda option: option[1].by_class["frame_f1"].mean())
+    lead = evaluation.by_class["frame_f1"].mean() - rival.by_class["frame_f1"].mean()
+    # The many columns must win by more than the estimate's standard error.
+    doubt = (rival.frame_accuracy.high - rival.frame_accuracy.low) / 3.3
+    return (data, evaluation) if lead > doubt else (coarse, rival)
 
 
 def _load(path: FilePath) -> tuple[EventRecognizer, list[Path]]:

@@ -52,11 +52,11 @@ def are_pieces(timeline: Timeline, labels: Spans, options: Options) -> bool:
         rows = np.concatenate([rows, np.broadcast_to(more, (3, *more.shape))], axis=1)
         codes = np.append(codes, np.full(len(more), codes[0] + 1))
     own = _own_chances(rows, codes)[:, : len(labels)]
-    drops = (own[0] - own[1:])[has_room]
     lead = own[0].mean() - 1 / len(np.unique(codes))
-    if len(drops) < 4 or lead <= 0:
-        return False
-    return bool(drops.mean() + 2 * drops.std() / np.sqrt(len(drops)) < options.least_edge * lead)
+    # A piece may well begin or end with its event, so one side without an edge is enough.
+    sides = [drops[room] for drops, room in zip(own[0] - own[1:], has_room, strict=True)]
+    most = [d.mean() + 2 * d.std(ddof=1) / np.sqrt(len(d)) for d in sides if len(d) >= 3]
+    return bool(lead > 0 and min(most, default=1) < options.least_edge * lead)
 
 
 def _describe(frames: Singles) -> Floats:

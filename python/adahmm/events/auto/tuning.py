@@ -121,7 +121,8 @@ def _trust_single_frames(draft: Draft, trial: Trial, survey: Sample) -> Draft:
             bold, boundary_weight=draft.boundary_weight / 2, boundary_bias=-draft.most_boundary_odds
         )
     # With hardly an error, a small loss comes from the rows being coarser than the frames.
-    if trial.merit(bold) < trial.merit(draft) - (0.05 if error < 0.01 else 0.005):
+    slack = 0.05 if error < 0.01 else 0.005
+    if (trial.is_honest or error > 0) and trial.merit(bold) < trial.merit(draft) - slack:
         return draft
     (found, expected), (usual, _) = _counts(bold, survey), _counts(draft, survey)
     return bold if found <= 1.2 * max(expected, usual) else draft

@@ -184,3 +184,8 @@ def test_wrong_use():
         fit("auto", X, FEW, (X[0][:, :2], Y[0]))
     with pytest.raises(ValueError, match="validation must be a pair"):
         fit("auto", X, FEW, X)
+
+
+@pytest.mark.parametrize("option", [{"classifier": LogisticRegression()}, {"hmm": GaussianHMM(2)}])
+def test_a_background_with_no_frame_to_learn_from(option):
+    assert fit("auto", X, Y, background="other", **option).score(X_TEST, Y_TEST) == 1

@@ -19,7 +19,7 @@ from adahmm._support.types import Floats, Integers, Spans
 from adahmm.events.folds import deal_folds
 from adahmm.events.outcomes import Outcomes
 from adahmm.events.recognizer import EventRecognizer
-from adahmm.events.spans import covering, lengths_of, merged, shifted
+from adahmm.events.spans import covering, frames_by_class, lengths_of, merged, shifted
 from adahmm.events.timeline import Timeline
 from adahmm.events.training import given_for, read_for, read_training, with_gaps_filled
 
@@ -147,8 +147,13 @@ class _CrossValidation:
             survey = self._timeline.sample(n_frames, n_frames // 4 + 1, self.rng)
             regions = merged(np.r_[self._timeline.around(hidden, int(2 * scale)), survey])
             found, confusions = self._decode(fitted, regions, survey)
-            parts.append((np.flatnonzero(is_hidden & is_judged), Outcomes.of(hidden, found, size)))
+            has_data = frames_by_class(found, size, *hidden[:, :2].T).any(axis=1)
+            if has_data.any():
+                rows = np.flatnonzero(is_hidden & is_judged)[has_data]
+                parts.append((rows, Outcomes.of(hidden[has_data], found, size)))
             beliefs += confusions / confusions.sum()
+        if not parts:
+            raise ValueError("y has too few labels to hold any out: X is missing where they lie")
         rows = np.concatenate([rows for rows, _ in parts])
         fields = zip(*(vars(outcomes).values() for _, outcomes in parts), strict=True)
         labelled = np.bincount(self.events[:, 2], lengths_of(self.events), size)
@@ -239,7 +244,8 @@ def _summarise(
 
 def _interval(estimate: Floats, draws: Floats, n_events: int, n_units: int) -> Estimate:
     """Worked out in angles, in which a fraction's doubt does not depend on its size."""
-    angle = np.arcsin(np.sqrt(np.clip(estimate, 0, 1)))
+    estimate = np.clip(estimate, 0, 1)
+    angle = np.arcsin(np.sqrt(estimate))
     # Resampling cannot show a mistake that never happened, so the count of events sets a floor.
     variance = max(np.arcsin(np.sqrt(draws.clip(0, 1))).var(), 1 / (4 * n_events))
     reach = stdtrit(max(n_units, 5), 0.95) * np.sqrt(variance + _NEW_RECORDINGS**2)

@@ -108,7 +108,9 @@ def time_scale(timeline: Timeline, labels: Spans, options: Options, n_jobs: int 
     codes = np.unique(codes, return_inverse=True)[1]
     centres, counts = class_means(rows, codes), np.bincount(codes)
     within = np.sum((rows - centres[codes]) ** 2, axis=0) / max(len(codes) - len(counts), 1)
-    ratios = (centres.var(axis=0, ddof=1) - within * np.mean(1 / counts)).clip(0) / (within + 0.1)
+    ratios = (centres.var(axis=0, ddof=int(len(counts) > 1)) - within * np.mean(1 / counts)).clip(
+        0
+    ) / (within + 0.1)
     merits = ratios.reshape(len(halves), 2, width)[:, 0].sum(axis=1) + 1e-9
     return 2 * halves[np.flatnonzero(merits >= 0.8 * merits.max())[-1]] + 1
 
@@ -131,6 +133,8 @@ def widened(timeline: Timeline, labels: Spans, n_classes: int, width: int) -> tu
     events = np.column_stack(
         [grid.starts[is_first], grid.stops[np.r_[is_first[1:], True]], codes[is_first]]
     )
+    if len(np.unique(codes)) < len(np.unique(labels[:, 2])):  # no class may be voted away
+        return labels, _SURE
     wrong = 1 - own[np.arange(len(codes)), codes].sum() / own.sum()
     return events, min(_SURE, -np.log(max(wrong, 1e-30) / n_classes))
 

@@ -11,6 +11,7 @@ from adahmm.events.scoring import (
     Classifier,
     Context,
     Filled,
+    Linear,
     LogSumGroups,
     Scorer,
     Softmax,
@@ -59,11 +60,17 @@ class UserModels:
         scorers = []
         if self._generals:
             scorers.append(Scorer(None, self._adapted(self._events[np.unique(self._owners[rows])])))
-        if (classifier := self._task.classifier) is not None:
+        present = np.unique(self._codes[rows])  # a background may have no examples
+        if (classifier := self._task.classifier) is not None and len(present) > 1:
             filled = Filled(observed_mean(self._columns, axis=1))
             examples = filled(self._columns[:, rows].T, Context())
             fitted = Classifier.fit(classifier, examples, self._codes[rows], self._task.seed)
-            scorers.append(Scorer(self._windows, Steps([filled, fitted])))
+            scorers.append(
+                Scorer(
+                    self._windows,
+                    Steps([filled, fitted, Linear(np.eye(self._task.n_classes)[present])]),
+                )
+            )
         return scorers
 
     def _adapted(self, events: Spans) -> Step:
@@ -79,7 +86,12 @@ class UserModels:
             for own in (events[events[:, 2] == code] for code in range(task.n_classes))
         ]
         banks = [
-            stack([adapt_to(general, template, pieces, update, **prior) for pieces in classes])
+            stack(
+                [
+                    adapt_to(general, template, own or task.training.recordings, update, **prior)
+                    for own in classes
+                ]
+            )
             for general, template in self._generals
         ]
         by_class = LogSumGroups(task.n_classes), Softmax(self._options.hmm_temperature)

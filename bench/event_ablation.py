@@ -26,8 +26,8 @@ STAGES = {
     "Boundary detector": ("10 events", {"n_boundary_trees": 0}),
     "Order and shares from unlabelled data": ("10 events", {"order_rounds": 0}),
     "Places": ("10 events", {"least_plan": np.inf}),
-    "Consensus of drawn paths, against one path": ("10 events", {"n_draws": 1}),
-    "Tuning": ("10 events", {"least_gain": np.inf, "count_tolerance": np.inf}),
+    "Consensus of drawn paths, against one draw": ("10 events", {"n_draws": 1, "least_chance": -1}),
+    "Choosing weights on held-out events": ("10 events", {"least_gain": (np.inf, np.inf)}),
     "Growing points into events": ("points", {"completion_rounds": 0}),
     "Finding the background": ("background", {"completion_rounds": 0}),
 }

@@ -55,7 +55,7 @@ def _fit(shop: Workshop, bar: Any) -> EventModel:
     bar.update()
 
     trial = _trial(shop, draft, events, plan, offsets)
-    draft = tune(draft, trial, survey, events)
+    draft = tune(draft, trial, survey)
     bar.update()
 
     places = None

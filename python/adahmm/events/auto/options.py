@@ -55,7 +55,8 @@ class Options:
     observations: tuple[float, ...] = (12.0, 5.0, 24.0, 1.5)  # that a typical event counts as
     boundary_weight: tuple[float, ...] = (1.1, 0.5, 2.0)
     place_weight: tuple[float, ...] = (6.0, 12.0, 0.0)
-    least_gain: float = 0.3  # over the root of the number of held-out events
+    # Over the root of the number of events: held out, which weaker models judge, or for validation.
+    least_gain: tuple[float, float] = (0.6, 0.15)
     most_frame_error: float = 0.08  # for frames to be believed one by one
     share_power: float = 0.25  # of how common a class is, in every frame
     length_power: float = 0.5  # a frame of a longer class weighs less, by this power
@@ -64,7 +65,6 @@ class Options:
     least_frame_score: float = -60.0  # nats that one frame can count against a class
     phase_weight: float = 0.6
     least_probability: float = 0.05
-    count_tolerance: float = 0.15  # between the events found and what their durations imply
 
     # Decoding.
     confidence_firmness: float = 4.0  # nats that hold the calibration to its usual powers

@@ -71,7 +71,7 @@ class Trial:
         return Confidence(first, second, UNCALIBRATED.floor)
 
 
-def tune(draft: Draft, trial: Trial, survey: Sample, labelled: Spans) -> Draft:
+def tune(draft: Draft, trial: Trial, survey: Sample) -> Draft:
     task, options = draft.task, draft.options
     if trial.n_events == 0:
         return draft
@@ -83,19 +83,15 @@ def tune(draft: Draft, trial: Trial, survey: Sample, labelled: Spans) -> Draft:
     if task.penalty is not None:
         return _choose(draft, trial, choices)
     choices |= {"observations": options.observations, "boundary_weight": options.boundary_weight}
-    draft = _trust_single_frames(_choose(draft, trial, choices), trial, survey)
-    # Validation labels show how many events there are, and clear frames need no help.
-    is_settled = draft.frame_weight or task.validation is not None
-    return draft if is_settled else _match_count(draft, survey, labelled)
+    return _trust_single_frames(_choose(draft, trial, choices), trial, survey)
 
 
 def _choose(draft: Draft, trial: Trial, choices: dict[str, tuple[float, ...]]) -> Draft:
     """Moves each number in turn, but only for a gain that chance would seldom give."""
     if not trial.is_honest or not choices:
         return draft
-    best, margin = trial.merit(draft), draft.options.least_gain / np.sqrt(trial.n_events)
-    if draft.task.validation is not None:  # judged with the very models that will be used
-        margin /= 2
+    least_gain = draft.options.least_gain[draft.task.validation is not None]
+    best, margin = trial.merit(draft), least_gain / np.sqrt(trial.n_events)
     for name, values in choices.items():
         if best + margin >= 1:
             break
@@ -126,20 +122,6 @@ def _trust_single_frames(draft: Draft, trial: Trial, survey: Sample) -> Draft:
         return draft
     (found, expected), (usual, _) = _counts(bold, survey), _counts(draft, survey)
     return bold if found <= 1.2 * max(expected, usual) else draft
-
-
-def _match_count(draft: Draft, survey: Sample, labelled: Spans) -> Draft:
-    """Shifts the odds of a boundary until events are about as long as the labelled ones."""
-    spread = np.log(lengths_of(labelled)).std()
-    tolerance = draft.options.count_tolerance + spread / np.sqrt(len(labelled))
-    for _ in range(3):
-        found, expected = _counts(draft, survey)
-        excess = np.log(found / expected)
-        if abs(excess) <= tolerance:
-            break
-        shift = -4 * (excess - np.sign(excess) * tolerance / 2)
-        draft = replace(draft, boundary_bias=float(np.clip(draft.boundary_bias + shift, -4, 3)))
-    return draft
 
 
 def _counts(draft: Draft, survey: Sample) -> tuple[int, float]:

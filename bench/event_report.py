@@ -41,7 +41,7 @@ def read_results(paths):
 
 
 def summary(results):
-    """Both methods' means, and every case in which the forest finds the events better."""
+    """Both methods' means, and the cases in which the forest does better."""
 
     def cell(method, labelling):
         if labelling not in COVERS[method]:
@@ -54,15 +54,18 @@ def summary(results):
         [title, *(cell(method, labelling) for labelling in LABELLINGS)]
         for method, title in ((OURS, "adahmm"), (FOREST, "Windowed forest"))
     ]
-    gaps = [
-        results[FOREST, each][corpus]["event_f1"] - results[OURS, each][corpus]["event_f1"]
-        for each in FOREST_LABELLINGS
-        for corpus in CORPORA
-    ]
-    behind = [gap for gap in gaps if gap > 0]
-    verdict = f"The forest has the higher event F1 in {len(behind)} of the {len(gaps)} cases"
-    verdict += f", by at most {max(behind):.1f} points." if behind else "."
-    return f"{_table(['Event F1 / frame accuracy, %', *LABELLINGS], rows)}\n\n{verdict}"
+    verdicts = []
+    for measure, name in (("event_f1", "event F1"), ("frame_accuracy", "frame accuracy")):
+        gaps = [
+            results[FOREST, each][corpus][measure] - results[OURS, each][corpus][measure]
+            for each in FOREST_LABELLINGS
+            for corpus in CORPORA
+        ]
+        behind = [gap for gap in gaps if gap > 0]
+        verdict = f"The forest has the higher {name} in {len(behind)} of the {len(gaps)} cases"
+        verdicts.append(verdict + (f", by at most {max(behind):.1f} points." if behind else "."))
+    table = _table(["Event F1 / frame accuracy, %", *LABELLINGS], rows)
+    return "\n".join([table, "", *verdicts])
 
 
 def by_corpus(results, measure):

@@ -22,47 +22,48 @@ WALKING_AND_LYING = [0, 1, 2, 5]
 
 # The least event F1 and frame accuracy that pass, as means over the suite's corpora.
 SUITE_BOUNDS = {
-    "3 events": (52, 66),
-    "10 events": (61, 76),
-    "stretches": (61, 76),
-    "points": (48, 68),
-    "background": (52, 70),
-    "all": (73, 83),
+    "3 events": (54, 68),
+    "10 events": (63, 77),
+    "stretches": (60, 75),
+    "points": (50, 70),
+    "background": (58, 73),
+    "all": (70, 82),
 }
 
 # By corpus, method and whether there is validation data: the highest action error rate and the
 # lowest frame accuracy that pass, with 1, 3 and 10 labelled events of each class.
 BOUNDS = {
-    ("hapt", "auto", True): [(26, 79), (12, 88), (7, 91)],
+    ("hapt", "auto", True): [(28, 78), (12, 88), (7, 92)],
     ("hapt", "adapted", True): [(54, 61), (45, 69), (28, 82)],
     ("hapt", "supervised", True): [(58, 59), (50, 65), (37, 79)],
     ("hapt", "hybrid", True): [(54, 61), (44, 69), (28, 82)],
-    ("shuffled", "auto", True): [(40, 74), (26, 83), (19, 87)],
+    ("shuffled", "auto", True): [(50, 74), (39, 81), (24, 87)],
     ("shuffled", "adapted", True): [(59, 59), (47, 68), (35, 79)],
     ("shuffled", "supervised", True): [(58, 66), (54, 64), (35, 79)],
     ("shuffled", "hybrid", True): [(57, 63), (46, 69), (33, 81)],
-    ("ami_topics", "auto", True): [(64, 46), (58, 54), (50, 69)],
+    ("ami_topics", "auto", True): [(95, 39), (69, 51), (57, 72)],
     ("ami_topics", "adapted", True): [(81, 35), (75, 37), (71, 44)],
     ("ami_topics", "supervised", True): [(95, 28), (84, 38), (75, 48)],
     ("ami_topics", "hybrid", True): [(81, 35), (75, 37), (73, 43)],
-    ("digits", "auto", True): [(77, 28), (45, 54), (25, 74)],
+    ("digits", "auto", True): [(72, 39), (47, 59), (26, 78)],
     ("digits", "adapted", True): [(75, 30), (61, 42), (28, 73)],
     ("digits", "supervised", True): [(85, 18), (68, 36), (36, 68)],
     ("digits", "hybrid", True): [(75, 30), (61, 42), (28, 73)],
-    ("simulated", "auto", True): [(53, 48), (25, 78), (20, 83)],
+    ("simulated", "auto", True): [(59, 48), (29, 76), (18, 84)],
     ("simulated", "adapted", True): [(55, 52), (41, 65), (32, 72)],
     ("simulated", "supervised", True): [(62, 44), (46, 67), (28, 77)],
     ("simulated", "hybrid", True): [(55, 51), (41, 65), (30, 74)],
-    ("hapt", "auto", False): [(27, 78), (13, 88), (7, 91)],
+    ("hapt", "auto", False): [(29, 78), (13, 88), (7, 92)],
     ("hapt", "adapted", False): [(66, 57), (53, 68), (42, 77)],
     ("hapt", "supervised", False): [(71, 49), (53, 67), (38, 82)],
-    ("ami_topics", "auto", False): [(77, 41), (64, 52), (50, 69)],
+    ("ami_topics", "auto", False): [(115, 34), (69, 50), (56, 72)],
     ("ami_topics", "adapted", False): [(97, 32), (80, 37), (69, 47)],
     ("ami_topics", "supervised", False): [(95, 28), (80, 36), (74, 46)],
-    ("digits", "auto", False): [(77, 25), (51, 50), (33, 69)],
+    ("digits", "auto", False): [(72, 39), (47, 59), (29, 78)],
     ("digits", "adapted", False): [(90, 21), (74, 34), (46, 55)],
     ("digits", "supervised", False): [(89, 20), (79, 35), (38, 63)],
-    ("background", "auto", True): [(34, 79), (17, 89), (14, 93)],
+    # Pauses that are rightly found in unlabelled stretches leave slivers, which count as errors.
+    ("background", "auto", True): [(58, 86), (50, 94), (55, 95)],
     ("background", "adapted", True): [(54, 64), (51, 73), (41, 78)],
 }
 

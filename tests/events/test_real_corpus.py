@@ -1,8 +1,13 @@
+from itertools import pairwise
+
+import pandas as pd
 import pytest
 
 from accuracy.corpora import load_events
 from accuracy.labellings import whole_events
 from accuracy.measures import action_error_rate, frame_accuracy
+from adahmm import folders
+from adahmm.io import read_events
 from events.toy import fit
 
 
@@ -16,3 +21,42 @@ def test_phone_recordings_from_three_events_a_class(
     predicted = fit(method, X, whole_events(y, seed=0, per_class=3)).predict(new)
     assert action_error_rate(truth, predicted) <= most_errors
     assert frame_accuracy(truth, predicted) >= least_accuracy
+
+
+def test_the_second_half_of_a_scripted_recording_needs_no_first_half(shared_data):
+    (X, y), (new, truth) = (load_events(shared_data, "hapt", split) for split in ("train", "valid"))
+    recognizer = fit("auto", X, whole_events(y, seed=0, per_class=10))
+    assert recognizer.settings_["use_position"]
+
+    def halves(arrays):
+        return [array[len(array) // 2 :] for array in arrays]
+
+    in_context = frame_accuracy(halves(truth), halves(recognizer.predict(new)))
+    assert frame_accuracy(halves(truth), recognizer.predict(halves(new))) > in_context - 3
+
+
+def test_models_of_one_example_do_not_flood_a_meeting_with_events(shared_data):
+    (X, y), (new, truth) = (load_events(shared_data, "ami_topics", s) for s in ("train", "valid"))
+    predicted = fit("supervised", X, whole_events(y, seed=0, per_class=1)).predict(new)
+    assert action_error_rate(truth, predicted) < 110
+
+
+def test_doubled_syllables_are_counted(shared_data):
+    def count_doubles(songs):
+        syllables = ([e.label for e in song if e.label != "silence"] for song in songs)
+        return sum(pair == ("e", "e") for song in syllables for pair in pairwise(song))
+
+    songs = folders.read_folder(shared_data / "media" / "finch")
+    found = fit("auto", songs.X[:6], songs.y[:6], background="silence").segment(songs.X[6:])
+    assert count_doubles(songs.y[6:]) == 15
+    assert count_doubles(found) == pytest.approx(15, abs=2)
+
+
+@pytest.mark.parametrize("n_bouts", [6, 10])
+def test_raw_coordinates_do_not_make_one_long_bout(shared_data, n_bouts):
+    mice = shared_data / "media" / "mice"
+    table = pd.read_csv(mice / "pair.dlc.csv", header=[0, 1, 2, 3], index_col=0)
+    x = table.loc[:, [name[-1] != "likelihood" for name in table.columns]].to_numpy()
+    bouts = read_events(mice / "pair.boris.csv", 30)[:n_bouts]
+    share = (fit("auto", x, bouts, background="other").predict(x) != "other").mean()
+    assert 0.05 < share < 0.35  # the truth is 0.12

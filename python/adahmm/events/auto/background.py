@@ -45,7 +45,7 @@ def first_guess(
 def handicaps(
     scores: Singles, positions: Integers, events: Spans, code: int, options: Options
 ) -> Singles:
-    """(classes,) additions to held-out `scores`, with which most labels beat the background.
+    """(classes,) additions to held-out `scores`, with which enough labels beat the background.
 
     A common class fills much of the background's first examples, which would else swallow it.
     """

@@ -85,7 +85,7 @@ class Options:
     place_blur: float = 0.06  # of a recording's length
     plan_rounds: int = 2
     completion_rounds: int = 2  # of growing labels into events, or of finding the background
-    least_recall: float = 0.6  # of held-out labelled frames, while the background is sought
+    least_recall: float = 0.3  # of held-out labelled frames, while the background is sought
     sure_share: float = 0.5  # of an event around a point, that the first round learns from
     least_edge: float = 0.45  # labels whose edges show less of a change of class are pieces
 

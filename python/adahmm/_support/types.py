@@ -15,8 +15,5 @@ FilePath = str | os.PathLike[str]
 Recording = NDArray[Any]
 """(frames, features), in float32 or float64."""
 
-Rows = NDArray[np.float32]
-"""(frames, columns) summaries of the windows around some frames."""
-
 Spans = NDArray[np.intp]
 """(events, 3): the start, stop and class code of each event, in order."""

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from adahmm._support.types import Booleans, Floats, Integers, Spans
-from adahmm.events.spans import covering, frames_by_class, lengths_of
+from adahmm.events.spans import covering, frames_by_class, lengths_of, middles_of
 from adahmm.metrics.comparison import Comparison
 
 
@@ -33,7 +33,7 @@ class Outcomes:
         is_hit = np.zeros(len(events), bool)
         is_hit[Comparison([events], [found]).matches().true_hits] = True
         hosts, hosted = (
-            covering(events, found[:, :2].sum(axis=1) // 2),
+            covering(events, middles_of(found)),
             np.zeros((len(events), n_classes)),
         )
         np.add.at(hosted, (hosts[hosts >= 0], found[hosts >= 0, 2]), 1)

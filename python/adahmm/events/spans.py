@@ -9,6 +9,10 @@ def lengths_of(spans: Spans) -> Integers:
     return spans[:, 1] - spans[:, 0]
 
 
+def middles_of(spans: Spans) -> Integers:
+    return (spans[:, 0] + spans[:, 1]) // 2
+
+
 def shifted(spans: Spans, frames: Integers | int) -> Spans:
     return spans + np.multiply.outer(frames, [1, 1, 0])
 

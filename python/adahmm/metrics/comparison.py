@@ -13,10 +13,7 @@ from numpy.typing import NDArray
 from rapidfuzz.distance import Levenshtein
 
 from adahmm._support.checks import check_number
-from adahmm._support.types import Spans
-
-Indices = NDArray[np.intp]
-Mask = NDArray[np.bool_]
+from adahmm._support.types import Booleans, Integers, Spans
 
 _EXPECTED_EDITS = 1000
 
@@ -64,10 +61,10 @@ class EventScores:
 class Matches:
     """Rows of a comparison's `true` and `predicted`: which count as events, and the hits' pairs."""
 
-    true_counts: Mask
-    predicted_counts: Mask
-    true_hits: Indices
-    predicted_hits: Indices
+    true_counts: Booleans
+    predicted_counts: Booleans
+    true_hits: Integers
+    predicted_hits: Integers
 
 
 class Comparison:
@@ -125,7 +122,7 @@ class Comparison:
         self._true_frames = np.add.reduceat(labelled[:, 1] - labelled[:, 0], firsts)
         self._known_frames = np.bincount(guess, shared, len(self.predicted))
 
-    def recording_of(self, spans: Spans) -> Indices:
+    def recording_of(self, spans: Spans) -> Integers:
         """The recording that each row of `true` or `predicted` lies in."""
         return np.searchsorted(self.origins, spans[:, 0], "right") - 1
 
@@ -134,7 +131,7 @@ class Comparison:
         unpredicted = self._unpredicted()[self.true[:, 2] == self.background]
         return float((self._shared[is_right].sum() + unpredicted.sum()) / self._true_frames.sum())
 
-    def confusions(self, n_classes: int) -> Indices:
+    def confusions(self, n_classes: int) -> Integers:
         """(true, predicted) frames. An extra last column has those with no prediction."""
         counts = np.zeros((n_classes, n_classes + 1))
         np.add.at(counts, (self.true[self._event, 2], self.predicted[self._guess, 2]), self._shared)
@@ -181,14 +178,14 @@ class Comparison:
         counts = int(found.true_counts.sum()), int(found.predicted_counts.sum())
         return EventScores(len(found.true_hits), *counts)
 
-    def boundary_shifts(self, overlap: float = 0.5) -> Indices:
+    def boundary_shifts(self, overlap: float = 0.5) -> Integers:
         """(hits, 2) frames by which predicted starts and stops are late. Points have no edges."""
         found = self.matches(overlap)
         shifts = self.predicted[found.predicted_hits, :2] - self.true[found.true_hits, :2]
         return shifts[self._has_edges[found.true_hits]]
 
     @functools.cached_property
-    def _is_judged(self) -> Mask:
+    def _is_judged(self) -> Booleans:
         """The predicted events that the labels say enough about: those that lie mostly on
         labelled frames, or cover most of a label. The rest only spill over from a gap."""
         is_judged = 2 * self._known_frames >= _lengths(self.predicted)
@@ -198,27 +195,27 @@ class Comparison:
     def _unpredicted(self) -> NDArray[np.floating]:
         return self._true_frames - np.bincount(self._event, self._shared, len(self.true))
 
-    def _may_join(self, spans: Spans) -> Mask:
+    def _may_join(self, spans: Spans) -> Booleans:
         return (spans[1:, 2] == spans[:-1, 2]) & self._per_frame[self.recording_of(spans[1:])]
 
 
-def _lengths(spans: Spans) -> Indices:
+def _lengths(spans: Spans) -> Integers:
     return spans[:, 1] - spans[:, 0]
 
 
-def _are_points(spans: Spans) -> Mask:
+def _are_points(spans: Spans) -> Booleans:
     """The spans of one frame that have a gap on both sides."""
     is_apart = np.r_[True, spans[1:, 0] > spans[:-1, 1], True]
     return (_lengths(spans) == 1) & is_apart[:-1] & is_apart[1:]
 
 
-def _end_to_end(tables: Sequence[Spans], origins: Indices) -> Spans:
+def _end_to_end(tables: Sequence[Spans], origins: Integers) -> Spans:
     spans = np.concatenate([np.empty((0, 3), np.intp), *tables])
     spans[:, :2] += np.repeat(origins[:-1], [len(table) for table in tables])[:, None]
     return spans
 
 
-def _join(spans: Spans, joins_next: Mask) -> tuple[Spans, Indices]:
+def _join(spans: Spans, joins_next: Booleans) -> tuple[Spans, Integers]:
     """The spans once joined, and the row that each starts at."""
     firsts = np.flatnonzero(np.r_[True, ~joins_next][: len(spans)])
     joined = spans[firsts]
@@ -226,13 +223,13 @@ def _join(spans: Spans, joins_next: Mask) -> tuple[Spans, Indices]:
     return joined, firsts
 
 
-def _bridged(spans: Spans, predicted: Spans) -> Mask:
+def _bridged(spans: Spans, predicted: Spans) -> Booleans:
     """For each gap between `spans`, whether one predicted span reaches across it."""
     begun_before = np.searchsorted(predicted[:, 0], spans[:-1, 1])
     return np.r_[0, predicted[:, 1]][begun_before] > spans[1:, 0]
 
 
-def _overlaps(a: Spans, b: Spans) -> tuple[Indices, Indices, Indices]:
+def _overlaps(a: Spans, b: Spans) -> tuple[Integers, Integers, Integers]:
     """The rows of `a` and of `b` that overlap, and by how many frames."""
     firsts = np.searchsorted(b[:, 1], a[:, 0], "right")
     counts = np.searchsorted(b[:, 0], a[:, 1]) - firsts

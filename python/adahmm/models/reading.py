@@ -1,6 +1,6 @@
 """How an HMM finds its columns in a table, and gives its samples the same form."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ from adahmm._data.corpus import as_corpus
 from adahmm._data.sequences import Corpus
 from adahmm._data.tables import TableReader, survey
 from adahmm.emissions.base import Emission
-from adahmm.emissions.layout import Column, Layout, Places
+from adahmm.emissions.layout import Layout, Places
 from adahmm.models.queries import QueriedModel
 
 
@@ -35,10 +35,6 @@ class ReadingModel(QueriedModel):
         names = getattr(self, "feature_names_in_", None)
         categories = self.reader_.categories if self.reader_ else {}
         return Layout(None if names is None else tuple(names), self.n_features_in_, categories)
-
-    def _positions(self, columns: Collection[Column]) -> Places:
-        """Where some columns are in the data, once it has been read."""
-        return self._layout().find(columns)
 
     def _routes_columns(self) -> bool:
         """Whether the chain is known to take some of the columns."""

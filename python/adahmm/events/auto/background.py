@@ -10,6 +10,7 @@ from adahmm.events.scoring.evidence import N_PHASES
 from adahmm.events.spans import (
     covering,
     lengths_of,
+    middles_of,
 )
 from adahmm.events.timeline import Timeline
 
@@ -72,7 +73,7 @@ def if_complete(timeline: Timeline, events: Spans, found: Spans, code: int) -> S
     bounds = run_bounds(timeline.recording_of(events[:, 0]))
     stretches = np.column_stack([events[bounds[:-1], 0], events[bounds[1:] - 1, 1]])
     named = found[(found[:, 2] != code) & (covering(stretches, found[:, 0]) >= 0)]
-    is_outside = covering(events, named[:, :2].sum(axis=1) // 2) < 0
+    is_outside = covering(events, middles_of(named)) < 0
     filled, sizes = fill_gaps(events, stretches, code), lengths_of(named)
     has_enough = len(filled) - len(events) >= _LEAST_GAPS
     return filled if has_enough and sizes[is_outside].sum() < 0.05 * sizes.sum() else None

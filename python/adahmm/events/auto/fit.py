@@ -22,7 +22,7 @@ from adahmm.events.auto.workshop import Workshop
 from adahmm.events.model import EventModel
 from adahmm.events.scoring.evidence import Evidence, Places
 from adahmm.events.scoring.offsets import Offsets
-from adahmm.events.spans import covering, lengths_of, sample_regions
+from adahmm.events.spans import covering, lengths_of, middles_of, sample_regions
 from adahmm.events.task import Task
 from adahmm.events.timeline import Grid, Timeline
 
@@ -107,7 +107,7 @@ def _with_plan(
     shares = draft.scores(survey)[:, -task.n_classes :]
 
     def plan_of(found: Spans) -> Plan:
-        unlabelled = found[covering(known, found[:, :2].sum(axis=1) // 2) < 0]
+        unlabelled = found[covering(known, middles_of(found)) < 0]
         return Plan.of(timeline, known, unlabelled, task.n_classes, options)
 
     plan = plan_of(draft.events_in(survey))

@@ -11,6 +11,7 @@ from adahmm.events.scoring import Windows
 from adahmm.events.spans import (
     frames_by_class,
     lengths_of,
+    middles_of,
     spread_over,
 )
 from adahmm.events.timeline import Grid, Timeline
@@ -98,7 +99,7 @@ def time_scale(timeline: Timeline, labels: Spans, options: Options, n_jobs: int 
     windows = Windows(
         timeline.scaling, options.linear_range, tuple(range(width)), (), summaries, 1.0, 0.05
     )
-    middles, codes = (chosen[:, 0] + chosen[:, 1]) // 2, chosen[:, 2]
+    middles, codes = middles_of(chosen), chosen[:, 2]
     if len(np.unique(codes)) < 2:
         anywhere = np.setdiff1d(spread_over(timeline.bounds, 40), middles)[: options.most_judged]
         order = np.argsort(np.append(middles, anywhere))

@@ -49,8 +49,8 @@ def bytes_per_iteration(client, model, bag, **arguments):
     learn = type(model)._learn
 
     def learn_then_count(self, *step):
-        learn(self, *step)
         totals.append(total())
+        return learn(self, *step)
 
     with mock.patch.object(type(model), "_learn", learn_then_count):
         clone(model).set_params(max_iter=7, tol=0).fit(bag, **arguments)

@@ -37,7 +37,7 @@ void require_distribution(const double* row, Index size, const char* name, Index
 }
 
 void require_shape(const py::array& array, const Shape& shape, const char* name) {
-  if (shape_of(array) != shape) {
+  if (!std::ranges::equal(std::span(array.shape(), array.ndim()), shape)) {
     refuse(name, " must have the shape ", describe(shape), ", not ", describe(shape_of(array)));
   }
 }

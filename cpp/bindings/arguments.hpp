@@ -26,6 +26,17 @@ inline Shape shape_of(const py::array& array) {
 
 void require_shape(const py::array& array, const Shape& shape, const char* name);
 
+// Whether all values are below `limit` in size. NaN is not.
+inline bool are_within(const Array& values, double limit) {
+  const auto is_within = [=](double value) { return std::abs(value) < limit; };
+  return std::count_if(values.data(), values.data() + values.size(), is_within) == values.size();
+}
+
+inline Eigen::Map<const Matrix> view_matrix(const Array& array, const char* name) {
+  if (array.ndim() != 2 || array.size() == 0) refuse(name, " must be a matrix that is not empty");
+  return {array.data(), array.shape(0), array.shape(1)};
+}
+
 // Refuses row `number` of an array unless it holds probabilities that add up to 1.
 void require_distribution(const double* row, Index size, const char* name, Index number);
 
@@ -54,6 +65,7 @@ struct MixtureArguments {
 void bind_inference(py::module_& module);
 void bind_emissions(py::module_& module);
 void bind_estimation(py::module_& module);
+void bind_starts(py::module_& module);
 void bind_search(py::module_& module);
 void bind_events(py::module_& module);
 void bind_event_scores(py::module_& module);

@@ -31,13 +31,36 @@ struct ChainJob : Observations, ChainArguments {
         ChainArguments(markov, data, states, will_count),
         scores(Shape{data.size(), std::ssize(chain.blocks)}),
         impossible_at(data.size()),
-        results{scores.mutable_data(), impossible_at.mutable_data()} {}
+        results{scores.mutable_data(), impossible_at.data()} {}
   void require_one_model() const {
     if (chain.blocks.size() != 1) refuse("only scoring takes a bank of models");
   }
 
+  // Refuses the first sequence in which no path survives, unless it has no weight.
+  void require_possible(const double* weights = nullptr) const {
+    for (Index n = 0; n < data.size(); ++n) {
+      if (impossible_at[n] < 0 || (weights && weights[n] == 0)) continue;
+      refuse("sequence ", data.numbers ? data.numbers[n] : n, " of ", data.name,
+             " is impossible under the model: no path has a probability above zero at frame ",
+             impossible_at[n]);
+    }
+  }
+
+  // Forward-backward. With `starts`, it fills those and `counts`, and returns the emissions' sums.
+  py::object smooth(const double* weights, double* starts) {
+    require_one_model();
+    results.starts = starts;
+    results.transitions = starts ? counts.mutable_data() : nullptr;
+    const py::object statistics = run([&](const Emissions& emissions) {
+      Sums sums = run_forward_backward(emissions, chain, weights, threads, results);
+      return starts ? std::optional(std::move(sums)) : std::nullopt;
+    });
+    require_possible(weights);
+    return statistics;
+  }
+
   Array scores;
-  Indices impossible_at;
+  std::vector<Index> impossible_at;
   Results results;
 };
 
@@ -47,7 +70,7 @@ const double* view_weights(const std::optional<Array>& weights, Index count) {
 }
 
 py::tuple forward(const py::tuple& data, const py::tuple& emission, const py::tuple& chain,
-                  ThreadArgument threads, bool filter) {
+                  ThreadArgument threads, bool filter, bool must_be_possible) {
   ChainJob job(data, emission, chain, threads);
   const Optional filtered(filter, {job.data.frames(), job.states});
   job.results.probabilities = filtered.data;
@@ -55,26 +78,35 @@ py::tuple forward(const py::tuple& data, const py::tuple& emission, const py::tu
     run_forward(emissions, job.chain, job.threads, job.results);
     return std::nullopt;
   });
-  return py::make_tuple(job.scores, job.impossible_at, filtered.object);
+  if (must_be_possible) job.require_possible();
+  return py::make_tuple(job.scores, filtered.object);
 }
 
 py::tuple forward_backward(const py::tuple& data, const py::tuple& emission, const py::tuple& chain,
-                           ThreadArgument threads, const std::optional<Array>& weights, bool smooth,
+                           ThreadArgument threads, const std::optional<Array>& weights,
                            bool count) {
   ChainJob job(data, emission, chain, threads, count);
-  job.require_one_model();
-  const double* weight = view_weights(weights, job.data.size());
-  const Optional posteriors(smooth, {job.data.frames(), job.states});
-  const Optional starts(count, {job.chain.states});
-  job.results.probabilities = posteriors.data;
-  job.results.starts = starts.data;
-  job.results.transitions = count ? job.counts.mutable_data() : nullptr;
-  const py::object statistics = job.run([&](const Emissions& emissions) {
-    Sums sums = run_forward_backward(emissions, job.chain, weight, job.threads, job.results);
-    return count ? std::optional(std::move(sums)) : std::nullopt;
-  });
-  return py::make_tuple(job.scores, job.impossible_at, posteriors.object, starts.object, job.counts,
-                        statistics);
+  Array posteriors(Shape{job.data.frames(), job.states});
+  std::vector<double> starts(job.chain.states);
+  job.results.probabilities = posteriors.mutable_data();
+  job.smooth(view_weights(weights, job.data.size()), count ? starts.data() : nullptr);
+  return py::make_tuple(job.scores, posteriors, job.counts);
+}
+
+// The E-step: weighted totals of the log-likelihood, frames, starts, transitions and emissions.
+py::tuple expect(const py::tuple& data, const py::tuple& emission, const py::tuple& chain,
+                 ThreadArgument threads, const std::optional<Array>& weights) {
+  ChainJob job(data, emission, chain, threads, true);
+  const double* given = view_weights(weights, job.data.size());
+  Array starts(job.chain.states);
+  const py::object statistics = job.smooth(given, starts.mutable_data());
+  double log_likelihood = 0, frames = 0;
+  for (Index n = 0; n < job.data.size(); ++n) {
+    const double weight = given ? given[n] : 1;
+    if (weight != 0) log_likelihood += weight * job.results.scores[n];
+    frames += weight * static_cast<double>(job.data.length(n));
+  }
+  return py::make_tuple(log_likelihood, frames, starts, job.counts, statistics);
 }
 
 py::tuple viterbi(const py::tuple& data, const py::tuple& emission, const py::tuple& chain,
@@ -87,11 +119,12 @@ py::tuple viterbi(const py::tuple& data, const py::tuple& emission, const py::tu
     run_viterbi(emissions, job.chain, job.threads, job.results);
     return std::nullopt;
   });
-  return py::make_tuple(job.scores, job.impossible_at, path);
+  job.require_possible();
+  return py::make_tuple(job.scores, path);
 }
 
-py::tuple draw_paths(const py::tuple& data, const py::tuple& emission, const py::tuple& chain,
-                     ThreadArgument threads, const Array& uniforms) {
+Indices draw_paths(const py::tuple& data, const py::tuple& emission, const py::tuple& chain,
+                   ThreadArgument threads, const Array& uniforms) {
   ChainJob job(data, emission, chain, threads);
   job.require_one_model();
   const Index count = uniforms.size() / job.data.frames();
@@ -106,7 +139,8 @@ py::tuple draw_paths(const py::tuple& data, const py::tuple& emission, const py:
     });
     return std::nullopt;
   });
-  return py::make_tuple(job.impossible_at, paths);
+  job.require_possible();
+  return paths;
 }
 
 py::object emission_scores(const py::tuple& data, const py::tuple& emission,
@@ -165,6 +199,7 @@ py::object weighted_statistics(const py::tuple& data, const py::tuple& emission,
 void bind_inference(py::module_& module) {
   module.def("forward", forward);
   module.def("forward_backward", forward_backward);
+  module.def("expect", expect);
   module.def("viterbi", viterbi);
   module.def("draw_paths", draw_paths);
   module.def("emission_scores", emission_scores);

@@ -69,6 +69,16 @@ class GaussianUpdate {
         prior_(prior),
         move_means_(move_means) {}
 
+  void weights(double floor, double* out) const {
+    const Index parts = old_.parts;
+    std::vector<double> counts(parts);
+    for (Index first = 0; first < old_.count(); first += parts) {
+      for (Index m = 0; m < parts; ++m) counts[m] = moments(first + m)[at_.count];
+      update_distribution(old_.weights + first, counts.data(), parts, prior_, true, floor,
+                          out + first);
+    }
+  }
+
   // Equations 4 and 7.
   void means(double* out) const {
     for (Index g = 0; g < old_.count(); ++g) {
@@ -161,5 +171,18 @@ class GaussianUpdate {
   Prior prior_;
   bool move_means_;
 };
+
+// How many times larger than a new variance the sums were that it is a difference of. They are as
+// large as the old Gaussian and its move.
+inline double cancellation(const MixtureParameters& old, const MixtureParameters& updated) {
+  double most = 0;
+  for (Index g = 0; g < old.count(); ++g) {
+    for (Index d = 0; d < old.features; ++d) {
+      const double move = updated.mean(g)[d] - old.mean(g)[d];
+      most = std::max(most, (old.variance(g, d) + move * move) / updated.variance(g, d));
+    }
+  }
+  return most;
+}
 
 }  // namespace adahmm

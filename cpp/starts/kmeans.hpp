@@ -8,11 +8,41 @@
 #include <atomic>
 #include <numeric>
 #include <random>
+#include <span>
 
 #include "base/multiply.hpp"
 #include "base/parallel.hpp"
 
 namespace adahmm {
+
+// Calls use(width), with a constant if it is small, so that loops over the features unroll.
+template <class Use>
+void with_width(Index width, Use use) {
+  with_fixed_size<6>(width, [&](auto fixed) {
+    if constexpr (fixed > 0) {
+      use(fixed);
+    } else {
+      use(width);
+    }
+  });
+}
+
+// The positions that have each label, in rising order.
+class Groups {
+ public:
+  Groups(std::span<const Index> labels, Index count) : firsts_(count + 1), members_(labels.size()) {
+    for (const Index label : labels) ++firsts_[label];
+    std::partial_sum(firsts_.begin(), firsts_.end(), firsts_.begin());
+    for (Index n = std::ssize(labels); n-- > 0;) members_[--firsts_[labels[n]]] = n;
+  }
+
+  std::span<const Index> operator[](Index label) const {
+    return {members_.data() + firsts_[label], members_.data() + firsts_[label + 1]};
+  }
+
+ private:
+  std::vector<Index> firsts_, members_;
+};
 
 class KMeans {
  public:
@@ -38,6 +68,8 @@ class KMeans {
     iterate(20);
   }
 
+  const Eigen::VectorXd& masses() const { return masses_; }
+
   Matrix centres;
   std::vector<Index> labels;
 
@@ -60,61 +92,80 @@ class KMeans {
       const double draw = std::ldexp(static_cast<double>(random() >> 11), -53) * totals.back();
       const Index chosen = std::ranges::upper_bound(totals, draw) - totals.begin();
       centres.row(c) = points_.row(chosen < size() ? chosen : c % size());
+      if (c + 1 == centres.rows()) return;
       each_range(static_cast<double>(10 + points_.cols()), [&](Index first, Index end) {
-        for (Index n = first; n < end; ++n) {
-          const double chance = weights_[n] * (points_.row(n) - centres.row(c)).squaredNorm();
-          chances[n] = c == 0 ? chance : std::min(chances[n], chance);
-        }
+        with_width(points_.cols(), [&](auto width) {
+          const Eigen::Map<const Eigen::VectorXd> centre(&centres(c, 0), width);
+          for (Index n = first; n < end; ++n) {
+            const Eigen::Map<const Eigen::VectorXd> point(points_.data() + n * width, width);
+            const double chance = weights_[n] * (point - centre).squaredNorm();
+            chances[n] = c == 0 ? chance : std::min(chances[n], chance);
+          }
+        });
       });
     }
   }
 
+  // Keeps the nearest centre so far for each point of a block, with a point in each lane.
+  struct Nearest {
+    const double* offsets;
+    double *nearness, *labels;
+    ADAHMM_INLINE void operator()(Index c, Index n, Doubles product) const {
+      const Doubles own = product + offsets[c], best = Doubles::load(nearness + n);
+      const Doubles label(static_cast<double>(c)), old = Doubles::load(labels + n);
+      const auto is_nearer = packet::pcmp_lt(best.lanes, own.lanes);
+      Doubles(packet::pselect(is_nearer, label.lanes, old.lanes)).store(labels + n);
+      max(best, own).store(nearness + n);
+    }
+  };
+
   // Returns how many points changed cluster.
   Index assign() {
-    const Index clusters = centres.rows(), width = points_.cols(),
-                stride = round_up(clusters, kLanes);
-    Matrix across = Matrix::Zero(width, stride);
-    across.leftCols(clusters) = centres.transpose();
-    Eigen::VectorXd offsets = Eigen::VectorXd::Constant(stride, -kInfinity);
-    offsets.head(clusters) = -0.5 * centres.rowwise().squaredNorm();
+    const Index clusters = centres.rows(), width = points_.cols();
+    const Eigen::VectorXd offsets = -0.5 * centres.rowwise().squaredNorm();
     std::atomic<Index> changes = 0;
-    each_range(static_cast<double>(20 + stride * (width + 8) / 8), [&](Index first, Index end) {
-      Buffer<double> nearness;
-      Index changed = 0;
-      for (; first < end; first += kBlock) {
-        const Index count = std::min(kBlock, end - first);
-        double* row = nearness.reserve(kBlock * stride);
-        multiply<double>({points_.data() + first * width, width, 1}, across.data(), stride, count,
-                         stride, width, [&](Index n, Index c, Doubles product) {
-                           (product + Doubles::load(&offsets[c])).store(row + n * stride + c);
-                         });
-        for (Index n = first; n < first + count; ++n, row += stride) {
-          const double top = row_max(row, stride);
-          if (labels[n] >= 0 && row[labels[n]] == top) continue;
-          labels[n] = std::find(row, row + clusters - 1, top) - row;
-          ++changed;
-        }
-      }
-      changes += changed;
-    });
+    each_range(
+        static_cast<double>(width + clusters * (width + 4) / 8), [&](Index first, Index end) {
+          Buffer<double> columns(width * kBlock, 0.0);
+          alignas(64) double nearness[kBlock], nearest[kBlock] = {};
+          Index changed = 0;
+          for (; first < end; first += kBlock) {
+            const Index count = std::min(kBlock, end - first);
+            transpose(points_.data() + first * width, width, count, width, columns.data(), kBlock);
+            std::fill_n(nearness, kBlock, -kInfinity);
+            multiply<double>({centres.data(), width, 1}, columns.data(), kBlock, clusters, count,
+                             width, Nearest{offsets.data(), nearness, nearest});
+            Index* own = labels.data() + first;
+            for (Index n = 0; n < count; ++n) {
+              const auto label = static_cast<Index>(nearest[n]);
+              changed += label != std::exchange(own[n], label);
+            }
+          }
+          changes += changed;
+        });
     return changes;
   }
 
   void recentre() {
-    Matrix sums = Matrix::Zero(centres.rows(), centres.cols());
-    masses_.setZero();
-    for (Index n = 0; n < size(); ++n) {
-      add_point(n, &sums(labels[n], 0));
-      masses_[labels[n]] += weights_[n];
+    // Neighbours mostly share a cluster, so they take turns among copies of its sums, and none has
+    // to wait for the last.
+    const Index clusters = centres.rows(), copies = clusters <= 32 ? 4 : 1;
+    Matrix sums = Matrix::Zero(copies * clusters, centres.cols() + 1);
+    with_width(points_.cols(), [&](auto width) {
+      for (Index n = 0; n < size(); ++n) {
+        double* __restrict sum =
+            sums.data() + (labels[n] * copies + (n & (copies - 1))) * (width + 1);
+        const double *point = points_.data() + n * width, weight = weights_[n];
+        for (Index d = 0; d < width; ++d) sum[d] += weight * point[d];
+        sum[width] += weight;
+      }
+    });
+    for (Index c = 0; c < clusters; ++c) {
+      auto total = sums.row(c * copies);
+      for (Index copy = 1; copy < copies; ++copy) total += sums.row(c * copies + copy);
+      masses_[c] = total[centres.cols()];
+      if (masses_[c] > 0) centres.row(c) = total.head(centres.cols()) / masses_[c];
     }
-    for (Index c = 0; c < centres.rows(); ++c) {
-      if (masses_[c] > 0) centres.row(c) = sums.row(c) / masses_[c];
-    }
-  }
-
-  void add_point(Index n, double* __restrict sum) const {
-    const double *point = points_.data() + n * points_.cols(), weight = weights_[n];
-    for (Index d = 0; d < points_.cols(); ++d) sum[d] += weight * point[d];
   }
 
   void iterate(int most) {
@@ -131,35 +182,48 @@ class KMeans {
                                       : 0;
   }
 
-  // Two-means inside every cluster, from the direction of its farthest point. Returns the gains.
-  Eigen::VectorXd split(Matrix& halves) const {
-    const Index clusters = centres.rows();
-    halves.resize(2 * clusters, centres.cols());
-    Eigen::VectorXd gains = Eigen::VectorXd::Zero(clusters), masses(2 * clusters);
-    Matrix normals = Matrix::Zero(clusters, centres.cols());
-    for (Index n = 0; n < size(); ++n) {
-      const Index c = labels[n];
-      const double distance = weights_[n] * (points_.row(n) - centres.row(c)).squaredNorm();
-      if (distance > gains[c])
-        gains[c] = distance, normals.row(c) = points_.row(n) - centres.row(c);
+  // Two-means inside cluster c, from the direction of its farthest point. Returns the gain.
+  double split(Index c, std::span<const Index> members, Matrix& halves) const {
+    const Index count = std::ssize(members), features = centres.cols();
+    if (count == 0) return 0;
+    Matrix offsets(features, count), sides(2, count);
+    Eigen::RowVectorXd weights(count), along = Eigen::RowVectorXd::Zero(count);
+    for (Index n = 0; n < count; ++n) weights[n] = weights_[members[n]];
+    for (Index d = 0; d < features; ++d) {
+      const double centre = centres(c, d);
+      for (Index n = 0; n < count; ++n) offsets(d, n) = points_(members[n], d) - centre;
+      along += offsets.row(d).cwiseAbs2();
     }
-    Eigen::VectorXd thresholds = normals.cwiseProduct(centres).rowwise().sum();
+    along.array() *= weights.array();
+    const Index farthest = std::max_element(along.data(), along.data() + count) - along.data();
+    Eigen::RowVectorXd normal = offsets.col(farthest);
+    auto own = halves.middleRows(2 * c, 2);
+    double threshold = 0, masses[2];
     for (int step = 0; step < 4; ++step) {
-      halves.setZero();
-      masses.setZero();
-      for (Index n = 0; n < size(); ++n) {
-        const Index c = labels[n];
-        const Index half = 2 * c + (points_.row(n).dot(normals.row(c)) > thresholds[c]);
-        add_point(n, &halves(half, 0));
-        masses[half] += weights_[n];
+      along.setZero();
+      for (Index d = 0; d < features; ++d) along += normal[d] * offsets.row(d);
+      for (Index n = 0; n < count; ++n) {
+        const double weight = weights[n];
+        sides(1, n) = along[n] > threshold ? weight : 0;
       }
-      halves = masses.cwiseMax(1e-300).cwiseInverse().asDiagonal() * halves;
-      for (Index c = 0; c < clusters; ++c) {
-        normals.row(c) = halves.row(2 * c + 1) - halves.row(2 * c);
-        thresholds[c] = 0.5 * normals.row(c).dot(halves.row(2 * c + 1) + halves.row(2 * c));
-        gains[c] = ward(masses[2 * c], masses[2 * c + 1], normals.row(c).squaredNorm());
+      sides.row(0) = weights - sides.row(1);
+      for (Index half : {0, 1}) {
+        masses[half] = sides.row(half).sum();
+        for (Index d = 0; d < features; ++d) own(half, d) = sides.row(half).dot(offsets.row(d));
+        own.row(half) /= std::max(masses[half], 1e-300);
       }
+      normal = own.row(1) - own.row(0);
+      threshold = 0.5 * normal.dot(own.row(1) + own.row(0));
     }
+    own.rowwise() += centres.row(c);
+    return ward(masses[0], masses[1], normal.squaredNorm());
+  }
+
+  Eigen::VectorXd split_all(Matrix& halves) const {
+    const Groups groups(labels, centres.rows());
+    Eigen::VectorXd gains(centres.rows());
+    parallel_for(centres.rows(), 4.0 * static_cast<double>(points_.size()), threads_,
+                 [&](Index c, int) { gains[c] = split(c, groups[c], halves); });
     return gains;
   }
 
@@ -177,8 +241,8 @@ class KMeans {
       }
     });
     std::ranges::sort(merges);
-    Matrix halves;
-    Eigen::VectorXd gains = split(halves);  // -1 marks a cluster that a move has used
+    Matrix halves(2 * clusters, centres.cols());
+    Eigen::VectorXd gains = split_all(halves);  // -1 marks a cluster that a move has used
     bool has_moved = false;
     for (const auto& [loss, a, b] : merges) {
       if (gains[a] < 0 || gains[b] < 0) continue;

@@ -1,5 +1,9 @@
-// A centre and a variance for one feature, which a few outliers cannot move.
+// A centre and a variance for each feature, which a few outliers cannot move.
 #pragma once
+
+#include <array>
+#include <functional>
+#include <span>
 
 #include "base/types.hpp"
 
@@ -14,39 +18,74 @@ inline Index even_place(Index n, Index count, Index size) {
 }
 
 // The quantile of an even few of the values: all that a choice of scale needs.
-inline double rough_quantile(const std::vector<double>& values, double share) {
+inline double rough_quantile(std::span<const double> values, double share) {
   constexpr Index most = 127;
-  double few[most];
   const Index size = std::ssize(values), count = std::min(size, most);
-  for (Index n = 0; n < count; ++n) few[n] = values[even_place(n, count, size)];
-  double* rank = few + static_cast<Index>(share * static_cast<double>(count - 1));
-  std::nth_element(few, rank, few + count);
-  return *rank;
+  std::array<double, most + 1> few;
+  few.fill(kInfinity);
+  for (Index n = 0; n < count; ++n) few[n] = values[size > most ? even_place(n, most, size) : n];
+  const auto rank = static_cast<Index>(share * static_cast<double>(count - 1));
+  // Bisection by counting, which has no branch for each value to mispredict.
+  double low = -kInfinity, high = kInfinity;
+  for (const double value : few) {
+    if ((value <= low) | (value >= high)) continue;
+    const Index below = std::ranges::count_if(few, [=](double other) { return other < value; });
+    (below <= rank ? low : high) = value;
+  }
+  return low;
+}
+
+// Writes the values that pass a test, and returns those.
+template <class Value, class Test>
+std::span<double> keep_if(Index count, Value value_at, Test passes, double* out) {
+  for (Index n = 0; n < count; ++n) out[n] = value_at(n);
+  if (std::count_if(out, out + count, passes) == count) return {out, out + count};
+  return {out, std::remove_if(out, out + count, std::not_fn(passes))};
 }
 
 // The median, and the variance of the values near it. NaN is skipped. The variance is 0 for a
-// feature that is constant but for an outlier or two.
-inline std::pair<double, double> centre_and_spread(const double* column, Index step, Index frames) {
-  std::vector<double> values, distances;
-  values.reserve(frames);
-  distances.reserve(frames);
-  for (Index t = 0; t < frames; ++t) {
-    if (!std::isnan(column[t * step])) values.push_back(column[t * step]);
-  }
+// feature that is constant but for an outlier or two. `spare` has room for twice the frames.
+inline std::pair<double, double> centre_and_spread(const double* column, Index step, Index frames,
+                                                   double* spare) {
+  const auto values = keep_if(
+      frames, [=](Index t) { return column[t * step]; }, [](double x) { return x == x; }, spare);
   if (values.empty()) return {0, 0};
   const double centre = rough_quantile(values, 0.5);
   // Only values away from the centre set the scale, so a mostly-zero feature still has one.
-  for (double value : values) {
-    if (value != centre) distances.push_back(std::abs(value - centre));
-  }
+  const auto distances = keep_if(
+      std::ssize(values), [=](Index n) { return std::abs(values[n] - centre); },
+      [](double distance) { return distance != 0; }, spare + frames);
   if (distances.size() <= (values.size() < 20 ? 0 : 2)) return {centre, 0};
   const double reach = 10 * rough_quantile(distances, 0.9);
-  double count = 0, sum = 0, squares = 0;
-  for (double value : values) {
-    const double offset = value - centre;
-    if (std::abs(offset) <= reach) count += 1, sum += offset, squares += offset * offset;
+  const auto inliers = keep_if(
+      std::ssize(values), [=](Index n) { return values[n] - centre; },
+      [=](double offset) { return std::abs(offset) <= reach; }, spare);
+  const Eigen::Map<const Eigen::ArrayXd> offsets(inliers.data(), std::ssize(inliers));
+  const double mean = offsets.mean();
+  return {centre, offsets.square().mean() - mean * mean};
+}
+
+// Turns frames into (frame - centre) / scale, held within `limit`, which may be one number for all
+// features. NaN becomes `missing`.
+inline void standardise(std::span<double> frames, std::span<const double> centre,
+                        std::span<const double> scale, std::span<const double> limit,
+                        double missing) {
+  // Several frames at a time, so that narrow ones fill the vectors.
+  const std::size_t size = 16 * centre.size();
+  std::vector<double> tiles(3 * size);
+  double *centres = tiles.data(), *scales = centres + size, *limits = scales + size;
+  for (std::size_t n = 0, d = 0; n < size; ++n, d = d + 1 < centre.size() ? d + 1 : 0) {
+    centres[n] = centre[d], scales[n] = scale[d], limits[n] = limit[limit.size() > 1 ? d : 0];
   }
-  return {centre, squares / count - sum / count * (sum / count)};
+  for (std::size_t first = 0; first < frames.size(); first += size) {
+    double* values = frames.data() + first;
+    for (std::size_t n = 0, count = std::min(size, frames.size() - first); n < count; ++n) {
+      const double value = (values[n] - centres[n]) / scales[n], most = limits[n];
+      const double capped = value > most ? most : value, least = -most;
+      const double held = capped < least ? least : capped;
+      values[n] = value == value ? held : missing;
+    }
+  }
 }
 
 }  // namespace adahmm

@@ -16,34 +16,45 @@ struct StateClusters {
   void fit(Eigen::Map<const Matrix> points, const double* weights, const Index* states, Index most,
            std::uint64_t seed, Threads threads) {
     const Index clusters = shares.cols();
-    std::vector<std::vector<Index>> members(shares.rows());
-    for (Index n = 0; n < points.rows(); ++n) {
-      if (states[n] < 0 || states[n] >= shares.rows()) refuse("there is no state ", states[n]);
-      members[states[n]].push_back(n);
-    }
+    const auto is_unknown = [&](Index state) { return (state < 0) | (state >= shares.rows()); };
+    if (std::count_if(states, states + points.rows(), is_unknown))
+      refuse("a state is out of range");
+    const Groups groups({states, states + points.rows()}, shares.rows());
     double total = 0;
     for (Index s = 0; s < shares.rows(); ++s) {
-      const bool is_empty = members[s].empty();
-      const Index size = is_empty ? points.rows() : std::ssize(members[s]);
-      Matrix own(std::min(size, most), points.cols());
-      Eigen::VectorXd masses(own.rows());
-      for (Index n = 0; n < own.rows(); ++n) {
-        const Index place = even_place(n, own.rows(), size);
-        const Index row = is_empty ? place : members[s][place];
-        own.row(n) = points.row(row), masses[n] = weights[row];
-      }
+      const std::span<const Index> members = groups[s];
+      const Index size = members.empty() ? points.rows() : std::ssize(members);
+      const Index count = std::min(size, most);
+      Matrix own(count, points.cols());
+      Eigen::VectorXd masses(count);
+      with_width(points.cols(), [&](auto width) {
+        for (Index n = 0; n < count; ++n) {
+          const Index place = even_place(n, count, size);
+          const Index row = members.empty() ? place : members[place];
+          for (Index d = 0; d < width; ++d)
+            own.data()[n * width + d] = points.data()[row * width + d];
+          masses[n] = weights[row];
+        }
+      });
       // So that a cluster's share is smoothed by one point, whatever the scale of the weights.
       const double unit = masses.mean();
-      KMeans model({own.data(), own.rows(), own.cols()}, masses.data(), clusters, threads);
+      KMeans model({own.data(), count, own.cols()}, masses.data(), clusters, threads);
       model.fit(seed + s);
       centres.middleRows(s * clusters, clusters) = model.centres;
-      for (Index n = 0; unit > 0 && n < own.rows(); ++n) {
-        shares(s, model.labels[n]) += masses[n] / unit;
-        if (is_empty) continue;
-        residuals += masses[n] * (own.row(n) - model.centres.row(model.labels[n])).cwiseAbs2();
-        total += masses[n];
-      }
+      if (unit > 0) shares.row(s) += model.masses().transpose() / unit;
       shares.row(s) /= shares.row(s).sum();
+      if (members.empty()) continue;
+      total += masses.sum();
+      with_width(points.cols(), [&](auto width) {
+        double* __restrict sums = residuals.data();
+        for (Index n = 0; n < count; ++n) {
+          const double *point = own.data() + n * width,
+                       *centre = &model.centres(model.labels[n], 0);
+          for (Index d = 0; d < width; ++d) {
+            sums[d] += masses[n] * (point[d] - centre[d]) * (point[d] - centre[d]);
+          }
+        }
+      });
     }
     if (total > 0) residuals /= total;
   }

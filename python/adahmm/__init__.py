@@ -60,7 +60,8 @@ def __getattr__(name: str) -> Any:
         return importlib.import_module("importlib.metadata").version("adahmm")
     for home, names in _HOMES.items():
         if name in names:
-            return getattr(importlib.import_module(f"adahmm.{home}"), name)
+            globals()[name] = getattr(importlib.import_module(f"adahmm.{home}"), name)
+            return globals()[name]
     raise AttributeError(f"module 'adahmm' has no attribute {name!r}")
 
 

@@ -78,7 +78,9 @@ def forward(
 ) -> Filtered:
     """The log-likelihood and the causal state probabilities. With no path, minus infinity."""
     data, chain = _read(startprob, transmat, log_likelihoods, log, columns, lengths)
-    scores, _, filtered = core.native.forward(data.data, (), chain, kernel_threads(n_jobs), True)
+    scores, filtered = core.native.forward(
+        data.data, (), chain, kernel_threads(n_jobs), True, False
+    )
     return Filtered(_per_sequence(scores, data, lengths), data.like_input(filtered))
 
 
@@ -94,10 +96,9 @@ def forward_backward(
 ) -> Smoothed:
     """The log-likelihood, state posteriors and transition counts. Raises if there is no path."""
     data, chain = _read(startprob, transmat, log_likelihoods, log, columns, lengths)
-    scores, impossible_at, posteriors, _, counts, _ = core.native.forward_backward(
-        data.data, (), chain, kernel_threads(n_jobs), None, True, True
+    scores, posteriors, counts = core.native.forward_backward(
+        data.data, (), chain, kernel_threads(n_jobs), None, True
     )
-    require_possible(impossible_at, data)
     if chain.matrices is not None:
         counts = data.like_input(counts)
     elif sparse.issparse(transmat):
@@ -118,19 +119,8 @@ def viterbi(
 ) -> Decoded:
     """The best path and its log-probability. Raises if there is no path."""
     data, chain = _read(startprob, transmat, log_likelihoods, log, columns, lengths)
-    scores, impossible_at, path = core.native.viterbi(data.data, (), chain, kernel_threads(n_jobs))
-    require_possible(impossible_at, data)
+    scores, path = core.native.viterbi(data.data, (), chain, kernel_threads(n_jobs))
     return Decoded(_per_sequence(scores, data, lengths), data.like_input(path))
-
-
-def require_possible(impossible_at: np.ndarray, data: Sequences) -> None:
-    """Refuse the first sequence in which, by a kernel's report, no path survives."""
-    if impossible_at.max() >= 0:
-        index = int(np.argmax(impossible_at >= 0))
-        raise ValueError(
-            f"sequence {data.number(index)} of {data.name} is impossible under the model: "
-            f"no path has a probability above zero at frame {impossible_at[index]}"
-        )
 
 
 def _read(

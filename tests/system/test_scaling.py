@@ -268,7 +268,6 @@ def test_a_fit_outlives_a_worker_killed_in_the_middle(bags, client, monkeypatch,
     learn, steps = GaussianHMM._learn, []
 
     def learn_then_kill(self, *arguments):
-        learn(self, *arguments)
         steps.append(None)
         if len(steps) == 3:
             held = client.has_what()
@@ -276,6 +275,7 @@ def test_a_fit_outlives_a_worker_killed_in_the_middle(bags, client, monkeypatch,
             assert held[victim]
             (nanny,) = (n for n in client.cluster.workers.values() if n.worker_address == victim)
             psutil.Process(nanny.pid).kill()
+        return learn(self, *arguments)
 
     monkeypatch.setattr(GaussianHMM, "_learn", learn_then_kill)
     assert_same_model(model.fit(bags.from_sequence(X, npartitions=4)), expected)

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from adahmm._data.columns import check_features
 from adahmm._data.sequences import (
+    Argument,
     Corpus,
     Layout,
     Names,
@@ -18,6 +19,8 @@ from adahmm._data.sequences import (
     as_sequences,
     check_lengths,
     from_items,
+    no_argument,
+    read_in_place,
     refuse_groupby,
 )
 from adahmm._support.extras import require
@@ -36,8 +39,16 @@ def is_bag(X: Any) -> bool:
 
 def as_corpus(X: Any, lengths: ArrayLike | None = None, *, integers: bool = False) -> Corpus:
     """Like `as_sequences`, but bags and sequences that load on demand stay where they are."""
-    if isinstance(X, Corpus) and lengths is None:
-        return X
+    if lengths is None:
+        ready: Corpus | None
+        if type(X) is np.ndarray:
+            ready = read_in_place([X], integers, "flat", "X")
+        elif type(X) is list:
+            ready = read_in_place(X.copy(), integers, "list", "X")
+        else:
+            ready = X if isinstance(X, Corpus) else None
+        if ready is not None:
+            return ready
     refuse_groupby(X, "X")
     if _must_convert_from_disk(X):
         if len(X.shape) == 3 and lengths is None:
@@ -145,7 +156,7 @@ class LazyCorpus(PartedCorpus):
     def map(
         self,
         function: Callable[[Sequences, Any], Result],
-        argument: Callable[[slice, slice], Any] = lambda sequences, frames: None,
+        argument: Argument = no_argument,
     ) -> Iterator[Result]:
         for sequences, frames in self._ranges:
             yield function(self._load(sequences), argument(sequences, frames))
@@ -219,7 +230,7 @@ class DaskCorpus(PartedCorpus):
     def map(
         self,
         function: Callable[[Sequences, Any], Result],
-        argument: Callable[[slice, slice], Any] = lambda sequences, frames: None,
+        argument: Argument = no_argument,
     ) -> Iterator[Result]:
         run = _task(_run_part)
         tasks = [

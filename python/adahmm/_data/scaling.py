@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 
+from adahmm import core
 from adahmm._data.sequences import Corpus
 from adahmm._data.spread import SAMPLE_FRAMES, even_positions, feature_spread
 from adahmm._support.types import Floats
@@ -30,12 +31,12 @@ class Standardiser:
         centre = np.ma.median(np.ma.masked_invalid(sample), axis=0).filled(np.nan)
         return cls(centre, np.sqrt(feature_spread(corpus)), limit)
 
-    def __call__(self, frames: np.ndarray) -> Floats:
-        """A new float64 array, shaped like the (..., features) `frames`."""
-        points = frames - self.centre
-        points /= self.scale
-        return np.clip(points, -self.limit, self.limit, out=points)
+    def __call__(self, frames: np.ndarray, missing: float = np.nan) -> Floats:
+        """A new float64 array, shaped like the (..., features) `frames`, with NaN as `missing`."""
+        points = np.array(frames, np.float64, order="C")
+        core.native.standardise(points, self.centre, self.scale, self.limit, missing)
+        return points
 
     def restore(self, points: Floats) -> Floats:
         """`points` in the data's units. A feature that was never seen is centred on 0."""
-        return points * self.scale + np.nan_to_num(self.centre)
+        return points * self.scale + np.where(np.isnan(self.centre), 0, self.centre)

@@ -4,7 +4,8 @@ import contextlib
 import copy
 import functools
 import itertools
-from collections.abc import Callable, Iterator, Mapping
+import operator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, Literal, TypeVar
 
 import numpy as np
@@ -15,6 +16,12 @@ from adahmm._data.columns import Names, check_features, column_names, refuse_oth
 
 Result = TypeVar("Result")
 Layout = Literal["list", "flat", "stacked"]
+Argument = Callable[[slice, slice], Any]
+"""Gives what goes with a part of a corpus, from the ranges of its sequences and its frames."""
+
+
+def no_argument(sequences: slice, frames: slice) -> None:
+    return None
 
 
 class Corpus:
@@ -24,6 +31,7 @@ class Corpus:
     n_features: int
     feature_names: Names
     layout: Layout = "list"
+    may_be_float32 = True
 
     def __len__(self) -> int:
         return len(self.lengths)
@@ -31,7 +39,9 @@ class Corpus:
     @functools.cached_property
     def offsets(self) -> np.ndarray:
         """Each sequence's first position among all frames, then the total."""
-        return np.concatenate([[0], np.cumsum(self.lengths)])
+        offsets = np.zeros(len(self.lengths) + 1, np.int64)
+        np.add.accumulate(self.lengths, out=offsets[1:])
+        return offsets
 
     @functools.cached_property
     def n_frames(self) -> int:
@@ -40,10 +50,22 @@ class Corpus:
     def map(
         self,
         function: Callable[["Sequences", Any], Result],
-        argument: Callable[[slice, slice], Any] = lambda sequences, frames: None,
+        argument: Argument = no_argument,
     ) -> Iterator[Result]:
         """Yield `function(part, argument(its sequences, its frames))` for each part in order."""
         raise NotImplementedError
+
+    def joined(
+        self, function: Callable[["Sequences", Any], np.ndarray], argument: Argument = no_argument
+    ) -> np.ndarray:
+        """The arrays that `map` yields, end to end."""
+        return join(list(self.map(function, argument)))
+
+    def total(
+        self, function: Callable[["Sequences", Any], Result], argument: Argument = no_argument
+    ) -> Result:
+        """The sum of what `map` yields."""
+        return functools.reduce(operator.add, self.map(function, argument))
 
     def frames_at(self, positions: np.ndarray) -> np.ndarray:
         """(positions, features) float64 copies of the frames at sorted `positions`."""
@@ -52,7 +74,7 @@ class Corpus:
             first, last = np.searchsorted(positions, [frames.start, frames.stop])
             return positions[first:last] - frames.start
 
-        return join(list(self.map(_gather, within)))
+        return self.joined(Sequences.frames_at, within)
 
     def like_input(self, values: np.ndarray) -> Any:
         """Per-frame `values` of all sequences, arranged as the input was."""
@@ -60,14 +82,11 @@ class Corpus:
             return values
         if self.layout == "stacked":
             return values.reshape(len(self), -1, *values.shape[1:])
-        return [values[start:stop] for start, stop in itertools.pairwise(self.offsets.tolist())]
+        edges = itertools.accumulate(self.lengths.tolist(), initial=0)
+        return [values[start:stop] for start, stop in itertools.pairwise(edges)]
 
 
-def _gather(part: "Sequences", positions: np.ndarray) -> np.ndarray:
-    return core.native.gather(part.data, positions, part.feature_names)
-
-
-def join(arrays: list[np.ndarray]) -> np.ndarray:
+def join(arrays: Sequence[np.ndarray]) -> np.ndarray:
     """Concatenate, without copying a lone array."""
     return arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
 
@@ -94,8 +113,10 @@ class Sequences(Corpus):
         self.layout = layout
         self.name = name
         self.numbers = numbers  # What errors call each sequence, if not its position.
-        self.n_features = arrays[0].shape[1] if arrays[0].ndim == 2 else 1
-        self.n_frames = len(arrays[0]) if len(arrays) == 1 else int(lengths.sum())
+        first = arrays[0]
+        self.may_be_float32 = first.itemsize == 4
+        self.n_features = first.shape[1] if first.ndim == 2 else 1
+        self.n_frames = len(first) if len(arrays) == 1 else int(lengths.sum())
 
     def __sizeof__(self) -> int:
         # Dask moves whatever looks small to an idle worker.
@@ -155,9 +176,22 @@ class Sequences(Corpus):
     def map(
         self,
         function: Callable[["Sequences", Any], Result],
-        argument: Callable[[slice, slice], Any] = lambda sequences, frames: None,
+        argument: Argument = no_argument,
     ) -> Iterator[Result]:
-        yield function(self, argument(slice(0, len(self)), slice(0, self.n_frames)))
+        yield function(self, argument(slice(0, len(self.lengths)), slice(0, self.n_frames)))
+
+    def frames_at(self, positions: np.ndarray) -> np.ndarray:
+        return core.native.gather(self.data, positions, self.feature_names)
+
+
+def read_in_place(
+    arrays: list[Any], integers: bool, layout: Layout, name: str, numbers: np.ndarray | None = None
+) -> Sequences | None:
+    """A sequence for each of `arrays`, if they are all just as the kernels need them."""
+    lengths = core.native.survey(arrays) if arrays else None
+    if lengths is None or not (integers or arrays[0].dtype.kind == "f"):
+        return None
+    return Sequences(arrays, lengths, None, layout, name, numbers)
 
 
 def as_sequences(
@@ -205,9 +239,8 @@ def from_items(items: list[Any], name: str, integers: bool, first: int = 0) -> S
     if not items:
         raise ValueError(f"{name} holds no sequences")
     numbers = np.arange(first, first + len(items)) if first else None
-    lengths = core.native.survey(items)
-    if lengths is not None and (integers or items[0].dtype.kind == "f"):
-        return Sequences(items, lengths, None, "list", name, numbers)
+    if (ready := read_in_place(items, integers, "list", name, numbers)) is not None:
+        return ready
 
     arrays: list[np.ndarray] = []
     names: Names = None

@@ -40,7 +40,7 @@ def centre_and_spread(
         return frames if places is None else frames[:, places]
 
     centre, spread = core.native.centres_and_spreads(sample(SAMPLE_FRAMES))
-    if not spread.all() and counted.n_frames > SAMPLE_FRAMES:
+    if counted.n_frames > SAMPLE_FRAMES and not spread.all():
         # A feature that looks constant may only be rarely active, so it earns a closer look.
         closer = sample(16 * SAMPLE_FRAMES)[:, spread == 0]
         spread[spread == 0] = core.native.centres_and_spreads(closer)[1]
@@ -54,7 +54,7 @@ def spread_of_points(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _never_zero(centre: np.ndarray, spread: np.ndarray) -> np.ndarray:
-    if not spread.all():
+    if np.count_nonzero(spread) < len(spread):
         sizes = spread if spread.any() else centre**2
         spread[spread == 0] = np.exp(np.log(sizes[sizes > 0]).mean()) if sizes.any() else 1.0
     return spread
@@ -66,15 +66,16 @@ class Selection:
     def __init__(self, starts: np.ndarray, lengths: np.ndarray) -> None:
         self.starts = starts
         self.lengths = lengths
-        self.ends = np.cumsum(lengths)
+        self.ends = np.add.accumulate(lengths)
         self.n_frames = int(self.ends[-1])
+        self._has_gaps = int(starts[-1]) + int(lengths[-1]) != self.n_frames
 
     def stretch_of(self, positions: np.ndarray) -> np.ndarray:
         return np.searchsorted(self.ends, positions, side="right")
 
     def locate(self, positions: np.ndarray) -> np.ndarray:
         """Turn positions within the selection into positions within the corpus."""
-        if self.starts[-1] + self.lengths[-1] == self.n_frames:  # The stretches leave no gap.
+        if not self._has_gaps:
             return positions
         at = self.stretch_of(positions)
         return positions - self.ends[at] + self.lengths[at] + self.starts[at]

@@ -1,20 +1,58 @@
 """Progress bars."""
 
-from typing import Any
+import threading
+import time
+from typing import Any, Self
 
-from tqdm.auto import tqdm
+_DELAY = 1.0  # seconds
 
 
-def progress(verbose: bool | None, total: float | None, description: str, **options: Any) -> tqdm:
+class Progress:
     """A bar to use in a `with` block.
 
     With `verbose=None` it appears once the work has taken a second, in a terminal or a notebook.
+    It is not made before then, since that would take a good part of a small fit's time.
     """
-    return tqdm(
-        total=total,
-        desc=description,
-        disable=None if verbose is None else not verbose,
-        delay=1 if verbose is None else 0,
-        leave=bool(verbose),
-        **options,
-    )
+
+    def __init__(
+        self, verbose: bool | None, total: float | None, description: str, unit: str = "it"
+    ) -> None:
+        self.n = 0
+        self._verbose, self._total, self._description = verbose, total, description
+        self._unit, self._due = unit, time.monotonic() + _DELAY
+        self._bar: Any = self._open() if verbose else None
+        self._lock = threading.Lock()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        if self._bar is not None:
+            self._bar.close()
+
+    def update(self, n: int = 1) -> None:
+        """Count `n` more units of work as done. Any thread may."""
+        with self._lock:
+            self.n += n
+            if self._bar is not None:
+                self._bar.update(n)
+            elif self._verbose is None and time.monotonic() > self._due:
+                self._bar = self._open()
+
+    def reset(self, total: float) -> None:
+        """Start again, toward a new total."""
+        self.n, self._total = 0, total
+        if self._bar is not None:
+            self._bar.reset(total)
+
+    def _open(self) -> Any:
+        from tqdm.auto import tqdm
+
+        return tqdm(
+            total=self._total,
+            initial=self.n,
+            desc=self._description,
+            unit=self._unit,
+            disable=False if self._verbose else None,
+            leave=bool(self._verbose),
+        )

@@ -56,22 +56,22 @@ def _granted_cores(affinity: int) -> int:
 
 def _cores() -> int:
     # Affinity is read at each call, since a worker may be pinned after it has started.
-    has_affinity = hasattr(os, "sched_getaffinity")
-    with openmp.unbound():
-        return _granted_cores(len(os.sched_getaffinity(0)) if has_affinity else sys.maxsize)
+    if not hasattr(os, "sched_getaffinity"):
+        return _granted_cores(sys.maxsize)
+    return _granted_cores(len(openmp.unbound_affinity()))
 
 
 def kernel_threads(n_jobs: int | None) -> tuple[int, bool]:
     """The kernels' thread argument: a count, and whether OpenMP's own limit may lower it."""
     n_jobs = -1 if n_jobs is None else n_jobs
-    if not isinstance(n_jobs, int | Integral) or n_jobs == 0:
+    if not isinstance(n_jobs, (int, Integral)) or n_jobs == 0:
         raise ValueError(f"n_jobs must be None or a non-zero integer, not {n_jobs!r}")
     if is_forked_child():  # GNU OpenMP waits for ever on the threads that a child no longer has.
         return 1, False
     if n_jobs > 0:
         return min(int(n_jobs), 1024), False
-    limits = [] if core.native.has_openmp() else openmp.other_limits()
-    return min([max(1, _cores() + 1 + int(n_jobs)), *limits]), True
+    count = max(1, _cores() + 1 + int(n_jobs))
+    return count if core.native.has_openmp() else min([count, *openmp.other_limits()]), True
 
 
 def thread_count(n_jobs: int | None) -> int:

@@ -16,7 +16,7 @@ from adahmm._data.inputs import remember_features, require_same_features
 from adahmm._data.sequences import Sequences
 from adahmm._support.checks import check_weights
 from adahmm._support.estimator import Estimator, atomic_fit, make_rng
-from adahmm._support.progress import progress
+from adahmm._support.progress import Progress
 from adahmm._support.types import Floats, Integers
 from adahmm.banks.calibration import IMPOSSIBLE, HeldOut, calibrate, calibrate_warily
 from adahmm.banks.class_prior import read_class_prior
@@ -160,7 +160,7 @@ class BankClassifier(ClassifierMixin, Estimator, ABC):
         n_rounds = self._rounds()
         trial_rounds = n_rounds if fair_splits else 1
         n_members = (n_rounds + len(splits) * trial_rounds) * data.n_classes
-        with progress(self.verbose, n_members, type(self).__name__) as bar:
+        with Progress(self.verbose, n_members, type(self).__name__) as bar:
             trainer = Trainer(hmm, data, rng, self.n_jobs, bar.update)
             self.committee_ = self._train(trainer, data, n_rounds)
             trainer.effort = FOLD_EFFORT

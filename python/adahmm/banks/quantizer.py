@@ -13,7 +13,7 @@ from adahmm._data.spread import even_positions
 from adahmm._support.blas import serial_blas
 from adahmm._support.checks import check_integer
 from adahmm._support.estimator import Estimator, atomic_fit
-from adahmm._support.progress import progress
+from adahmm._support.progress import Progress
 from adahmm._support.types import Floats, Integers
 from adahmm.banks.discriminative.windows import BLOCK_VALUES
 from adahmm.banks.members import FURTHEST
@@ -94,7 +94,7 @@ class VectorQuantizer(Estimator):
     def _nearest(self, frames: Floats, centres: Floats) -> Integers:
         size = max(1, BLOCK_VALUES // max(centres.shape))
         symbols = np.empty(len(frames), np.intp)
-        with progress(self.verbose, len(frames), type(self).__name__) as bar:
+        with Progress(self.verbose, len(frames), type(self).__name__) as bar:
             for start in range(0, len(frames), size):
                 block = frames[start : start + size]
                 with serial_blas():

@@ -4,7 +4,7 @@ import ctypes
 import functools
 import os
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 _BINDING_VARIABLES = ("OMP_PROC_BIND", "OMP_PLACES", "GOMP_CPU_AFFINITY")
@@ -48,17 +48,13 @@ def _bound_cores() -> frozenset[int]:
     return frozenset(cores)
 
 
-def unbound() -> AbstractContextManager[None]:
+@contextmanager
+def _unbound() -> Iterator[None]:
     """Let this thread have all the bound cores for a while.
 
     A runtime that binds pins the calling thread to one place. Whatever reads the thread's
     affinity after that, another runtime included, takes that place for the whole machine.
     """
-    return _on_bound_cores() if _is_binding() else nullcontext()
-
-
-@contextmanager
-def _on_bound_cores() -> Iterator[None]:
     before = os.sched_getaffinity(0)
     os.sched_setaffinity(0, before | _bound_cores())
     try:
@@ -67,10 +63,18 @@ def _on_bound_cores() -> Iterator[None]:
         os.sched_setaffinity(0, before)
 
 
+def unbound_affinity() -> set[int]:
+    """The cores that this thread may use, whether or not a runtime has pinned it."""
+    if not _is_binding():
+        return os.sched_getaffinity(0)
+    with _unbound():
+        return os.sched_getaffinity(0)
+
+
 @contextmanager
 def loading_a_runtime() -> Iterator[None]:
     """Show a new runtime all the cores, and leave them all to any that is loaded later."""
-    with unbound():
+    with _unbound() if _is_binding() else nullcontext():
         yield
         _bound_cores.cache_clear()
         if _is_binding():

@@ -53,8 +53,9 @@ class Emission(BaseEstimator):
     """A family of distributions over some columns. It knows nothing of the chain.
 
     The model owns the parameters, and passes them in as a dict `p`. The first axis of each is the
-    state, unless its name is in `tied`. No method changes `p`, and only `place` and `learn`
-    change the family: the model calls those on a copy.
+    state, unless its name is in `tied`. In a step of EM, `p` has the chain's parameters too. No
+    method changes `p`, and only `place` and `learn` change the family: the model calls those on a
+    copy.
     """
 
     domains: Mapping[str, Domain]
@@ -304,7 +305,7 @@ def own_centre_and_spread(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Rough medians and variances of some columns, or of all."""
     centre, spread = centre_and_spread(training.corpus, training.counted, places)
-    if (spread < 1e-250).any():
+    if min(spread.tolist()) < 1e-250:
         raise ValueError(f"X has a variance of {spread.min():g}, which is too small to use")
     return centre, spread
 

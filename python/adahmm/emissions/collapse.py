@@ -35,9 +35,9 @@ def gaussian_windfalls(
     on_floor = count_on_floor(gaussians, floor)
     if fraction > _HIGHEST_BARE_FLOOR or not on_floor.any():
         return np.zeros(len(means))
-    rows, counts = moments.reshape(-1, moments.shape[-1]), moments[..., 0]
-    centres, widths = core.native.update_gaussians(
-        gaussians, rows, Prior(), True, _TIED**2 * floor, (1, False)
+    counts = moments[..., 0]
+    _, centres, widths = core.native.update_gaussians(
+        gaussians, moments, Prior(), None, True, _TIED**2 * floor, (1, False)
     )
     widths = kind.expand(widths, means.shape)
     shares = counts / counts.sum()

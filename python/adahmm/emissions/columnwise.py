@@ -1,7 +1,6 @@
 """What the families share that have a few numbers for each state and column."""
 
 import functools
-import operator
 from collections.abc import Collection, Iterator
 from typing import Any, ClassVar
 
@@ -60,8 +59,7 @@ class Columnwise(Emission):
 
     def learn(self, training: Training) -> None:
         # This pass also refuses any value outside the support, by its true place in the data.
-        pooled = training.corpus.map(functools.partial(self._pool, training.threads))
-        total = functools.reduce(operator.add, pooled)
+        total = training.corpus.total(functools.partial(self._pool, training.threads))
         self.observe(self.own(training.some_frames()), total)
         self.bounds()
 
@@ -73,7 +71,7 @@ class Columnwise(Emission):
         return {name: with_inner_axes(value, 2) for name, value in p.items()}
 
     def factors(self, p: Parameters, part: Sequences) -> tuple[Factor, ...]:
-        return ((self.kernel, self._kernel_columns(), np.stack(self.table(p), axis=-1)),)
+        return ((self.kernel, self._kernel_columns(), np.array(self.table(p)).transpose(1, 2, 0)),)
 
     def collect(self, p: Parameters, sums: Iterator[np.ndarray], part: Sequences) -> Any:
         own = next(sums)
@@ -86,11 +84,12 @@ class Columnwise(Emission):
         self, p: Parameters, statistics: Any, names: Collection[str], prior: Prior, threads: Threads
     ) -> Parameters:
         counts = self.observed(statistics)
+        if not prior.keeps_any(counts):
+            new = self.estimate(p, statistics.transpose(2, 0, 1) / counts, names)
+            return {name: new[name] for name in new if name in names}
         kept = prior.old_share(counts)
         terms = statistics * ((1 - kept) / np.where(kept < 1, counts, 1))[..., None]
-        if kept.any():
-            terms += self._expected_sums(p, kept)
-        new = self.estimate(p, np.moveaxis(terms, -1, 0), names)
+        new = self.estimate(p, (terms + self._expected_sums(p, kept)).transpose(2, 0, 1), names)
         return {name: np.where(kept < 1, new[name], p[name]) for name in new if name in names}
 
     def floored(self, p: Parameters, names: Collection[str], threads: Threads) -> Parameters:

@@ -51,10 +51,12 @@ class CovarianceType:
         return each if self.feature_axes else each.mean(axis=-1)
 
     def expand(self, covariances: np.ndarray, means_shape: tuple[int, ...]) -> np.ndarray:
-        """A read-only diagonal or matrix for each Gaussian."""
-        if self.feature_axes == 2:
+        """A diagonal or matrix for each Gaussian. It may be a view, and must not be changed."""
+        if self.is_shared:
             return np.broadcast_to(covariances, means_shape + means_shape[-1:])
-        return np.broadcast_to(covariances.reshape(*means_shape[:-1], -1), means_shape)
+        if self.feature_axes:
+            return covariances
+        return np.broadcast_to(covariances[..., None], means_shape)
 
     def untie(
         self, covariances: np.ndarray, means_shape: tuple[int, ...]
@@ -100,12 +102,6 @@ class CovarianceType:
         expanded = self.expand(covariances, means_shape)
         return expanded if self.feature_axes == 2 else expanded[..., None] * np.eye(means_shape[-1])
 
-    def project(self, matrices: np.ndarray) -> np.ndarray:
-        """The entries of (..., features, features) that this type uses, along one last axis."""
-        if self.feature_axes == 2:
-            return matrices.reshape(*matrices.shape[:-2], -1)
-        return np.diagonal(matrices, axis1=-2, axis2=-1)
-
     def outer(self, vectors: np.ndarray) -> np.ndarray:
         """Each vector's product with itself, in the form that `expand` gives."""
         return vectors[..., None] * vectors[..., None, :] if self.feature_axes == 2 else vectors**2
@@ -114,8 +110,8 @@ class CovarianceType:
         self, covariances: np.ndarray, means_shape: tuple[int, ...], floor: np.ndarray
     ) -> bool:
         """Whether the variances alone show that no direction is below the `floor`."""
-        return self.feature_axes < 2 and bool(
-            (self.expand(covariances, means_shape) >= floor).all()
+        return self.feature_axes < 2 and not np.count_nonzero(
+            self.expand(covariances, means_shape) < floor
         )
 
     def count_narrow(self, expanded: np.ndarray, limit: np.ndarray) -> np.ndarray:

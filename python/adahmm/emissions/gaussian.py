@@ -167,24 +167,16 @@ class Gaussian(Emission):
     def maximise(
         self, p: Parameters, statistics: Any, names: Collection[str], prior: Prior, threads: Threads
     ) -> Parameters:
-        means, covariances = core.native.update_gaussians(
+        weights, means, covariances = core.native.update_gaussians(
             self.arguments(p),
-            statistics.reshape(-1, statistics.shape[-1]),
+            statistics,
             prior,
+            LEAST_PROBABILITY if "weights" in names and p["weights"].shape[-1] > 1 else None,
             "means" in names,
             self.floor(p) if "covariances" in names else None,
             threads,
         )
-        new = {
-            "means": means.reshape(p["means"].shape),
-            "covariances": covariances.reshape(p["covariances"].shape),
-        }
-        if "weights" in names and p["weights"].shape[-1] > 1:
-            counts = statistics[..., 0].reshape(p["weights"].shape)
-            new["weights"] = core.native.update_distributions(
-                p["weights"], counts, prior, True, LEAST_PROBABILITY
-            )
-        return new
+        return {"weights": weights, "means": means, "covariances": covariances}
 
     def floored(self, p: Parameters, names: Collection[str], threads: Threads) -> Parameters:
         if "covariances" not in names:
@@ -192,14 +184,11 @@ class Gaussian(Emission):
         floor = self.floor(p)
         if self.kind.is_surely_above(p["covariances"], p["means"].shape, floor):
             return {}
-        moments = self.implied(p, np.ones((p["weights"].size, 1 + len(floor))))
+        moments = self.implied(p, np.ones((*self.arguments(p)[0].shape, 1 + len(floor))))
         return self.maximise(p, moments, ["covariances"], Prior(), threads)
 
     def cancellation(self, old: Parameters, new: Parameters) -> float:
-        # The sums are as large as the old Gaussian and its move.
-        shape = new["means"].shape
-        sums = self.kind.variances(old["covariances"], shape) + (new["means"] - old["means"]) ** 2
-        return float((sums / self.kind.variances(new["covariances"], shape)).max())
+        return core.native.gaussian_cancellation(self.arguments(old), self.arguments(new))
 
     def reweigh(
         self, old: Parameters, p: Parameters, part: Sequences, weights: np.ndarray, threads: Threads

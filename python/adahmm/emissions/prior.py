@@ -16,6 +16,10 @@ class Prior(NamedTuple):
     least_count: float = 0.0
     """A part that has seen no more frames than this is left as it is."""
 
+    def keeps_any(self, counts: np.ndarray) -> bool:
+        """Whether the old value has a share in any of the parts."""
+        return bool(self.alpha or self.relevance or np.count_nonzero(counts <= self.least_count))
+
     def old_share(self, counts: np.ndarray) -> np.ndarray:
         """The old value's share in each part that has seen `counts` frames."""
         share = self.relevance / (self.relevance + counts) if self.relevance else self.alpha

@@ -1,5 +1,6 @@
 """Gaussians whose means depend on earlier frames and on other columns."""
 
+import functools
 from collections.abc import Collection, Iterator
 from typing import Any
 
@@ -109,6 +110,10 @@ class Regression(Emission):
         own = list(range(self.width))
         return own * self.lags + [*range(len(own), len(self.read_places_))]
 
+    @property
+    def _input_centres(self) -> np.ndarray:
+        return self.centre_.take(self._sources)
+
     def learn(self, training: Training) -> None:
         size = self.width * (1 + self.lags) + len(self.inputs)
         require_memory(64 * size * (training.n_states * size + SAMPLE_FRAMES), f"{size} inputs")
@@ -148,7 +153,7 @@ class Regression(Emission):
         return now[:, : self.width], design
 
     def _design_spread(self) -> np.ndarray:
-        return np.concatenate([[1], self.spread_[self._sources]])
+        return np.array([1, *self.spread_.take(self._sources).tolist()])
 
     def assume(self, p: Parameters) -> None:
         self.noise.assume(self._residuals(p))
@@ -209,13 +214,14 @@ class Regression(Emission):
 
     def _residuals(self, p: Parameters) -> Parameters:
         """The parameters of `noise`."""
-        means = np.zeros_like(p["intercepts"])[:, None]
+        states, width = p["intercepts"].shape
+        means = np.zeros((states, 1, width))
         covariances = p["covariances"] if self.tied else p["covariances"][:, None]
-        return {"weights": np.ones((len(means), 1)), "means": means, "covariances": covariances}
+        return {"weights": np.ones((states, 1)), "means": means, "covariances": covariances}
 
     def _offsets(self, coefficients: np.ndarray) -> np.ndarray:
         """What centring the columns adds to an intercept."""
-        return coefficients @ self.centre_[self._sources] - self.centre_[: self.width]
+        return coefficients @ self._input_centres - self.centre_[: self.width]
 
     def _weights(self, p: Parameters) -> np.ndarray:
         intercepts = p["intercepts"] + self._offsets(p["coefficients"])
@@ -237,34 +243,21 @@ class Regression(Emission):
 
     def collect(self, p: Parameters, sums: Iterator[np.ndarray], part: Sequences) -> np.ndarray:
         """(states, n, n) products of 1, the inputs and the residuals."""
-        own, width, size = next(sums), self.width, 1 + len(self._sources)
-        squares, products = np.split(own[:, 1 + 2 * width :], [width * width], axis=1)
-        products = products.reshape(len(own), size, size + width)
-        joint = np.empty((len(own), size + width, size + width))
-        joint[:, :, :size] = products.swapaxes(1, 2)
-        joint[:, :size] = products
-        joint[:, :size, :size] += np.tril(products[..., :size], -1).swapaxes(1, 2)
-        joint[:, size:, size:] = squares.reshape(-1, width, width)
-        return joint
+        return next(sums).take(_places_of_products(1 + len(self._sources), self.width), axis=1)
 
     def maximise(
         self, p: Parameters, statistics: Any, names: Collection[str], prior: Prior, threads: Threads
     ) -> Parameters:
-        size, counts = 1 + len(self._sources), statistics[:, 0, 0]
-        kept = prior.old_share(counts)[:, None, None]
-        new_share = (1 - kept) / np.where(kept < 1, counts[:, None, None], 1)
-        # The old model counts as frames whose inputs vary as they do in all the data.
-        design = new_share * statistics[:, :size, :size] + kept * np.diag(self._design_spread())
-        pulls = new_share * statistics[:, :size, size:]
-        moves = _least_squares(design, pulls, self._free_directions(names))
-        moved = self._parameters(self._weights(p) + moves.swapaxes(1, 2))
-        moved["intercepts"] = np.where(kept[:, 0] < 1, moved["intercepts"], p["intercepts"])
-        new = {name: value for name, value in moved.items() if name in names}
+        is_full = self.noise.kind.domain == "matrix"
+        moves, moments = core.native.update_regressions(
+            statistics, self._design_spread(), self._free_directions(names), prior, is_full, threads
+        )
+        new, slopes = {}, moves[..., 1:]
+        if "intercepts" in names:
+            new["intercepts"] = p["intercepts"] + (moves[..., 0] - slopes @ self._input_centres)
+        if "coefficients" in names:
+            new["coefficients"] = p["coefficients"] + slopes
         if "covariances" in names:
-            explained = moves.swapaxes(1, 2) @ pulls / np.where(kept < 1, new_share, 1)
-            scatter = self.noise.kind.project(statistics[:, size:, size:] - explained)
-            observed = np.repeat(counts[:, None], 1 + self.width, axis=1)
-            moments = np.hstack([observed, np.zeros_like(observed[:, 1:]), scatter])
             found = self.noise.maximise(
                 self._residuals(p), moments, ["covariances"], prior, threads
             )
@@ -272,12 +265,12 @@ class Regression(Emission):
         return new
 
     def _free_directions(self, names: Collection[str]) -> np.ndarray:
-        """(1 + inputs, any) the ways in which the centred weights may move."""
+        """(any, 1 + inputs) the ways in which the centred weights may move."""
         directions = np.eye(1 + len(self._sources))
         if "intercepts" not in names:
-            directions[0, 1:] = self.centre_[self._sources]
+            directions[1:, 0] = self._input_centres
         first, stop = "intercepts" not in names, None if "coefficients" in names else 1
-        return directions[:, int(first) : stop]
+        return directions[int(first) : stop]
 
     def floored(self, p: Parameters, names: Collection[str], threads: Threads) -> Parameters:
         found = self.noise.floored(self._residuals(p), names, threads)
@@ -332,12 +325,14 @@ class Regression(Emission):
         return values + self.centre_[: self.width]
 
 
-def _least_squares(design: np.ndarray, pulls: np.ndarray, directions: np.ndarray) -> np.ndarray:
-    """Each state's smallest move along `directions` that solves its normal equations."""
-    if directions.size == 0:
-        return np.zeros_like(pulls)
-    squares = np.einsum("ka,skl,la->sa", directions, design, directions)
-    scaled = directions / np.sqrt(np.where(squares > 0, squares, np.inf))[:, None, :]
-    across = scaled.swapaxes(1, 2)
-    # An input that the others explain to within rounding gets no move of its own.
-    return scaled @ np.linalg.pinv(across @ design @ scaled, 1e-13, hermitian=True) @ across @ pulls
+@functools.lru_cache(16)
+def _places_of_products(terms: int, width: int) -> np.ndarray:
+    """(n, n) where the kernel keeps each sum: see cpp/emissions/regression.hpp."""
+    size, first = terms + width, 1 + 2 * width
+    places = np.empty((size, size), np.intp)
+    places[terms:, terms:] = first + np.arange(width**2).reshape(width, width)
+    places[:terms] = first + width**2 + np.arange(terms * size).reshape(terms, size)
+    places[terms:, :terms] = places[:terms, terms:].T
+    own = places[:terms, :terms]
+    own[:] = np.where(np.tri(terms, dtype=bool), own, own.T)
+    return places

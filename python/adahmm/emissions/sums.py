@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from adahmm import core
+
 
 class Sums(list[Any]):
     """Statistics side by side, which add and scale as one. Those that are absent count as zero."""
@@ -20,4 +22,4 @@ class Sums(list[Any]):
 
 
 def is_finite(sums: Any) -> bool:
-    return bool(np.isfinite(sums).all() if isinstance(sums, np.ndarray) else sums.is_finite())
+    return core.native.is_finite(sums) if isinstance(sums, np.ndarray) else sums.is_finite()

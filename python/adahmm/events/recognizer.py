@@ -22,7 +22,7 @@ from adahmm._data.sequences import Corpus, Sequences, as_sequences
 from adahmm._data.spread import feature_spread
 from adahmm._support.checks import check_integer
 from adahmm._support.estimator import Estimator, atomic_fit, make_rng
-from adahmm._support.progress import progress
+from adahmm._support.progress import Progress
 from adahmm._support.types import Recording
 from adahmm.events.arguments import (
     check_arguments,
@@ -202,7 +202,7 @@ class EventRecognizer(Estimator):
             seed=int(make_rng(self.random_state).integers(2**31)),
             n_jobs=self.n_jobs,
         )
-        with progress(self.verbose, None, type(self).__name__) as bar:
+        with Progress(self.verbose, None, type(self).__name__) as bar:
             methods = paper_methods(self.method, hmm)
             model = fit_paper(task, methods, bar) if methods else fit_auto(task, bar)
         longest = model.settings.get("event_length", 0), *task.durations.mean[task.durations.named]
@@ -366,7 +366,7 @@ class EventRecognizer(Estimator):
     def _decode(
         self, recordings: Sequences, with_posteriors: bool = False
     ) -> Iterator[tuple[int, Segmentation]]:
-        with progress(self.verbose, recordings.n_frames, "decoding", unit="frames") as bar:
+        with Progress(self.verbose, recordings.n_frames, "decoding", unit="frames") as bar:
             for index, block in self.model_.decode(list(recordings), self.n_jobs, with_posteriors):
                 yield index, block
                 bar.update(len(block.events))

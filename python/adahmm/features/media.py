@@ -7,10 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from tqdm.auto import tqdm
-
 from adahmm._support.extras import require
-from adahmm._support.progress import progress
+from adahmm._support.progress import Progress
 from adahmm._support.types import FilePath
 
 # A track that stands still for more seconds than this has a broken timestamp.
@@ -51,6 +49,6 @@ def tagged_seconds(stream: Any) -> float:
     return 3600 * hours + 60 * minutes + seconds
 
 
-def progress_bar(task: str, seconds: float, verbose: bool | None) -> tqdm:
+def progress_bar(task: str, seconds: float, verbose: bool | None) -> Progress:
     """A bar over the seconds of a recording. By default, only long work in a terminal shows one."""
-    return progress(verbose, math.ceil(seconds) or None, task, unit="s")
+    return Progress(verbose, math.ceil(seconds) or None, task, unit="s")

@@ -10,7 +10,7 @@ from typing import Any
 
 from adahmm._data.event import Event
 from adahmm._support.checks import check_integer
-from adahmm._support.progress import progress
+from adahmm._support.progress import Progress
 from adahmm._support.types import FilePath
 from adahmm.events import Evaluation, EventRecognizer, FileRecognizer, evaluate
 from adahmm.folders import output
@@ -109,7 +109,7 @@ def segment(
         paths = find_recordings(places, recipe.get("kind", "table"), reading.get("encoding"))
         if out is not None:
             output.check_free(Path(out), _TABLES_AND_REPORT, paths)
-        with progress(verbose, len(paths), "segmenting", unit="files") as bar:
+        with Progress(verbose, len(paths), "segmenting", unit="files") as bar:
             for name, path in zip(recording_names(paths), paths, strict=True):
                 x = reader.read(path)
                 try:

@@ -17,7 +17,7 @@ from adahmm._data.complete import fill_gaps
 from adahmm._data.event import Event
 from adahmm._data.labels import UNKNOWN, LabelCodes, read_spans
 from adahmm._support.checks import check_choice
-from adahmm._support.progress import progress
+from adahmm._support.progress import Progress
 from adahmm._support.types import FilePath
 from adahmm.events import merge_labels
 from adahmm.folders import pairing
@@ -131,7 +131,7 @@ def read_folder(
         )
     if frame_rate is None:
         reader.options["frame_rate"] = _rate_for(files.kind, [*given.values(), *checked.values()])
-    with progress(verbose, len(names), "reading", unit="files") as bar:
+    with Progress(verbose, len(names), "reading", unit="files") as bar:
         for path in dict.fromkeys([files.first, *files.recordings]):
             if path not in read:
                 read[path] = reader.read(path)

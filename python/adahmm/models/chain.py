@@ -1,7 +1,7 @@
 """What every hidden Markov model does, whatever it emits."""
 
+import functools
 from collections.abc import Collection, Mapping
-from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -13,9 +13,10 @@ from adahmm._data.spread import Selection
 from adahmm._support.checks import check_integer
 from adahmm._support.estimator import make_rng
 from adahmm._support.resources import require_memory
+from adahmm.emissions.base import Emission, Factor, Parameters, Threads
 from adahmm.emissions.layout import Column
 from adahmm.emissions.prior import Prior
-from adahmm.kernels import Decoded, KernelChain, require_possible
+from adahmm.kernels import Decoded, KernelChain
 from adahmm.models.chains.known_states import with_known_states
 from adahmm.models.chains.plain import PlainChain
 from adahmm.models.em import EMModel
@@ -44,6 +45,7 @@ class ChainModel(EMModel):
     startprob_: np.ndarray
     transmat_: np.ndarray
     chain_: PlainChain
+    _family: Derived[Emission]
 
     def __new__(cls, *args: Any, **options: Any) -> Self:
         refuse_arguments(options)
@@ -86,9 +88,14 @@ class ChainModel(EMModel):
         """A frame for each of `states`."""
         raise NotImplementedError
 
-    def _chain(self, part: Sequences) -> KernelChain:
-        return self._rule.for_kernels(self._chain_parameters(), part)
+    def _job(
+        self, p: Parameters, part: Sequences
+    ) -> tuple[Any, tuple[Factor, ...], KernelChain, Threads]:
+        """The first arguments of every kernel that runs a chain."""
+        chain = self._rule.for_kernels(p, part)
+        return part.data, self._family.factors(p, part), chain, self._threads
 
+    @Derived
     def _allowed(self) -> np.ndarray:
         return allowed_by(self)
 
@@ -118,54 +125,45 @@ class ChainModel(EMModel):
         return with_known_states(self._read(X, lengths), known, len(self.startprob_), "known")
 
     def _sample(self, corpus: Corpus, counted: Selection, weights: np.ndarray | None) -> Sample:
-        if is_ordered(self._allowed()):
+        if is_ordered(self._allowed):
             return sample_wholes(corpus, counted, weights, self._least_sample())
         return sample_runs(corpus, counted, weights, self._least_sample(), self._outliers)
 
     def _start_chain(
         self, sample: Sample | None, states: np.ndarray | None
     ) -> dict[str, np.ndarray]:
-        return start_chain(sample, states, self._allowed(), starts_in_first(self.topology))
+        return start_chain(sample, states, self._allowed, starts_in_first(self.topology))
 
-    def _expect_part(self, part: Sequences, weights: np.ndarray | None) -> Statistics:
-        scores, impossible_at, _, starts, transitions, emissions = core.native.forward_backward(
-            part.data, self._emission(part), self._chain(part), self._threads, weights, False, True
-        )
-        if weights is None:
-            total, frames = scores.sum(), part.n_frames
-        else:
-            impossible_at[weights == 0], scores[weights == 0] = -1, 0
-            total, frames = (weights * scores[:, 0]).sum(), (weights * part.lengths).sum()
-        require_possible(impossible_at, part)
-        starts, transitions, own = self._rule.collect(self._chain_parameters(), starts, transitions)
-        sums = float(total), float(frames), starts, transitions
-        statistics = self._package(*sums, emissions=emissions, part=part)
-        return statistics if self._rule.is_plain else replace(statistics, chain=own)
+    def _expect_part(
+        self, p: Parameters, part: Sequences, weights: np.ndarray | None
+    ) -> Statistics:
+        total, frames, starts, counts, sums = core.native.expect(*self._job(p, part), weights)
+        starts, transitions, own = self._rule.collect(p, starts, counts)
+        emissions = self._family.collect(p, iter(sums), part)
+        return Statistics(total, frames, starts, transitions, emissions, own)
 
-    def _maximise(self, statistics: Statistics, names: Collection[str], prior: Prior) -> None:
-        super()._maximise(statistics, names, prior)
-        self._set_parameters(
-            self._rule.maximise(self._chain_parameters(), statistics, names, prior)
-        )
+    def _maximise(
+        self, p: Parameters, statistics: Statistics, names: Collection[str], prior: Prior
+    ) -> Parameters:
+        new = super()._maximise(p, statistics, names, prior)
+        return new | self._rule.maximise(p, statistics, names, prior)
 
     def _counts(self, statistics: Statistics) -> dict[str, Any]:
         own = {} if self._rule.is_plain else {"chain": self._rule.retain(statistics.chain)}
         return super()._counts(statistics) | own
 
-    def _implied_statistics(self, counts: dict[str, Any]) -> Statistics:
-        return replace(super()._implied_statistics(counts), chain=counts.get("chain", 0.0))
-
     def _count_parameters(self) -> dict[str, int]:
         return super()._count_parameters() | self._rule.count(self._chain_parameters())
 
-    def _sequence_scores(self, part: Sequences, _: None = None) -> np.ndarray:
-        return core.native.forward(
-            part.data, self._emission(part), self._chain(part), self._threads, False
-        )[0]
+    def _sequence_scores(self, p: Parameters, part: Sequences, _: None = None) -> np.ndarray:
+        return core.native.forward(*self._job(p, part), False, False)[0]
+
+    def _scores(self, p: Parameters, corpus: Corpus) -> np.ndarray:
+        """(sequences, 1) log-likelihoods."""
+        return corpus.joined(functools.partial(self._sequence_scores, p))
 
     def _log_likelihood(self, corpus: Corpus) -> float:
-        scores = join(list(corpus.map(self._sequence_scores)))
-        return scores.item() if len(scores) == 1 else float(scores.sum())
+        return _total(self._scores(self._get_parameters(), corpus))
 
     def score(self, X: Any, y: Any = None, *, lengths: ArrayLike | None = None) -> float:
         """The total log-likelihood; minus infinity if a sequence is impossible. `y` is ignored."""
@@ -175,18 +173,16 @@ class ChainModel(EMModel):
 
     def score_sequences(self, X: Any, lengths: ArrayLike | None = None) -> np.ndarray:
         """(sequences,) log-likelihoods."""
-        return join(list(self._read(X, lengths).map(self._sequence_scores)))[:, 0]
+        corpus = self._read(X, lengths)
+        return self._scores(self._get_parameters(), corpus)[:, 0]
 
     def score_frames(self, X: Any, lengths: ArrayLike | None = None) -> Any:
         """(frames, states) log-likelihoods of each frame alone, for `adahmm.kernels`."""
         return self._per_frame(self._read(X, lengths), len(self.startprob_), self._emission_scores)
 
     def _decode(self, part: Sequences, _: None = None) -> tuple[np.ndarray, np.ndarray]:
-        chain = self._chain(part)
-        scores, impossible_at, path = core.native.viterbi(
-            part.data, self._emission(part), chain, self._threads
-        )
-        require_possible(impossible_at, part)
+        data, emission, chain, threads = self._job(self._get_parameters(), part)
+        scores, path = core.native.viterbi(data, emission, chain, threads)
         return scores, path if chain.columns is None else chain.columns[path]
 
     def decode(self, X: Any, lengths: ArrayLike | None = None, *, known: Any = None) -> Decoded:
@@ -197,36 +193,25 @@ class ChainModel(EMModel):
         corpus = self._read_known(X, lengths, known)
         require_memory(8 * corpus.n_frames, "a state for each frame of X")
         scores, paths = zip(*corpus.map(self._decode), strict=True)
-        return Decoded(float(join(list(scores)).sum()), corpus.like_input(join(list(paths))))
+        return Decoded(_total(join(scores)), corpus.like_input(join(paths)))
 
     def predict(self, X: Any, lengths: ArrayLike | None = None, *, known: Any = None) -> Any:
         """(frames,) states of the best path (Viterbi)."""
         return self.decode(X, lengths=lengths, known=known).path
 
-    def _smooth(self, part: Sequences, _: None) -> np.ndarray:
-        _scores, impossible_at, posteriors, *_counts = core.native.forward_backward(
-            part.data, self._emission(part), self._chain(part), self._threads, None, True, False
-        )
-        require_possible(impossible_at, part)
-        return posteriors
-
-    def _state_weights(self, part: Sequences, weights: np.ndarray | None) -> np.ndarray:
-        """(frames, states) what each frame counts for in an E-step."""
-        return core.native.forward_backward(
-            part.data, self._emission(part), self._chain(part), self._threads, weights, True, False
-        )[2]
+    def _state_weights(
+        self, p: Parameters, part: Sequences, weights: np.ndarray | None
+    ) -> np.ndarray:
+        return core.native.forward_backward(*self._job(p, part), weights, False)[1]
 
     def predict_proba(self, X: Any, lengths: ArrayLike | None = None, *, known: Any = None) -> Any:
         """(frames, states) probabilities given the whole sequence, and any `known` states."""
         corpus = self._read_known(X, lengths, known)
-        return self._per_frame(corpus, len(self.startprob_), self._smooth)
+        smooth = functools.partial(self._state_weights, self._get_parameters())
+        return self._per_frame(corpus, len(self.startprob_), smooth)
 
     def _filter(self, part: Sequences, _: None) -> np.ndarray:
-        _scores, impossible_at, filtered = core.native.forward(
-            part.data, self._emission(part), self._chain(part), self._threads, True
-        )
-        require_possible(impossible_at, part)
-        return filtered
+        return core.native.forward(*self._job(self._get_parameters(), part), True, True)[1]
 
     def filter(self, X: Any, lengths: ArrayLike | None = None) -> Any:
         """(frames, states) probabilities given only the frames so far."""
@@ -246,3 +231,7 @@ class ChainModel(EMModel):
         frames = self._covariate_frames(covariates, n) if self._covariates() else None
         states = self._rule.draw(self._chain_parameters(), n, rng, frames)
         return self._draw(states, rng, covariates), states
+
+
+def _total(scores: np.ndarray) -> float:
+    return scores.item() if len(scores) == 1 else float(scores.sum())

@@ -4,7 +4,7 @@ import copy
 import functools
 import warnings
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from typing import Any, ClassVar, Self, TypeVar
+from typing import Any, ClassVar, NamedTuple, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,9 +14,11 @@ from adahmm._data.sequences import Corpus, Sequences
 from adahmm._data.spread import Selection
 from adahmm._support.checks import check_integer, check_number
 from adahmm._support.estimator import atomic_fit, make_rng
-from adahmm._support.progress import progress
+from adahmm._support.progress import Progress
+from adahmm.emissions.base import Parameters
 from adahmm.emissions.prior import Prior
 from adahmm.models.ascent import Momentum, has_converged
+from adahmm.models.parameters import attribute_names
 from adahmm.models.starts.sample import Sample, counted_frames
 from adahmm.models.statistics import Statistics
 from adahmm.models.steps import SteppingModel
@@ -26,7 +28,16 @@ from adahmm.storage import stored_fields
 # must not choose among those.
 _LEAST_LEAD = 1e-4
 
-Model = TypeVar("Model")
+Rival = TypeVar("Rival")
+
+
+class Climb(NamedTuple):
+    """Where EM has led from one start."""
+
+    parameters: Parameters
+    counts: dict[str, Any]
+    history: list[float]
+    converged: bool
 
 
 @stored_fields("converged_", "counts_", "history_", "n_iter_")
@@ -70,23 +81,24 @@ class EMModel(SteppingModel):
         """Yield candidate starting values for every parameter."""
         raise NotImplementedError
 
-    def _implied_statistics(self, counts: dict[str, np.ndarray]) -> Statistics:
-        """Statistics with these counts, of which the present parameters are the best fit."""
+    def _implied_statistics(self, p: Parameters, counts: dict[str, Any]) -> Statistics:
+        """Statistics with these counts, of which `p` is the best fit."""
         raise NotImplementedError
 
     def _counts(self, statistics: Statistics) -> dict[str, np.ndarray]:
         return {"starts": statistics.starts, "transitions": statistics.transitions}
 
-    def _apply_floors(self, names: Collection[str]) -> None:
+    def _floored(self, p: Parameters, names: Collection[str]) -> Parameters:
         """Bring starting values within the floors, or the first step could lower the objective."""
         raise NotImplementedError
 
-    def _windfall(self, corpus: Corpus, weights: np.ndarray | None) -> float:
+    def _windfall(self, p: Parameters, corpus: Corpus, weights: np.ndarray | None) -> float:
         """The nats that the model owes to parts that have collapsed on tied values."""
         raise NotImplementedError
 
-    def _order_states(self) -> None:
-        """Number the states in a way that the seed has no say in."""
+    def _in_order(self, climb: Climb) -> Climb:
+        """With the states numbered in a way that the seed has no say in."""
+        return climb
 
     def _with_y(self, y: Any, corpus: Corpus) -> Corpus:
         """The corpus, with whatever `y` says about it."""
@@ -118,10 +130,13 @@ class EMModel(SteppingModel):
         corpus = self._with_y(y, corpus)
         weights = self._check_weights(sample_weight, corpus)
         counted = counted_frames(corpus, weights, self._weight_unit)
-        self._set_parameters(given)
         self._prepare(corpus, counted, given)
-        self._check_parameters(given)
-        self.__dict__.update(vars(self._train(corpus, weights, counted, given, names, rng)))
+        if given:
+            self._check_parameters(given)
+        best = self._train(corpus, weights, counted, given, names, rng)
+        self._set_parameters(best.parameters)
+        self.counts_, self.converged_ = best.counts, best.converged
+        self.history_, self.n_iter_ = np.array(best.history), len(best.history)
         if not self.converged_ and self.tol > 0 and self.max_iter > 0:
             warnings.warn(
                 f"EM did not converge within max_iter={self.max_iter}: raise max_iter or tol",
@@ -138,45 +153,47 @@ class EMModel(SteppingModel):
         given: dict[str, np.ndarray],
         names: Collection[str],
         rng: np.random.Generator,
-    ) -> Self:
-        """A trained copy. The `given` values are set already; the rest are found from the data."""
+    ) -> Climb:
+        """The best fit. Starting values that are not `given` are found from the data."""
         is_given = given.keys() >= set(self._parameter_names)
-        sample = None if is_given else self._sample(corpus, counted, weights)
+        model = self._trainer(corpus)
+        sample = None if is_given else model._sample(corpus, counted, weights)
         runs = 1 if is_given else self.n_init
 
-        # Working these out at each use would take much of a small fit's time. Workers elsewhere
-        # must count their own threads.
-        pinned = [*self._steady, *["_threads"] * isinstance(corpus, Sequences)]
-        draft = copy.copy(self)
-        draft.__dict__.update({name: getattr(self, name) for name in pinned})
+        def run(bar: Progress) -> Climb:
+            start = given if sample is None else model._start(sample, given, names, rng)
+            return model._iterate(start, corpus, weights, names, bar)
 
-        def run(bar: Any) -> tuple[float, Self]:
-            model = draft if sample is None else draft._start(sample, given, names, rng)
-            model._iterate(corpus, weights, names, bar)
+        def merit(climb: Climb) -> float:
+            return sum(climb.history[-1:]) - model._windfall(climb.parameters, corpus, weights)
+
+        with Progress(self.verbose, runs * self.max_iter, type(self).__name__) as bar:
             if runs == 1:
-                return 0.0, model
-            return model.history_[-1:].sum() - model._windfall(corpus, weights), model
+                best = run(bar)
+            else:
+                climbs = (run(bar) for _ in range(runs))
+                total = self._total_weight(corpus, weights)
+                best = self._clearly_best(((merit(climb), climb) for climb in climbs), total)
+        return best if given else model._in_order(best)
 
-        with progress(self.verbose, runs * self.max_iter, type(self).__name__) as bar:
-            trained: Iterator[tuple[float, Self]] = (run(bar) for _ in range(runs))
-            best = self._clearly_best(trained, self._total_weight(corpus, weights))
-        if not given:
-            best._order_states()
-        for name in pinned:
-            del best.__dict__[name]
-        return best
+    def _trainer(self, corpus: Corpus) -> Self:
+        """A copy that holds no parameters, and has worked out once what no step can change."""
+        trainer = copy.copy(self)
+        own = trainer.__dict__
+        # Workers elsewhere must count their own threads.
+        for name in (*self._steady, *["_threads"] * isinstance(corpus, Sequences)):
+            own[name] = getattr(trainer, name)
+        for name in attribute_names(trainer._parameter_names):
+            own.pop(name, None)
+        return trainer
 
     def _start(
-        self,
-        sample: Sample,
-        given: dict[str, np.ndarray],
-        names: Collection[str],
-        rng: np.random.Generator,
-    ) -> Self:
-        """A copy at its starting values: the candidate that does best in a short trial."""
+        self, sample: Sample, given: Parameters, names: Collection[str], rng: np.random.Generator
+    ) -> Parameters:
+        """The candidate that does best in a short trial."""
         starts = [start | given for start in self._propose(sample, rng)]
         if len(starts) == 1 and sample.share == 1 and self._skips_lone_trial():
-            return self._at(starts[0])
+            return starts[0]
         free = set(names) - set(given)
         return self._clearly_best((self._try(p, sample, free) for p in starts), len(sample.frames))
 
@@ -184,62 +201,53 @@ class EMModel(SteppingModel):
         """A trial on all the data, against no rival, is only more steps than were asked for."""
         return self.tol == 0
 
-    def _at(self, parameters: Mapping[str, np.ndarray]) -> Self:
-        model = copy.copy(self)
-        model._set_parameters(parameters)
-        return model
-
     @staticmethod
-    def _clearly_best(scored: Iterable[tuple[float, Model]], n_frames: float) -> Model:
-        """The model of highest log-likelihood, but the earlier of two that nearly tie."""
+    def _clearly_best(scored: Iterable[tuple[float, Rival]], n_frames: float) -> Rival:
+        """The one of highest log-likelihood, but the earlier of two that nearly tie."""
         lead = _LEAST_LEAD * n_frames
         return functools.reduce(lambda old, new: new if new[0] > old[0] + lead else old, scored)[1]
 
     def _try(
-        self, start: dict[str, np.ndarray], sample: Sample, names: Collection[str]
-    ) -> tuple[float, Self]:
-        model = self._at(start)
+        self, p: Parameters, sample: Sample, names: Collection[str]
+    ) -> tuple[float, Parameters]:
         # A trial costs about one full iteration, or three if the sample is all the data.
         for _ in range(max(3, round(min(1 / sample.share, 12)))):
             try:
-                statistics = model._expect_part(sample.sequences, sample.weights)
+                statistics = self._expect_part(p, sample.sequences, sample.weights)
             except ValueError:
                 # Given values may rule out an excerpt. The full E-step reports any real fault.
-                return -np.inf, model
+                return -np.inf, p
             # The prior stops a part that has few frames in the sample from collapsing on them.
-            model._maximise(statistics, names, Prior(relevance=1.0))
-        return statistics.log_likelihood, model
+            p = self._maximise(p, statistics, names, Prior(relevance=1.0))
+        return statistics.log_likelihood, p
 
     def _iterate(
-        self, corpus: Corpus, weights: np.ndarray | None, names: Collection[str], bar: Any
-    ) -> None:
+        self,
+        start: Parameters,
+        corpus: Corpus,
+        weights: np.ndarray | None,
+        names: Collection[str],
+        bar: Progress,
+    ) -> Climb:
         history: list[float] = []
-        converged = False
-        self._apply_floors(names)
+        converged, settled = False, self._floored(start, names)
         momentum = Momentum({name: kind for name, kind in self._domains.items() if name in names})
-        settled: dict[str, Any] = {}
-
-        def learn(statistics: Statistics) -> None:
-            self._learn(statistics, names)
-
+        learn = functools.partial(self._learn, names)
         while len(history) < self.max_iter and not converged:
-            if history and self.tol > 0:
-                settled = dict(vars(self))
-                self._set_parameters(momentum.advance(history[-1:], self._get_parameters()))
-                if momentum.strengths[0]:
-                    self._apply_floors(names)
-            statistics = self._step(corpus, weights, learn)
+            p = momentum.advance(history[-1:], settled) if history and self.tol > 0 else settled
+            if momentum.strengths[0]:
+                p = self._floored(p, names)
+            p, statistics = self._step(p, corpus, weights, learn)
             if momentum.undoes(0, statistics.log_likelihood):
-                self.__dict__.update(settled)
-                statistics = self._step(corpus, weights, learn)
+                p, statistics = self._step(settled, corpus, weights, learn)
+            settled = p
             history.append(statistics.log_likelihood)
             converged = has_converged(history, self.tol * statistics.n_frames)
             bar.update()
-        self.counts_: dict[str, Any] = self._counts(statistics) if history else {}
-        self.history_, self.n_iter_, self.converged_ = np.array(history), len(history), converged
+        return Climb(settled, self._counts(statistics) if history else {}, history, converged)
 
-    def _learn(self, statistics: Statistics, names: Collection[str]) -> None:
-        self._maximise(statistics, names, Prior(least_count=1e-14 * statistics.n_frames))
+    def _learn(self, names: Collection[str], p: Parameters, statistics: Statistics) -> Parameters:
+        return self._maximise(p, statistics, names, Prior(0.0, 0.0, 1e-14 * statistics.n_frames))
 
     @atomic_fit
     def partial_fit(
@@ -266,8 +274,10 @@ class EMModel(SteppingModel):
         corpus = self._read(X, lengths)
         corpus = self._with_y(y, corpus)
         weights = self._check_weights(sample_weight, corpus)
-        earlier = self._implied_statistics(self.counts_) * decay
+        old = self._get_parameters()
+        earlier = self._implied_statistics(old, self.counts_) * decay
         step = self._step if decay else self._last_step
-        latest = step(corpus, weights, lambda new: self._learn(new + earlier, names))
+        new, latest = step(old, corpus, weights, lambda p, s: self._learn(names, p, s + earlier))
+        self._set_parameters(new)
         self.counts_ = self._counts(latest + earlier)
         return self

@@ -2,7 +2,7 @@
 
 import dataclasses
 import warnings
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
@@ -50,9 +50,9 @@ class EmittingModel(EMModel):
     def _reads_integers(self) -> bool:
         return self._family.is_discrete
 
-    def _bound(self, attributes: Mapping[str, Any] | None = None) -> tuple[Emission, Parameters]:
-        """The family, and its parameters: the present ones, or those among `attributes`."""
-        family, own = self._family, attributes or vars(self)
+    def _bound(self) -> tuple[Emission, Parameters]:
+        """The family, and its own parameters."""
+        family, own = self._family, self.__dict__
         return family, {name: np.asarray(own[name + "_"]) for name in family.domains}
 
     def _shapes(self) -> dict[str, tuple[int, ...]]:
@@ -67,37 +67,40 @@ class EmittingModel(EMModel):
         family = self._family
         family.check({name: parameters[name] for name in family.domains if name in parameters})
 
-    def _package(self, *sums: Any, emissions: list[np.ndarray], part: Sequences) -> Statistics:
-        family, p = self._bound()
-        return _statistics(family, sums, family.collect(p, iter(emissions), part))
+    def _with_views(self, statistics: Statistics) -> Statistics:
+        if not isinstance(family := self._family, Gaussian):
+            return statistics
+        kind = FullGaussianStatistics if family.kind.domain == "matrix" else GaussianStatistics
+        return kind(**vars(statistics))
 
     def _counts(self, statistics: Statistics) -> dict[str, Any]:
         retained = self._family.retain(statistics.emissions)
         return super()._counts(statistics) | {"emissions": retained}
 
-    def _implied_statistics(self, counts: dict[str, Any]) -> Statistics:
-        family, p = self._bound()
+    def _implied_statistics(self, p: Parameters, counts: dict[str, Any]) -> Statistics:
         starts, transitions = counts["starts"], counts["transitions"]
-        sums = 0.0, starts.sum() + transitions.sum(), starts, transitions
-        return _statistics(family, sums, family.implied(p, counts["emissions"]))
+        emissions = self._family.implied(p, counts["emissions"])
+        frames = starts.sum() + transitions.sum()
+        return Statistics(0.0, frames, starts, transitions, emissions, counts.get("chain", 0.0))
 
-    def _apply_floors(self, names: Collection[str]) -> None:
-        family, p = self._bound()
-        self._set_parameters(family.floored(p, names, self._threads))
+    def _floored(self, p: Parameters, names: Collection[str]) -> Parameters:
+        return p | self._family.floored(p, names, self._threads)
 
-    def _maximise(self, statistics: Statistics, names: Collection[str], prior: Prior) -> None:
-        family, p = self._bound()
-        self._set_parameters(family.maximise(p, statistics.emissions, names, prior, self._threads))
+    def _maximise(
+        self, p: Parameters, statistics: Statistics, names: Collection[str], prior: Prior
+    ) -> Parameters:
+        return p | self._family.maximise(p, statistics.emissions, names, prior, self._threads)
 
-    def _cancellation(self, old: Mapping[str, Any]) -> float:
-        family, p = self._bound()
-        return family.cancellation(self._bound(old)[1], p)
+    def _cancellation(self, old: Parameters, new: Parameters) -> float:
+        return self._family.cancellation(old, new)
 
-    def _resum(self, old: Any, part: Sequences, weights: np.ndarray | None) -> Statistics:
-        (family, p), part = self._bound(), part.in_float64()
-        shares = old._state_weights(part, weights)
-        sums = family.reweigh(old._bound()[1], p, part, shares, self._threads)
-        return dataclasses.replace(old._expect_part(part, weights), emissions=sums)
+    def _resum(
+        self, old: Parameters, p: Parameters, part: Sequences, weights: np.ndarray | None
+    ) -> Statistics:
+        part = part.in_float64()
+        shares = self._state_weights(old, part, weights)
+        sums = self._family.reweigh(old, p, part, shares, self._threads)
+        return dataclasses.replace(self._expect_part(old, part, weights), emissions=sums)
 
     def _count_parameters(self) -> dict[str, int]:
         family, p = self._bound()
@@ -125,7 +128,8 @@ class EmittingModel(EMModel):
 
     def _earned(self, corpus: Corpus) -> float:
         log_likelihood = self._log_likelihood(corpus)
-        windfall = self._windfall(corpus, None) if np.isfinite(log_likelihood) else 0
+        p = self._get_parameters()
+        windfall = self._windfall(p, corpus, None) if np.isfinite(log_likelihood) else 0
         if windfall:
             warnings.warn(
                 f"the model has collapsed on tied values, so {windfall:,.0f} nats of its "
@@ -135,11 +139,11 @@ class EmittingModel(EMModel):
             )
         return log_likelihood - windfall
 
-    def _windfall(self, corpus: Corpus, weights: np.ndarray | None) -> float:
-        family, p = self._bound()
+    def _windfall(self, p: Parameters, corpus: Corpus, weights: np.ndarray | None) -> float:
+        family = self._family
         if not family.collapsed(p).any():
             return 0.0
-        statistics = self._expect(corpus, weights)
+        statistics = self._expect(p, corpus, weights)
         counts = statistics.starts + statistics.transitions.sum(axis=0)
         shares = passing_shares(counts, statistics.transitions.diagonal())
         return float((shares * family.windfalls(p, statistics.emissions, counts)).sum())
@@ -159,12 +163,4 @@ class EmittingModel(EMModel):
         def find(part: Sequences, first: int) -> np.ndarray:
             return first + core.native.far_frames(part.data, bounds[0], bounds[1], threads)
 
-        firsts: Iterator[np.ndarray] = corpus.map(find, lambda sequences, frames: frames.start)
-        return np.concatenate(list(firsts))
-
-
-def _statistics(family: Emission, sums: tuple[Any, ...], emissions: Any) -> Statistics:
-    kind = Statistics
-    if isinstance(family, Gaussian):
-        kind = FullGaussianStatistics if family.kind.domain == "matrix" else GaussianStatistics
-    return kind(*sums, emissions=emissions)  # type: ignore[misc]
+        return corpus.joined(find, lambda sequences, frames: frames.start)

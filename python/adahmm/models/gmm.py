@@ -12,9 +12,10 @@ from adahmm._data.spread import Selection
 from adahmm._support.checks import as_floats, check_integer
 from adahmm._support.estimator import make_rng
 from adahmm._support.resources import require_memory
-from adahmm.emissions.base import Parameters, Training
+from adahmm.emissions.base import Parameters, Threads, Training
 from adahmm.emissions.covariances import infer_covariance_type
 from adahmm.emissions.gaussian import Gaussian
+from adahmm.emissions.prior import Prior
 from adahmm.models.emitting import EmittingModel
 from adahmm.models.gaussian_attributes import GaussianAttributes
 from adahmm.models.parameters import Derived
@@ -31,15 +32,16 @@ class _Components(Gaussian):
     def shapes(self, n_states: int) -> dict[str, tuple[int, ...]]:
         return self.shapes_for((check_integer("n_components", self.n_mix), self.width))
 
-    def arguments(self, p: Parameters, axis: int = 0) -> tuple[Any, ...]:
-        """The components as the parts of one state or, with `axis=1`, as a state each."""
-        widen = np.s_[:, None] if axis else np.s_[None]
-        return (
-            (np.ones_like(p["weights"]) if axis else p["weights"])[widen],
-            p["means"][widen],
-            p["covariances"] if self.tied else p["covariances"][widen],
-            self.covariance_type,
-        )
+    def arguments(self, p: Parameters) -> tuple[Any, ...]:
+        """The components as the parts of one state."""
+        covariances = p["covariances"] if self.tied else p["covariances"][None]
+        return p["weights"][None], p["means"][None], covariances, self.covariance_type
+
+    def maximise(
+        self, p: Parameters, statistics: Any, names: Collection[str], prior: Prior, threads: Threads
+    ) -> Parameters:
+        new = super().maximise(p, statistics, names, prior, threads)
+        return {name: value.reshape(p[name].shape) for name, value in new.items()}
 
 
 @stored("GaussianMixture")
@@ -138,27 +140,34 @@ class GaussianMixture(GaussianAttributes, EmittingModel):
             yield family.rough(1, rng)
             return
         states = np.zeros(len(sample.frames), dtype=np.int64)
-        for rescaling in rescalings(sample.frames, self.centre_, self.spread_, followed=states[:0]):
+        for rescaling in rescalings(sample.frames, self.centre_, self.spread_, lengths=None):
             shape = family.shapes(1)["means"]
-            yield start_gaussians(family, shape, sample, rescaling, states, rng, self.n_jobs)
+            yield start_gaussians(family, shape, sample, rescaling, states, rng, self._threads)
 
-    def _expect_part(self, part: Sequences, weights: np.ndarray | None) -> Statistics:
-        log_likelihood, moments = core.native.mixture_statistics(
-            part.data, self._emission(part), self._threads, weights
+    def _expect_part(
+        self, p: Parameters, part: Sequences, weights: np.ndarray | None
+    ) -> Statistics:
+        family = self._family
+        log_likelihood, sums = core.native.mixture_statistics(
+            part.data, family.factors(p, part), self._threads, weights
         )
         frames = part.n_frames if weights is None else weights.sum()
-        return self._package(
-            log_likelihood, frames, np.zeros(1), np.zeros((1, 1)), emissions=moments, part=part
-        )
+        emissions = family.collect(p, iter(sums), part)
+        return Statistics(log_likelihood, frames, np.zeros(1), np.zeros((1, 1)), emissions)
 
-    def _state_weights(self, part: Sequences, weights: np.ndarray | None) -> np.ndarray:
+    def _state_weights(
+        self, p: Parameters, part: Sequences, weights: np.ndarray | None
+    ) -> np.ndarray:
         return np.ones((part.n_frames, 1)) if weights is None else weights[:, None]
 
     def _row_scores(self, part: Sequences, _: None) -> np.ndarray:
         return self._emission_scores(part)[:, 0]
 
     def _assign(self, part: Sequences, soft: bool) -> np.ndarray:
-        emission = (("gaussians", None, *self._family.arguments(self._bound()[1], axis=1)),)
+        family, p = self._bound()
+        means, covariances = p["means"][:, None], p["covariances"]
+        each = np.ones((len(means), 1)), means, covariances if family.tied else covariances[:, None]
+        emission = (("gaussians", None, *each, self.covariance_type),)
         found = core.native.assign(part.data, emission, self.weights_, self._threads, soft)
         return found[soft]
 

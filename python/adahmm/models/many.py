@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from adahmm import core
-from adahmm._data.sequences import Corpus, Sequences, join
+from adahmm._data.sequences import Corpus, Sequences
 from adahmm._support.resources import kernel_threads, require_memory
 from adahmm.emissions.base import Factor
 from adahmm.emissions.covariances import covariance_type
@@ -26,7 +26,7 @@ def score_bank(
     """(sequences, models) log-likelihoods. Models of one kind and size take one kernel call."""
     corpus = _read(models, X, lengths)
     require_memory(8 * len(corpus) * len(models), "a score for each sequence and model")
-    return join(list(corpus.map(functools.partial(_score_sequences, models, n_jobs))))
+    return corpus.joined(functools.partial(_score_sequences, models, n_jobs))
 
 
 def score_states(
@@ -41,19 +41,23 @@ def score_states(
     sizes = [len(getattr(model, "startprob_", [1])) for model in models]
     require_memory(8 * corpus.n_frames * sum(sizes), "a score for each frame and state")
     score = functools.partial(_score_frames, models, sizes, n_jobs)
-    return corpus.like_input(join(list(corpus.map(score))))
+    return corpus.like_input(corpus.joined(score))
 
 
 def _score_sequences(
     models: Sequence[ChainModel], n_jobs: int | None, part: Sequences, _: None
 ) -> np.ndarray:
     if not all(model._rule.is_plain for model in models):
-        return np.hstack([model._sequence_scores(part) for model in models])
+        return np.hstack(
+            [model._sequence_scores(model._get_parameters(), part) for model in models]
+        )
     scores, threads = np.empty((len(part), len(models))), kernel_threads(n_jobs)
     for indices, emission in _stack_alike(models, part):
         starts = np.concatenate([models[index].startprob_ for index in indices])
         chain = starts, [models[index].transmat_ for index in indices], False
-        scores[:, indices] = core.native.forward(part.data, emission, chain, threads, False)[0]
+        scores[:, indices] = core.native.forward(part.data, emission, chain, threads, False, False)[
+            0
+        ]
     return scores
 
 

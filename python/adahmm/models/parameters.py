@@ -1,5 +1,6 @@
 """A model's named parameter arrays, and the checks between them and the data."""
 
+import functools
 from collections.abc import Callable, Collection, Mapping
 from typing import Any, Generic, Self, TypeVar, cast
 
@@ -10,7 +11,7 @@ from sklearn.exceptions import NotFittedError
 from adahmm import core
 from adahmm._data.corpus import as_corpus
 from adahmm._data.inputs import remember_features, require_same_features
-from adahmm._data.sequences import Corpus, Sequences, join
+from adahmm._data.sequences import Corpus, Sequences
 from adahmm._support.checks import as_floats
 from adahmm._support.estimator import Estimator
 from adahmm._support.resources import kernel_threads, require_memory
@@ -18,6 +19,11 @@ from adahmm._support.resources import kernel_threads, require_memory
 DISTRIBUTIONS = ("startprob", "transmat")
 
 Value = TypeVar("Value")
+
+
+@functools.cache
+def attribute_names(names: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(f"{name}_" for name in names)
 
 
 class Derived(Generic[Value]):
@@ -54,7 +60,7 @@ class ParametricModel(Estimator):
         raise NotImplementedError
 
     def __sklearn_is_fitted__(self) -> bool:
-        return all([hasattr(self, name + "_") for name in self._parameter_names])
+        return all(map(self.__dict__.__contains__, attribute_names(self._parameter_names)))
 
     def _require_fitted(self) -> None:
         if not self.__sklearn_is_fitted__():
@@ -67,8 +73,9 @@ class ParametricModel(Estimator):
         return kernel_threads(self.n_jobs)
 
     def _get_parameters(self) -> dict[str, np.ndarray]:
+        own, names = self.__dict__, self._parameter_names
         return {
-            name: np.asarray(getattr(self, f"{name}_"), float) for name in self._parameter_names
+            n: np.asarray(own[a], float) for n, a in zip(names, attribute_names(names), strict=True)
         }
 
     def _set_parameters(self, parameters: Mapping[str, np.ndarray]) -> None:
@@ -80,7 +87,7 @@ class ParametricModel(Estimator):
         """Copies of the values in `init`."""
         if not hasattr(self, "n_features_in_"):
             for name in self._parameter_names:
-                if hasattr(self, f"{name}_"):
+                if name + "_" in self.__dict__:
                     raise ValueError(
                         f"{name}_ was assigned before fit, which would ignore it: "
                         f"pass init={{{name!r}: ...}}, or use from_params"
@@ -141,7 +148,7 @@ class ParametricModel(Estimator):
         self, corpus: Corpus, width: int, compute: Callable[[Sequences, None], np.ndarray]
     ) -> Any:
         require_memory(8 * corpus.n_frames * width, f"{width} values for each frame of X")
-        return corpus.like_input(join(list(corpus.map(compute))))
+        return corpus.like_input(corpus.joined(compute))
 
     def _emission_scores(self, part: Sequences, _: None = None) -> np.ndarray:
         return core.native.emission_scores(part.data, self._emission(part), self._threads)

@@ -8,13 +8,12 @@ from numpy.typing import ArrayLike
 from sklearn.base import clone
 
 from adahmm import core
-from adahmm._data.sequences import Sequences, join
+from adahmm._data.sequences import Sequences
 from adahmm._support.checks import check_integer
 from adahmm._support.estimator import make_rng
 from adahmm._support.resources import require_memory
 from adahmm.emissions.layout import Layout
 from adahmm.emissions.outlook import Future, Outlook
-from adahmm.kernels import require_possible
 from adahmm.models.chains.staged import StagedModel
 from adahmm.models.summary import Summary, describe, parameter_rows
 
@@ -116,19 +115,15 @@ class QueriedModel(StagedModel):
         def uniforms(sequences: slice, frames: slice) -> np.ndarray:
             return rng.random((frames.stop - frames.start, n_paths))
 
-        paths = corpus.like_input(join(list(corpus.map(self._draw_paths, uniforms))))
+        paths = corpus.like_input(corpus.joined(self._draw_paths, uniforms))
         if corpus.layout == "list":
             return list(map(_with_index, paths, _tables_of(X, len(corpus))))
         return _with_index(paths, X)
 
     def _draw_paths(self, part: Sequences, uniforms: np.ndarray) -> np.ndarray:
-        chain = self._chain(part)
+        data, emission, chain, threads = self._job(self._get_parameters(), part)
         require_memory(16 * part.lengths.max() * len(chain.start), "the chances of every state")
-        impossible_at, paths = core.native.draw_paths(
-            part.data, self._emission(part), chain, self._threads, uniforms
-        )
-        require_possible(impossible_at, part)
-        return paths
+        return core.native.draw_paths(data, emission, chain, threads, uniforms)
 
     def forecast(self, X: Any, steps: int = 1, *, covariates: Any = None) -> "pd.DataFrame":
         """What to expect 1 to `steps` frames after the one sequence `X`, exactly.
@@ -174,7 +169,8 @@ class QueriedModel(StagedModel):
         for size in sizes:
             model = clone(self).set_params(n_states=size).fit(X, lengths=lengths)
             corpus, count = model._read(X, lengths), model.n_parameters
-            score, windfall = model._log_likelihood(corpus), model._windfall(corpus, None)
+            score = model._log_likelihood(corpus)
+            windfall = model._windfall(model._get_parameters(), corpus, None)
             aic, bic = 2 * (windfall - score) + count * np.array([2, np.log(corpus.n_frames)])
             rows.append((score, count, aic, bic, windfall > 0, model.converged_))
         names = ["log_likelihood", "n_parameters", "aic", "bic", "collapsed", "converged"]

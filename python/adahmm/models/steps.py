@@ -2,8 +2,8 @@
 
 import copy
 import functools
-import operator
-from collections.abc import Callable, Collection, Mapping
+import math
+from collections.abc import Callable, Collection
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from adahmm._data.sequences import Corpus, Sequences
 from adahmm._support.checks import check_number, check_weights
+from adahmm.emissions.base import Parameters
 from adahmm.emissions.prior import Prior
 from adahmm.emissions.sums import is_finite
 from adahmm.models.parameters import ParametricModel
@@ -19,8 +20,12 @@ from adahmm.models.statistics import Statistics
 # How many times larger than a variance the sums may be that it is a difference of.
 _MOST_IN_FLOAT32, _MOST_IN_FLOAT64 = 1e3, 1e5
 
+Update = Callable[[Parameters, Statistics], Parameters]
+
 
 class SteppingModel(ParametricModel):
+    """A step takes all the parameters as a dict `p`, and gives new ones. It changes nothing."""
+
     _weight_unit: ClassVar[str] = "sequence"
 
     @property
@@ -32,14 +37,18 @@ class SteppingModel(ParametricModel):
         """The parameters that `adapt` moves by default."""
         raise NotImplementedError
 
-    def _expect_part(self, part: Sequences, weights: np.ndarray | None) -> Statistics:
+    def _expect_part(
+        self, p: Parameters, part: Sequences, weights: np.ndarray | None
+    ) -> Statistics:
         raise NotImplementedError
 
-    def _package(self, *sums: Any, emissions: list[np.ndarray], part: Sequences) -> Statistics:
-        """The kernels' sums, as this model's kind of statistics."""
+    def _maximise(
+        self, p: Parameters, statistics: Statistics, names: Collection[str], prior: Prior
+    ) -> Parameters:
         raise NotImplementedError
 
-    def _maximise(self, statistics: Statistics, names: Collection[str], prior: Prior) -> None:
+    def _with_views(self, statistics: Statistics) -> Statistics:
+        """The same sums, with whatever names the family has for their parts."""
         raise NotImplementedError
 
     def _total_weight(self, corpus: Corpus, weights: np.ndarray | None) -> float:
@@ -48,63 +57,76 @@ class SteppingModel(ParametricModel):
         return float(np.sum(weights * (corpus.lengths if self._weight_unit == "sequence" else 1)))
 
     def _step(
-        self, corpus: Corpus, weights: np.ndarray | None, update: Callable[[Statistics], None]
-    ) -> Statistics:
+        self, p: Parameters, corpus: Corpus, weights: np.ndarray | None, update: Update
+    ) -> tuple[Parameters, Statistics]:
         """An E-step and its `update`, repeated in float64 if float32 sums were too coarse."""
-        old = dict(vars(self))
-        update(statistics := self._expect(corpus, weights))
-        if (
-            getattr(corpus, "dtype", np.float32) == np.float32
-            and self._cancellation(old) > _MOST_IN_FLOAT32
-        ):
-            self.__dict__.update(old)
-            update(statistics := self._expect(corpus, weights, self._expect_in_float64))
-        return statistics
+        new = update(p, statistics := self._expect(p, corpus, weights))
+        if corpus.may_be_float32 and self._cancellation(p, new) > _MOST_IN_FLOAT32:
+            new = update(p, statistics := self._expect(p, corpus, weights, self._expect_in_float64))
+        return new, statistics
 
     def _last_step(
-        self, corpus: Corpus, weights: np.ndarray | None, update: Callable[[Statistics], None]
-    ) -> Statistics:
+        self, p: Parameters, corpus: Corpus, weights: np.ndarray | None, update: Update
+    ) -> tuple[Parameters, Statistics]:
         """A step in which the old values have no say, and that no later step will mend.
 
         After a far move, the frames are summed again about the new means, with the same weights.
         """
-        old = copy.copy(self)
-        statistics = self._step(corpus, weights, update)
-        if self._cancellation(vars(old)) > _MOST_IN_FLOAT64:
-            update(statistics := self._expect(corpus, weights, functools.partial(self._resum, old)))
-        return statistics
+        new, statistics = self._step(p, corpus, weights, update)
+        if self._cancellation(p, new) > _MOST_IN_FLOAT64:
+            statistics = self._expect(new, corpus, weights, functools.partial(self._resum, p))
+            new = update(new, statistics)
+        return new, statistics
 
-    def _cancellation(self, old: Mapping[str, Any]) -> float:
-        """How much precision the step from the attributes `old` has lost, as a factor."""
+    def _cancellation(self, old: Parameters, new: Parameters) -> float:
+        """How much precision a step has lost, as a factor."""
         raise NotImplementedError
 
-    def _resum(self, old: Self, part: Sequences, weights: np.ndarray | None) -> Statistics:
-        """The E-step of `old`, with the emissions' sums taken about the present parameters."""
+    def _resum(
+        self, old: Parameters, p: Parameters, part: Sequences, weights: np.ndarray | None
+    ) -> Statistics:
+        """The E-step of `old`, with the emissions' sums taken about `p`."""
         raise NotImplementedError
 
-    def _expect_in_float64(self, part: Sequences, weights: np.ndarray | None) -> Statistics:
-        return self._expect_part(part.in_float64(), weights)
+    def _state_weights(
+        self, p: Parameters, part: Sequences, weights: np.ndarray | None
+    ) -> np.ndarray:
+        """(frames, states) what each frame counts for in an E-step."""
+        raise NotImplementedError
+
+    def _expect_in_float64(
+        self, p: Parameters, part: Sequences, weights: np.ndarray | None
+    ) -> Statistics:
+        return self._expect_part(p, part.in_float64(), weights)
 
     def _expect(
-        self, corpus: Corpus, weights: np.ndarray | None, expect_part: Callable | None = None
+        self,
+        p: Parameters,
+        corpus: Corpus,
+        weights: np.ndarray | None,
+        expect_part: Callable[..., Statistics] | None = None,
     ) -> Statistics:
-        # Weights far from 1 would vanish or overflow in float32. A power of 2 scales them exactly.
-        exponent = 0 if weights is None else int(np.frexp(np.abs(weights).max())[1]) - 1
-
-        def own_weights(sequences: slice, frames: slice) -> np.ndarray | None:
-            if weights is None:
-                return None
-            own = weights[sequences if self._weight_unit == "sequence" else frames]
-            return np.ldexp(own, -exponent)
-
-        parts = corpus.map(expect_part or self._expect_part, own_weights)
-        total = functools.reduce(operator.add, parts)
-        if exponent:
-            with np.errstate(over="ignore"):
-                total = total * 2.0**exponent
+        expect = functools.partial(expect_part or self._expect_part, p)
+        total = corpus.total(expect) if weights is None else self._weigh(expect, corpus, weights)
         if not is_finite(total.emissions):
             raise ValueError("X or sample_weight is too large: sums of squares overflow")
         return total
+
+    def _weigh(
+        self, expect: Callable[..., Statistics], corpus: Corpus, weights: np.ndarray
+    ) -> Statistics:
+        # Weights far from 1 would vanish or overflow in float32. A power of 2 scales them exactly.
+        exponent = math.frexp(np.abs(weights).max())[1] - 1
+
+        def own_weights(sequences: slice, frames: slice) -> np.ndarray:
+            own = weights[sequences if self._weight_unit == "sequence" else frames]
+            return np.ldexp(own, -exponent)
+
+        total = corpus.total(expect, own_weights)
+        if not exponent:
+            return total
+        with np.errstate(over="ignore"):
+            return total * 2.0**exponent
 
     def _check_weights(
         self, sample_weight: ArrayLike | None, corpus: Corpus, signed: bool = False
@@ -117,7 +139,8 @@ class SteppingModel(ParametricModel):
     ) -> Statistics:
         """One E-step. Weights may be negative, as discriminative training needs."""
         corpus = self._read(X, lengths)
-        return self._expect(corpus, self._check_weights(sample_weight, corpus, signed=True))
+        weights = self._check_weights(sample_weight, corpus, signed=True)
+        return self._with_views(self._expect(self._get_parameters(), corpus, weights))
 
     def adapt(
         self,
@@ -151,12 +174,11 @@ class SteppingModel(ParametricModel):
         prior = prior._replace(
             least_count=1e-6 * self._total_weight(corpus, weights) / corpus.n_frames
         )
+        old = {name: value.copy() for name, value in self._get_parameters().items()}
+        step = self._step if prior.alpha or prior.relevance else self._last_step
+        new, _ = step(old, corpus, weights, lambda p, sums: self._maximise(p, sums, names, prior))
         adapted = copy.copy(self)
-        adapted._set_parameters(
-            {name: np.array(old) for name, old in self._get_parameters().items()}
-        )
-        step = adapted._step if prior.alpha or prior.relevance else adapted._last_step
-        step(corpus, weights, lambda new: adapted._maximise(new, names, prior))
+        adapted._set_parameters(new)
         adapted.counts_ = {}
         return adapted
 

@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from adahmm.models.starts.clustering import pair_counts
 from adahmm.models.starts.sample import Sample
 
 
@@ -42,6 +41,11 @@ def starts_in_first(topology: Any) -> bool:
     return isinstance(topology, str) and topology == "left-right"
 
 
+def is_complete(allowed: np.ndarray) -> bool:
+    """Whether any state may follow any other."""
+    return np.count_nonzero(allowed) == allowed.size
+
+
 def is_ordered(allowed: np.ndarray) -> bool:
     """Whether states can only be visited in rising order."""
     return len(allowed) > 1 and not (allowed[-1, 0] or np.tril(allowed, -1).any())
@@ -57,7 +61,7 @@ def equal_slices(lengths: np.ndarray, n_states: int) -> np.ndarray:
 def arrange(groups: np.ndarray, sample: Sample, allowed: np.ndarray) -> np.ndarray:
     """Renumber each frame's group as a state, so that the sample suits the allowed transitions."""
     size = len(allowed)
-    if allowed.all():
+    if is_complete(allowed):
         return groups
     if is_ordered(allowed):
         counts = np.bincount(groups, minlength=size)
@@ -65,7 +69,7 @@ def arrange(groups: np.ndarray, sample: Sample, allowed: np.ndarray) -> np.ndarr
         return np.argsort(np.argsort(np.where(counts > 0, times, 1), kind="stable"))[groups]
     from scipy.optimize import quadratic_assignment
 
-    pairs = pair_counts(groups, sample.followed, size)
+    pairs = sample.pair_counts(groups, size)
     np.fill_diagonal(pairs, 0)  # Staying put would drown the moves that tell states apart.
     rng = np.random.default_rng(0)
     options = {"maximize": True, "P0": "randomized", "rng": rng}
@@ -80,7 +84,7 @@ def start_chain(
     size = len(allowed)
     transmat = allowed / allowed.sum(axis=1, keepdims=True)
     if sample is not None and states is not None:
-        seen = pair_counts(states, sample.followed, size) * allowed + transmat
+        seen = sample.pair_counts(states, size) * allowed + transmat
         transmat = (transmat + seen / seen.sum(axis=1, keepdims=True)) / 2
     startprob = np.eye(1, size)[0] if from_first else np.full(size, 1 / size)
     return {"startprob": startprob, "transmat": transmat}

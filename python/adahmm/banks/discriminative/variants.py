@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from adahmm._support.resources import kernel_threads
 from adahmm._support.types import Floats, Integers
 from adahmm.banks.members import Trainer, TrainingSet
 from adahmm.banks.templates import variant_of
@@ -112,11 +113,11 @@ def _start(
 ) -> dict[str, Floats]:
     """Starting values: k-means within each state, and the variance that it leaves."""
     standardise = trainer.pooled
-    frames = np.nan_to_num(standardise(own.sequences.concatenate()))
+    frames = standardise(own.sequences.concatenate(), missing=0)
     weights = np.repeat(own.weights, own.sequences.lengths)
     grid, most = (variant.n_states, variant.n_mix), CLUSTERED_PER_GAUSSIAN * variant.n_mix
     centres, shares, residuals = kmeans_within_states(
-        frames, weights, states, grid, trainer.rng, trainer.n_jobs, most
+        frames, weights, states, grid, trainer.rng, kernel_threads(trainer.n_jobs), most
     )
     means, variances = standardise.restore(centres), (residuals + 1e-3) * standardise.scale**2
     return {

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from adahmm._data.sequences import Corpus, Result, Sequences
+from adahmm._data.sequences import Argument, Corpus, Result, Sequences, no_argument
 from adahmm._data.spread import SAMPLE_FRAMES, Selection, even_positions
 
 UNKNOWN = -1
@@ -20,12 +20,12 @@ class PartlyKnown(Corpus):
         self.corpus, self.states = corpus, states
         self.lengths, self.layout = corpus.lengths, corpus.layout
         self.n_features, self.feature_names = corpus.n_features, corpus.feature_names
-        self.dtype = getattr(corpus, "dtype", np.dtype(np.float32))
+        self.may_be_float32 = corpus.may_be_float32
 
     def map(
         self,
         function: Callable[[Sequences, Any], Result],
-        argument: Callable[[slice, slice], Any] = lambda sequences, frames: None,
+        argument: Argument = no_argument,
     ) -> Iterator[Result]:
         def both(sequences: slice, frames: slice) -> tuple[np.ndarray, Any]:
             return self.states[frames], argument(sequences, frames)

@@ -60,7 +60,7 @@ class PlainChain:
         }
 
     def for_kernels(self, p: Parameters, part: Sequences) -> KernelChain:
-        return KernelChain(p["startprob"], [p["transmat"]], known=part.known_states)
+        return KernelChain(p["startprob"], [p["transmat"]], False, None, part.known_states)
 
     def collect(
         self, p: Parameters, starts: np.ndarray, counts: np.ndarray
@@ -75,13 +75,11 @@ class PlainChain:
     def maximise(
         self, p: Parameters, statistics: Statistics, names: Collection[str], prior: Prior
     ) -> Parameters:
-        counts = {"startprob": statistics.starts, "transmat": statistics.transitions}
-        update = core.native.update_distributions
-        return {
-            name: update(p[name], counts[name], prior, False, LEAST_PROBABILITY)
-            for name in counts
-            if name in names
-        }
+        new, update = {}, core.native.update_distributions
+        for name, counts in ("startprob", statistics.starts), ("transmat", statistics.transitions):
+            if name in names:
+                new[name] = update(p[name], counts, prior, False, LEAST_PROBABILITY)
+        return new
 
     def bolder_steps(self, old: Parameters, new: Parameters) -> list[Parameters]:
         """Ever longer steps from `old`, worth trying where the M-step had to stop at `new`."""

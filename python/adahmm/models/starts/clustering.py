@@ -7,6 +7,7 @@ import numpy as np
 from adahmm import core
 from adahmm._support.estimator import make_rng
 from adahmm._support.resources import kernel_threads
+from adahmm.emissions.base import Threads
 
 # Ctrl-C cannot stop an eigendecomposition, which takes about half a second at this size.
 LARGEST_SPECTRAL = 1500
@@ -25,8 +26,14 @@ def kmeans(
     Centre the points first: distances are worked out from products.
     """
     weights = np.ones(len(points)) if sample_weight is None else sample_weight
-    seed = int(make_rng(random_state).integers(2**63))
-    return core.native.kmeans(points, weights, n_clusters, seed, kernel_threads(n_jobs))
+    return cluster(points, weights, n_clusters, make_rng(random_state), kernel_threads(n_jobs))
+
+
+def cluster(
+    points: np.ndarray, weights: np.ndarray, count: int, rng: np.random.Generator, threads: Threads
+) -> tuple[np.ndarray, np.ndarray]:
+    """`kmeans`, with arguments that need no more reading."""
+    return core.native.kmeans(points, weights, count, int(rng.integers(2**63)), threads)
 
 
 def kmeans_within_states(
@@ -35,7 +42,7 @@ def kmeans_within_states(
     states: np.ndarray,
     grid: tuple[int, int],
     rng: np.random.Generator,
-    n_jobs: int | None,
+    threads: Threads,
     most: int | None = None,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Cluster each state's points, or `most` of them. A state that has none takes all points.
@@ -43,16 +50,10 @@ def kmeans_within_states(
     For a `grid` of (states, clusters), returns (*grid, features) centres, each cluster's share of
     its state, and the (features,) mean squared distances from the centres.
     """
-    seed, threads = int(rng.integers(2**63)), kernel_threads(n_jobs)
+    seed = int(rng.integers(2**63))
     return core.native.kmeans_within(
         points, weights, states, *grid, most or len(points), seed, threads
     )
-
-
-def pair_counts(labels: np.ndarray, followed: np.ndarray, size: int) -> np.ndarray:
-    """(size, size) counts of each label followed by each other."""
-    pairs = labels[followed] * size + labels[followed + 1]
-    return np.bincount(pairs, minlength=size * size).reshape(size, size).astype(float)
 
 
 def group_by_neighbours(pairs: np.ndarray, n_groups: int, rng: np.random.Generator) -> np.ndarray:
@@ -69,4 +70,4 @@ def group_by_neighbours(pairs: np.ndarray, n_groups: int, rng: np.random.Generat
     # Rounded, so that the last bits of a threaded BLAS cannot decide anything.
     places = np.round(vectors[:, leading] * np.abs(values[leading]) / roots[:, None], 9)
     places /= np.linalg.norm(places, axis=1, keepdims=True) + 1e-9
-    return kmeans(places, n_groups, sample_weight=masses, random_state=rng, n_jobs=1)[1]
+    return cluster(places, masses, n_groups, rng, (1, False))[1]

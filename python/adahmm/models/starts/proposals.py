@@ -6,16 +6,14 @@ from collections.abc import Iterator
 import numpy as np
 
 from adahmm._data.spread import spread_of_points
-from adahmm._support.resources import kernel_threads
-from adahmm.emissions.base import Emission, Parameters
+from adahmm.emissions.base import Emission, Parameters, Threads
 from adahmm.emissions.categorical import Categorical
 from adahmm.emissions.gaussian import Gaussian
 from adahmm.models.starts.clustering import (
     LARGEST_SPECTRAL,
+    cluster,
     group_by_neighbours,
-    kmeans,
     kmeans_within_states,
-    pair_counts,
 )
 from adahmm.models.starts.rescalings import LUMP, Rescaling, rescalings
 from adahmm.models.starts.sample import Sample
@@ -27,14 +25,14 @@ def propose(
     sample: Sample,
     allowed: np.ndarray,
     rng: np.random.Generator,
-    n_jobs: int | None,
+    threads: Threads,
 ) -> Iterator[tuple[np.ndarray, Parameters]]:
     """Yield a state for each frame, and the emissions' parameters that go with those."""
     size = len(allowed)
 
     def start(states: np.ndarray) -> Parameters:
         memberships = np.eye(size)[states] * sample.frame_weights[:, None]
-        return family.start(sample.sequences, memberships, rng, kernel_threads(n_jobs))
+        return family.start(sample.sequences, memberships, rng, threads)
 
     if isinstance(family, Categorical) and family.width == 1:
         for states in _group_symbols(family, sample, allowed, rng):
@@ -45,12 +43,17 @@ def propose(
         centre, spread, parts = family.centre_, family.spread_, family.n_mix
     else:
         (centre, spread), parts = spread_of_points(points), 1
-    for number, rescaling in enumerate(rescalings(points, centre, spread, sample.followed)):
+    for number, rescaling in enumerate(
+        rescalings(points, centre, spread, sample.sequences.lengths)
+    ):
         points = rescaling.points
-        for states in _group_points(points, sample, allowed, parts, number == 0, rng, n_jobs):
+        for states in _group_points(points, sample, allowed, parts, number == 0, rng, threads):
             if isinstance(family, Gaussian):
                 shape = family.shapes(size)["means"]
-                yield states, start_gaussians(family, shape, sample, rescaling, states, rng, n_jobs)
+                yield (
+                    states,
+                    start_gaussians(family, shape, sample, rescaling, states, rng, threads),
+                )
             else:
                 yield states, start(states)
 
@@ -62,24 +65,23 @@ def _group_points(
     parts: int,
     is_first: bool,
     rng: np.random.Generator,
-    n_jobs: int | None,
+    threads: Threads,
 ) -> Iterator[np.ndarray]:
     """Yield a state for each frame: by time, by neighbours in time, and by distance."""
 
-    def cluster(count: int) -> np.ndarray:
-        weights = sample.frame_weights
-        return kmeans(points, count, sample_weight=weights, random_state=rng, n_jobs=n_jobs)[1]
+    def nearest(count: int) -> np.ndarray:
+        return cluster(points, sample.frame_weights, count, rng, threads)[1]
 
     size, count = len(allowed), len(allowed) * parts
     if is_first and is_ordered(allowed):
         yield equal_slices(sample.sequences.lengths, size)
     by_neighbours = size > 1 and parts > 1 and count <= LARGEST_SPECTRAL
     if by_neighbours:
-        labels = cluster(count)
-        pairs = pair_counts(labels, sample.followed, count)
+        labels = nearest(count)
+        pairs = sample.pair_counts(labels, count)
         yield arrange(group_by_neighbours(pairs, size, rng)[labels], sample, allowed)
     if not by_neighbours or (is_first and not is_ordered(allowed)):
-        yield arrange(cluster(size), sample, allowed)
+        yield arrange(nearest(size), sample, allowed)
 
 
 def _group_symbols(
@@ -93,7 +95,7 @@ def _group_symbols(
     alphabet = family.sizes_[0] + bool((symbols < 0).any())
     symbols %= alphabet
     if alphabet <= LARGEST_SPECTRAL:
-        groups = group_by_neighbours(pair_counts(symbols, sample.followed, alphabet), size, rng)
+        groups = group_by_neighbours(sample.pair_counts(symbols, alphabet), size, rng)
         yield arrange(groups[symbols], sample, allowed)
     # A sticky start, for states that share their symbols.
     stretch = np.arange(len(symbols)) // 8
@@ -107,17 +109,18 @@ def start_gaussians(
     rescaling: Rescaling,
     states: np.ndarray,
     rng: np.random.Generator,
-    n_jobs: int | None,
+    threads: Threads,
 ) -> Parameters:
     """Cluster the points of each state into its Gaussians, whose means have this `shape`."""
     grid = math.prod(shape[:-2]), shape[-2]
     centres, weights, residuals = kmeans_within_states(
-        rescaling.points, sample.frame_weights, states, grid, rng, n_jobs
+        rescaling.points, sample.frame_weights, states, grid, rng, threads
     )
-    places = np.reshape(centres, shape)
+    places = centres.reshape(shape)
     means = rescaling.units.restore(places)
     # An outlier that has no cluster of its own must not widen every Gaussian.
-    variances = np.clip(residuals * rescaling.units.scale**2, 1e-3 * family.spread_, family.spread_)
+    variances = np.minimum(residuals * rescaling.units.scale**2, family.spread_)
+    variances = np.maximum(variances, 1e-3 * family.spread_)
     if rescaling.lumped is not None:
         frames = family.own(sample.frames)
         far = np.where(np.isnan(frames), rescaling.units.centre, frames)[rescaling.lumped]

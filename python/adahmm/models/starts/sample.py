@@ -1,11 +1,11 @@
 """A bounded sample of a corpus, from which starting values are chosen."""
 
-import functools
 from collections.abc import Callable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
+from adahmm import core
 from adahmm._data.sequences import Corpus, Sequences
 from adahmm._data.spread import Selection, even_positions
 
@@ -14,8 +14,7 @@ Needed = Callable[[Corpus], np.ndarray]
 """Finds the positions of frames that a sample must include."""
 
 
-@dataclass(frozen=True)
-class Sample:
+class Sample(NamedTuple):
     frames: np.ndarray
     """(frames, features), float64."""
     sequences: Sequences
@@ -34,12 +33,9 @@ class Sample:
         steps = np.arange(len(self.frames)) - np.repeat(self.sequences.offsets[:-1], lengths)
         return steps / np.repeat(lengths, lengths)
 
-    @functools.cached_property
-    def followed(self) -> np.ndarray:
-        """The indices of frames that have a successor in their excerpt."""
-        is_followed = np.ones(len(self.frames), dtype=bool)
-        is_followed[self.sequences.lengths.cumsum() - 1] = False
-        return is_followed.nonzero()[0]
+    def pair_counts(self, labels: np.ndarray, size: int) -> np.ndarray:
+        """(size, size) counts of each of the frames' labels followed by each other."""
+        return core.native.pair_counts(labels, self.sequences.lengths, size)
 
     def thinned(self, n_frames: int) -> "Sample":
         """Some of the excerpts, with about this many frames in all."""

@@ -178,7 +178,14 @@ class Sequences(Corpus):
         function: Callable[["Sequences", Any], Result],
         argument: Argument = no_argument,
     ) -> Iterator[Result]:
-        yield function(self, argument(slice(0, len(self.lengths)), slice(0, self.n_frames)))
+        yield self.total(function, argument)
+
+    def total(
+        self, function: Callable[["Sequences", Any], Result], argument: Argument = no_argument
+    ) -> Result:
+        return function(self, argument(slice(0, len(self.lengths)), slice(0, self.n_frames)))
+
+    joined = total  # With one part, there is nothing to add or to join.
 
     def frames_at(self, positions: np.ndarray) -> np.ndarray:
         return core.native.gather(self.data, positions, self.feature_names)

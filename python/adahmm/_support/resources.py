@@ -56,9 +56,9 @@ def _granted_cores(affinity: int) -> int:
 
 def _cores() -> int:
     # Affinity is read at each call, since a worker may be pinned after it has started.
-    if not hasattr(os, "sched_getaffinity"):
-        return _granted_cores(sys.maxsize)
-    return _granted_cores(len(openmp.unbound_affinity()))
+    has_affinity = hasattr(os, "sched_getaffinity")
+    with openmp.unbound():
+        return _granted_cores(len(os.sched_getaffinity(0)) if has_affinity else sys.maxsize)
 
 
 def kernel_threads(n_jobs: int | None) -> tuple[int, bool]:

@@ -4,12 +4,13 @@ import ctypes
 import functools
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
 _BINDING_VARIABLES = ("OMP_PROC_BIND", "OMP_PLACES", "GOMP_CPU_AFFINITY")
 # The values of omp_proc_bind_t that do not spread threads over the places: false and primary.
 _NOT_SPREAD = (0, 2)
+_AS_IT_IS = nullcontext()
 
 
 def _runtimes() -> list[Any]:
@@ -48,13 +49,17 @@ def _bound_cores() -> frozenset[int]:
     return frozenset(cores)
 
 
-@contextmanager
-def _unbound() -> Iterator[None]:
+def unbound() -> AbstractContextManager[None]:
     """Let this thread have all the bound cores for a while.
 
     A runtime that binds pins the calling thread to one place. Whatever reads the thread's
     affinity after that, another runtime included, takes that place for the whole machine.
     """
+    return _on_bound_cores() if _is_binding() else _AS_IT_IS
+
+
+@contextmanager
+def _on_bound_cores() -> Iterator[None]:
     before = os.sched_getaffinity(0)
     os.sched_setaffinity(0, before | _bound_cores())
     try:
@@ -63,18 +68,10 @@ def _unbound() -> Iterator[None]:
         os.sched_setaffinity(0, before)
 
 
-def unbound_affinity() -> set[int]:
-    """The cores that this thread may use, whether or not a runtime has pinned it."""
-    if not _is_binding():
-        return os.sched_getaffinity(0)
-    with _unbound():
-        return os.sched_getaffinity(0)
-
-
 @contextmanager
 def loading_a_runtime() -> Iterator[None]:
     """Show a new runtime all the cores, and leave them all to any that is loaded later."""
-    with _unbound() if _is_binding() else nullcontext():
+    with unbound():
         yield
         _bound_cores.cache_clear()
         if _is_binding():

@@ -141,16 +141,21 @@ class Emission(BaseEstimator):
 
     def share(self, variance_floor: float, emission_floor: float) -> None:
         """Keep what has been learnt for every model that is given this family."""
-        self.shared_floors_ = variance_floor, emission_floor
+        self.shared_floors_ = (
+            self._variance_fraction(variance_floor),
+            self._emission_fraction(emission_floor),
+        )
 
     def _variance_fraction(self, given: Any) -> float:
-        default = self.shared_floors_[0] if self.shared_floors_ else VARIANCE_FLOOR
+        if given is None:
+            return self.shared_floors_[0] if self.shared_floors_ else VARIANCE_FLOOR
         # A variance of exactly zero has no density, so some floor always remains.
-        return max(check_number("variance_floor", default if given is None else given), 1e-20)
+        return max(check_number("variance_floor", given), 1e-20)
 
     def _emission_fraction(self, given: Any) -> float:
-        default = self.shared_floors_[1] if self.shared_floors_ else EMISSION_FLOOR
-        return check_number("emission_floor", default if given is None else given, 0, 0.99)
+        if given is None:
+            return self.shared_floors_[1] if self.shared_floors_ else EMISSION_FLOOR
+        return check_number("emission_floor", given, 0, 0.99)
 
     # Parameters
 

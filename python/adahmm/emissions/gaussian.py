@@ -139,12 +139,12 @@ class Gaussian(Emission):
         }
 
     def expected(self, p: Parameters) -> np.ndarray:
-        return np.einsum("...m,...md->...d", p["weights"], p["means"])
+        return (p["weights"][..., None] * p["means"]).sum(axis=-2)
 
     def variances(self, p: Parameters) -> np.ndarray:
         within = self.kind.variances(p["covariances"], p["means"].shape)
         between = (p["means"] - self.expected(p)[..., None, :]) ** 2
-        return np.einsum("...m,...md->...d", p["weights"], within + between)
+        return (p["weights"][..., None] * (within + between)).sum(axis=-2)
 
     def collapsed(self, p: Parameters) -> np.ndarray:
         return count_on_floor(self.arguments(p), self.floor(p)).sum(axis=1) > 0

@@ -66,7 +66,7 @@ def has_converged(history: Sequence[float], least_gain: float) -> bool:
     One small gain proves little, unless it is far below: on a plateau the gains are small and
     steady for a while, and then grow.
     """
-    if len(history) < 2 or least_gain == 0:
+    if least_gain == 0 or len(history) < 2:
         return False
     gain = history[-1] - history[-2]
     earlier = history[-2] - history[-3] if len(history) > 2 else math.inf

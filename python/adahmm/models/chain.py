@@ -13,13 +13,13 @@ from adahmm._data.spread import Selection
 from adahmm._support.checks import check_integer
 from adahmm._support.estimator import make_rng
 from adahmm._support.resources import require_memory
-from adahmm.emissions.base import Emission, Factor, Parameters, Threads
+from adahmm.emissions.base import Factor, Parameters, Threads
 from adahmm.emissions.layout import Column
 from adahmm.emissions.prior import Prior
 from adahmm.kernels import Decoded, KernelChain
 from adahmm.models.chains.known_states import with_known_states
 from adahmm.models.chains.plain import PlainChain
-from adahmm.models.em import EMModel
+from adahmm.models.emitting import EmittingModel
 from adahmm.models.hmmlearn_names import refuse_arguments, refuse_attribute, refuse_lengths_as_y
 from adahmm.models.parameters import Derived
 from adahmm.models.starts.sample import Sample, sample_runs, sample_wholes
@@ -37,15 +37,14 @@ _PLAIN = PlainChain()
 
 
 @stored_fields("startprob_", "transmat_")
-class ChainModel(EMModel):
-    """The chain's half of an HMM. It comes before the emissions' half among a class's bases."""
+class ChainModel(EmittingModel):
+    """Adds a chain to the emissions, which makes an HMM."""
 
     n_states: int
     topology: str | ArrayLike
     startprob_: np.ndarray
     transmat_: np.ndarray
     chain_: PlainChain
-    _family: Derived[Emission]
 
     def __new__(cls, *args: Any, **options: Any) -> Self:
         refuse_arguments(options)
@@ -121,8 +120,11 @@ class ChainModel(EMModel):
         refuse_lengths_as_y(y, corpus)
         return with_known_states(corpus, y, check_integer("n_states", self.n_states), "y")
 
-    def _read_known(self, X: Any, lengths: ArrayLike | None, known: Any) -> Corpus:
-        return with_known_states(self._read(X, lengths), known, len(self.startprob_), "known")
+    def _read_known(
+        self, X: Any, lengths: ArrayLike | None, known: Any
+    ) -> tuple[Parameters, Corpus]:
+        p, corpus = self._read(X, lengths)
+        return p, with_known_states(corpus, known, len(p["startprob"]), "known")
 
     def _sample(self, corpus: Corpus, counted: Selection, weights: np.ndarray | None) -> Sample:
         if is_ordered(self._allowed):
@@ -162,26 +164,27 @@ class ChainModel(EMModel):
         """(sequences, 1) log-likelihoods."""
         return corpus.joined(functools.partial(self._sequence_scores, p))
 
-    def _log_likelihood(self, corpus: Corpus) -> float:
-        return _total(self._scores(self._get_parameters(), corpus))
+    def _log_likelihood(self, p: Parameters, corpus: Corpus) -> float:
+        return _total(self._scores(p, corpus))
 
     def score(self, X: Any, y: Any = None, *, lengths: ArrayLike | None = None) -> float:
         """The total log-likelihood; minus infinity if a sequence is impossible. `y` is ignored."""
-        corpus = self._read(X, lengths)
+        p, corpus = self._read(X, lengths)
         refuse_lengths_as_y(y, corpus)
-        return self._log_likelihood(corpus)
+        return self._log_likelihood(p, corpus)
 
     def score_sequences(self, X: Any, lengths: ArrayLike | None = None) -> np.ndarray:
         """(sequences,) log-likelihoods."""
-        corpus = self._read(X, lengths)
-        return self._scores(self._get_parameters(), corpus)[:, 0]
+        return self._scores(*self._read(X, lengths))[:, 0]
 
     def score_frames(self, X: Any, lengths: ArrayLike | None = None) -> Any:
         """(frames, states) log-likelihoods of each frame alone, for `adahmm.kernels`."""
-        return self._per_frame(self._read(X, lengths), len(self.startprob_), self._emission_scores)
+        return self._per_frame(*self._read(X, lengths), len(self.startprob_), self._emission_scores)
 
-    def _decode(self, part: Sequences, _: None = None) -> tuple[np.ndarray, np.ndarray]:
-        data, emission, chain, threads = self._job(self._get_parameters(), part)
+    def _decode(
+        self, p: Parameters, part: Sequences, _: None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        data, emission, chain, threads = self._job(p, part)
         scores, path = core.native.viterbi(data, emission, chain, threads)
         return scores, path if chain.columns is None else chain.columns[path]
 
@@ -190,9 +193,9 @@ class ChainModel(EMModel):
 
         `known` has states that the paths must pass through, in the form of `fit`'s `y`.
         """
-        corpus = self._read_known(X, lengths, known)
+        p, corpus = self._read_known(X, lengths, known)
         require_memory(8 * corpus.n_frames, "a state for each frame of X")
-        scores, paths = zip(*corpus.map(self._decode), strict=True)
+        scores, paths = zip(*corpus.map(functools.partial(self._decode, p)), strict=True)
         return Decoded(_total(join(scores)), corpus.like_input(join(paths)))
 
     def predict(self, X: Any, lengths: ArrayLike | None = None, *, known: Any = None) -> Any:
@@ -206,16 +209,15 @@ class ChainModel(EMModel):
 
     def predict_proba(self, X: Any, lengths: ArrayLike | None = None, *, known: Any = None) -> Any:
         """(frames, states) probabilities given the whole sequence, and any `known` states."""
-        corpus = self._read_known(X, lengths, known)
-        smooth = functools.partial(self._state_weights, self._get_parameters())
-        return self._per_frame(corpus, len(self.startprob_), smooth)
+        p, corpus = self._read_known(X, lengths, known)
+        return self._per_frame(p, corpus, len(self.startprob_), self._state_weights)
 
-    def _filter(self, part: Sequences, _: None) -> np.ndarray:
-        return core.native.forward(*self._job(self._get_parameters(), part), True, True)[1]
+    def _filter(self, p: Parameters, part: Sequences, _: None) -> np.ndarray:
+        return core.native.forward(*self._job(p, part), True, True)[1]
 
     def filter(self, X: Any, lengths: ArrayLike | None = None) -> Any:
         """(frames, states) probabilities given only the frames so far."""
-        return self._per_frame(self._read(X, lengths), len(self.startprob_), self._filter)
+        return self._per_frame(*self._read(X, lengths), len(self.startprob_), self._filter)
 
     def sample(
         self, n: int = 1, random_state: Any = None, *, covariates: Any = None

@@ -18,7 +18,6 @@ from adahmm._support.progress import Progress
 from adahmm.emissions.base import Parameters
 from adahmm.emissions.prior import Prior
 from adahmm.models.ascent import Momentum, has_converged
-from adahmm.models.parameters import attribute_names
 from adahmm.models.starts.sample import Sample, counted_frames
 from adahmm.models.statistics import Statistics
 from adahmm.models.steps import SteppingModel
@@ -124,9 +123,10 @@ class EMModel(SteppingModel):
         self._begin_fit()
         names = self._check_names("update", self.update, self._parameter_names)
         rng = make_rng(self.random_state)
-        resumes = self.warm_start and self.__sklearn_is_fitted__()
-        given = self._get_parameters() if resumes else self._given_parameters()
-        corpus = self._read(X, lengths) if resumes else self._read_new(X, lengths)
+        if self.warm_start and self.__sklearn_is_fitted__():
+            given, corpus = self._read(X, lengths)
+        else:
+            given, corpus = self._given_parameters(), self._read_new(X, lengths)
         corpus = self._with_y(y, corpus)
         weights = self._check_weights(sample_weight, corpus)
         counted = counted_frames(corpus, weights, self._weight_unit)
@@ -183,8 +183,8 @@ class EMModel(SteppingModel):
         # Workers elsewhere must count their own threads.
         for name in (*self._steady, *["_threads"] * isinstance(corpus, Sequences)):
             own[name] = getattr(trainer, name)
-        for name in attribute_names(trainer._parameter_names):
-            own.pop(name, None)
+        for name in trainer._parameter_names:
+            own.pop(name + "_", None)
         return trainer
 
     def _start(
@@ -271,10 +271,9 @@ class EMModel(SteppingModel):
             self.warm_start = warm_start
             return self
         names = self._check_names("update", self.update, self._parameter_names)
-        corpus = self._read(X, lengths)
+        old, corpus = self._read(X, lengths)
         corpus = self._with_y(y, corpus)
         weights = self._check_weights(sample_weight, corpus)
-        old = self._get_parameters()
         earlier = self._implied_statistics(old, self.counts_) * decay
         step = self._step if decay else self._last_step
         new, latest = step(old, corpus, weights, lambda p, s: self._learn(names, p, s + earlier))

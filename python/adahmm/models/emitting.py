@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from adahmm import core
 from adahmm._data.sequences import Corpus, Sequences
-from adahmm.emissions.base import Emission, Factor, Parameters
+from adahmm.emissions.base import Emission, Parameters
 from adahmm.emissions.collapse import passing_shares
 from adahmm.emissions.gaussian import Gaussian
 from adahmm.emissions.prior import Prior
@@ -58,9 +58,8 @@ class EmittingModel(EMModel):
     def _shapes(self) -> dict[str, tuple[int, ...]]:
         return self._family.shapes(self._n_emitters)
 
-    def _emission(self, part: Sequences) -> tuple[Factor, ...]:
-        family, p = self._bound()
-        return family.factors(p, part)
+    def _emission_scores(self, p: Parameters, part: Sequences, _: None = None) -> np.ndarray:
+        return core.native.emission_scores(part.data, self._family.factors(p, part), self._threads)
 
     def _check_parameters(self, parameters: Mapping[str, np.ndarray]) -> None:
         super()._check_parameters(parameters)
@@ -114,7 +113,7 @@ class EmittingModel(EMModel):
 
     def aic(self, X: Any, *, lengths: ArrayLike | None = None) -> float:
         """Akaike's information criterion. Lower is better. See `bic` on collapsed states."""
-        return -2 * self._earned(self._read(X, lengths)) + 2 * self.n_parameters
+        return -2 * self._earned(*self._read(X, lengths)) + 2 * self.n_parameters
 
     def bic(self, X: Any, *, lengths: ArrayLike | None = None) -> float:
         """The Bayesian information criterion, with frames as the sample size. Lower is better.
@@ -123,12 +122,11 @@ class EmittingModel(EMModel):
         allows. For the first ten frames of each stay it counts as if it were as wide as the data,
         with a warning.
         """
-        corpus = self._read(X, lengths)
-        return float(-2 * self._earned(corpus) + np.log(corpus.n_frames) * self.n_parameters)
+        p, corpus = self._read(X, lengths)
+        return float(-2 * self._earned(p, corpus) + np.log(corpus.n_frames) * self.n_parameters)
 
-    def _earned(self, corpus: Corpus) -> float:
-        log_likelihood = self._log_likelihood(corpus)
-        p = self._get_parameters()
+    def _earned(self, p: Parameters, corpus: Corpus) -> float:
+        log_likelihood = self._log_likelihood(p, corpus)
         windfall = self._windfall(p, corpus, None) if np.isfinite(log_likelihood) else 0
         if windfall:
             warnings.warn(

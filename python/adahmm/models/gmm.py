@@ -1,5 +1,6 @@
 """The Gaussian mixture."""
 
+import functools
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any, Self
 
@@ -160,37 +161,35 @@ class GaussianMixture(GaussianAttributes, EmittingModel):
     ) -> np.ndarray:
         return np.ones((part.n_frames, 1)) if weights is None else weights[:, None]
 
-    def _row_scores(self, part: Sequences, _: None) -> np.ndarray:
-        return self._emission_scores(part)[:, 0]
+    def _row_scores(self, p: Parameters, part: Sequences, _: None) -> np.ndarray:
+        return self._emission_scores(p, part)[:, 0]
 
-    def _assign(self, part: Sequences, soft: bool) -> np.ndarray:
-        family, p = self._bound()
+    def _assign(self, p: Parameters, part: Sequences, _: None, soft: bool = False) -> np.ndarray:
         means, covariances = p["means"][:, None], p["covariances"]
-        each = np.ones((len(means), 1)), means, covariances if family.tied else covariances[:, None]
-        emission = (("gaussians", None, *each, self.covariance_type),)
-        found = core.native.assign(part.data, emission, self.weights_, self._threads, soft)
-        return found[soft]
+        apart = covariances if self._family.tied else covariances[:, None]
+        factor = "gaussians", None, np.ones((len(means), 1)), means, apart, self.covariance_type
+        return core.native.assign(part.data, (factor,), p["weights"], self._threads, soft)[soft]
 
-    def _log_likelihood(self, corpus: Corpus) -> float:
-        return float(sum(corpus.map(lambda part, _: self._emission_scores(part).sum())))
+    def _log_likelihood(self, p: Parameters, corpus: Corpus) -> float:
+        return float(corpus.total(lambda part, _: self._emission_scores(p, part).sum()))
 
     def score(self, X: Any, y: Any = None, *, lengths: ArrayLike | None = None) -> float:
         """The mean log-likelihood of a row, as in scikit-learn."""
-        corpus = self._read(X, lengths)
-        return self._log_likelihood(corpus) / corpus.n_frames
+        p, corpus = self._read(X, lengths)
+        return self._log_likelihood(p, corpus) / corpus.n_frames
 
     def score_samples(self, X: Any, *, lengths: ArrayLike | None = None) -> Any:
         """(rows,) log-likelihoods."""
-        return self._per_frame(self._read(X, lengths), 1, self._row_scores)
+        return self._per_frame(*self._read(X, lengths), 1, self._row_scores)
 
     def predict(self, X: Any, *, lengths: ArrayLike | None = None) -> Any:
         """(rows,) likeliest components."""
-        return self._per_frame(self._read(X, lengths), 1, lambda part, _: self._assign(part, False))
+        return self._per_frame(*self._read(X, lengths), 1, self._assign)
 
     def predict_proba(self, X: Any, *, lengths: ArrayLike | None = None) -> Any:
         """(rows, components) posteriors."""
-        corpus = self._read(X, lengths)
-        return self._per_frame(corpus, len(self.weights_), lambda part, _: self._assign(part, True))
+        posteriors = functools.partial(self._assign, soft=True)
+        return self._per_frame(*self._read(X, lengths), len(self.weights_), posteriors)
 
     def fit_predict(self, X: Any, y: Any = None, *, sample_weight: ArrayLike | None = None) -> Any:
         """Fit, then return each row's likeliest component."""

@@ -13,7 +13,7 @@ from adahmm._support.resources import kernel_threads, require_memory
 from adahmm.emissions.base import Factor
 from adahmm.emissions.covariances import covariance_type
 from adahmm.models.chain import ChainModel
-from adahmm.models.em import EMModel
+from adahmm.models.emitting import EmittingModel
 
 
 def score_bank(
@@ -30,7 +30,7 @@ def score_bank(
 
 
 def score_states(
-    models: Sequence[EMModel],
+    models: Sequence[EmittingModel],
     X: Any,
     n_jobs: int | None = None,
     *,
@@ -62,7 +62,7 @@ def _score_sequences(
 
 
 def _score_frames(
-    models: Sequence[EMModel], sizes: list[int], n_jobs: int | None, part: Sequences, _: None
+    models: Sequence[EmittingModel], sizes: list[int], n_jobs: int | None, part: Sequences, _: None
 ) -> np.ndarray:
     groups, threads = _stack_alike(models, part), kernel_threads(n_jobs)
     blocks = [core.native.emission_scores(part.data, emission, threads) for _, emission in groups]
@@ -72,7 +72,7 @@ def _score_frames(
     return np.hstack(blocks).take(np.argsort(owners, kind="stable"), axis=1)
 
 
-def _read(models: Sequence[EMModel], X: Any, lengths: ArrayLike | None) -> Corpus:
+def _read(models: Sequence[EmittingModel], X: Any, lengths: ArrayLike | None) -> Corpus:
     if len(models) == 0:
         raise ValueError("models is empty")
     if len({_reading(model) for model in models}) > 1:
@@ -80,22 +80,22 @@ def _read(models: Sequence[EMModel], X: Any, lengths: ArrayLike | None) -> Corpu
             "the models read different columns or categories: train them from one model's shared()"
         )
     for model in models:
-        X, lengths = model._read(X, lengths), None
+        X, lengths = model._read(X, lengths)[1], None
     return X
 
 
-def _reading(model: EMModel) -> Any:
+def _reading(model: EmittingModel) -> Any:
     reader = getattr(model, "reader_", None)
     return reader and (reader.names, *((at, *own) for at, own in reader.categories.items()))
 
 
 def _stack_alike(
-    models: Sequence[EMModel], part: Sequences
+    models: Sequence[EmittingModel], part: Sequences
 ) -> list[tuple[list[int], tuple[Factor, ...]]]:
     """Groups of models, each with the emission argument for all its states."""
     groups: dict[Any, dict[int, tuple[Factor, ...]]] = {}
     for index, model in enumerate(models):
-        factors = tuple(map(_untied, model._emission(part)))
+        factors = tuple(map(_untied, model._family.factors(model._get_parameters(), part)))
         key = tuple(
             item.shape[1:] if isinstance(item, np.ndarray) else item
             for factor in factors

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable, Collection, Mapping
-from typing import Any, Generic, Self, TypeVar, cast
+from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,15 +15,12 @@ from adahmm._data.sequences import Corpus, Sequences
 from adahmm._support.checks import as_floats
 from adahmm._support.estimator import Estimator
 from adahmm._support.resources import kernel_threads, require_memory
+from adahmm.emissions.base import Parameters
 
 DISTRIBUTIONS = ("startprob", "transmat")
 
 Value = TypeVar("Value")
-
-
-@functools.cache
-def attribute_names(names: tuple[str, ...]) -> tuple[str, ...]:
-    return tuple(f"{name}_" for name in names)
+OnPart = Callable[[Parameters, Sequences, None], np.ndarray]
 
 
 class Derived(Generic[Value]):
@@ -33,7 +30,7 @@ class Derived(Generic[Value]):
         self._derive, self.__doc__ = derive, derive.__doc__
 
     def __get__(self, model: Any, owner: Any = None) -> Value:
-        return cast(Value, self) if model is None else self._derive(model)
+        return self if model is None else self._derive(model)  # type: ignore[return-value]
 
 
 class ParametricModel(Estimator):
@@ -55,28 +52,24 @@ class ParametricModel(Estimator):
         """Each parameter's shape under the present arguments."""
         raise NotImplementedError
 
-    def _emission(self, part: Sequences) -> tuple[Any, ...]:
-        """The kernels' emission argument."""
-        raise NotImplementedError
-
     def __sklearn_is_fitted__(self) -> bool:
-        return all(map(self.__dict__.__contains__, attribute_names(self._parameter_names)))
+        return all(name + "_" in self.__dict__ for name in self._parameter_names)
 
     def _require_fitted(self) -> None:
-        if not self.__sklearn_is_fitted__():
-            raise NotFittedError(
-                f"this {type(self).__name__} has no parameters yet: call fit, or use from_params"
-            )
+        self._get_parameters()
 
     @Derived
     def _threads(self) -> tuple[int, bool]:
         return kernel_threads(self.n_jobs)
 
     def _get_parameters(self) -> dict[str, np.ndarray]:
-        own, names = self.__dict__, self._parameter_names
-        return {
-            n: np.asarray(own[a], float) for n, a in zip(names, attribute_names(names), strict=True)
-        }
+        own = self.__dict__
+        try:
+            return {name: np.asarray(own[name + "_"], float) for name in self._parameter_names}
+        except KeyError:
+            raise NotFittedError(
+                f"this {type(self).__name__} has no parameters yet: call fit, or use from_params"
+            ) from None
 
     def _set_parameters(self, parameters: Mapping[str, np.ndarray]) -> None:
         own = self.__dict__
@@ -137,18 +130,14 @@ class ParametricModel(Estimator):
         remember_features(self, corpus)
         return corpus
 
-    def _read(self, X: Any, lengths: ArrayLike | None) -> Corpus:
-        """Data for a fitted model."""
-        self._require_fitted()
+    def _read(self, X: Any, lengths: ArrayLike | None) -> tuple[Parameters, Corpus]:
+        """A fitted model's parameters, and data for it."""
+        p = self._get_parameters()
         corpus = self._as_corpus(X, lengths)
         require_same_features(self, corpus)
-        return corpus
+        return p, corpus
 
-    def _per_frame(
-        self, corpus: Corpus, width: int, compute: Callable[[Sequences, None], np.ndarray]
-    ) -> Any:
+    @staticmethod
+    def _per_frame(p: Parameters, corpus: Corpus, width: int, compute: OnPart) -> Any:
         require_memory(8 * corpus.n_frames * width, f"{width} values for each frame of X")
-        return corpus.like_input(corpus.joined(compute))
-
-    def _emission_scores(self, part: Sequences, _: None = None) -> np.ndarray:
-        return core.native.emission_scores(part.data, self._emission(part), self._threads)
+        return corpus.like_input(corpus.joined(functools.partial(compute, p)))

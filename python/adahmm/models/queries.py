@@ -1,5 +1,6 @@
 """What people ask of a fitted HMM, beyond scores and the best path."""
 
+import functools
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +13,7 @@ from adahmm._data.sequences import Sequences
 from adahmm._support.checks import check_integer
 from adahmm._support.estimator import make_rng
 from adahmm._support.resources import require_memory
+from adahmm.emissions.base import Parameters
 from adahmm.emissions.layout import Layout
 from adahmm.emissions.outlook import Future, Outlook
 from adahmm.models.chains.staged import StagedModel
@@ -82,7 +84,7 @@ class QueriedModel(StagedModel):
         import pandas as pd
 
         X = list(X) if isinstance(X, Iterator) else X
-        corpus = self._read(X, lengths)
+        _, corpus = self._read(X, lengths)
         paths, chances = self.predict(corpus, known=known), self.predict_proba(corpus, known=known)
 
         def table(path: np.ndarray, own: np.ndarray, given: Any) -> pd.DataFrame:
@@ -108,20 +110,20 @@ class QueriedModel(StagedModel):
         A data frame gives a data frame with its index.
         """
         X = list(X) if isinstance(X, Iterator) else X
-        corpus = self._read_known(X, lengths, known)
+        p, corpus = self._read_known(X, lengths, known)
         require_memory(16 * corpus.n_frames * check_integer("n_paths", n_paths), f"{n_paths} paths")
         rng = make_rng(self.random_state if random_state is None else random_state)
 
         def uniforms(sequences: slice, frames: slice) -> np.ndarray:
             return rng.random((frames.stop - frames.start, n_paths))
 
-        paths = corpus.like_input(corpus.joined(self._draw_paths, uniforms))
+        paths = corpus.like_input(corpus.joined(functools.partial(self._draw_paths, p), uniforms))
         if corpus.layout == "list":
             return list(map(_with_index, paths, _tables_of(X, len(corpus))))
         return _with_index(paths, X)
 
-    def _draw_paths(self, part: Sequences, uniforms: np.ndarray) -> np.ndarray:
-        data, emission, chain, threads = self._job(self._get_parameters(), part)
+    def _draw_paths(self, p: Parameters, part: Sequences, uniforms: np.ndarray) -> np.ndarray:
+        data, emission, chain, threads = self._job(p, part)
         require_memory(16 * part.lengths.max() * len(chain.start), "the chances of every state")
         return core.native.draw_paths(data, emission, chain, threads, uniforms)
 
@@ -135,7 +137,7 @@ class QueriedModel(StagedModel):
         """
         import pandas as pd
 
-        corpus = self._read(X, None)
+        p, corpus = self._read(X, None)
         if len(corpus) != 1:
             raise ValueError(f"forecast continues one sequence, but X has {len(corpus)}")
         size = len(self.startprob_)
@@ -144,11 +146,12 @@ class QueriedModel(StagedModel):
         # The future is a stretch of missing values.
         ahead = self._covariate_frames(covariates, steps)
         frames = np.vstack([past, ahead])
-        states = self._filter(Sequences([frames], np.array([len(frames)])), None)[len(past) - 1 :]
-        moves = self._rule.moves_into(self._chain_parameters(), ahead)
-        family, p = self._bound()
+        states = self._filter(p, Sequences([frames], np.array([len(frames)])), None)[
+            len(past) - 1 :
+        ]
+        moves = self._rule.moves_into(p, ahead)
         columns: Outlook = {("state", state): chances for state, chances in enumerate(states[1:].T)}
-        outlook = family.outlook(p, Future(past, ahead, states, moves, self._layout()))
+        outlook = self._family.outlook(p, Future(past, ahead, states, moves, self._layout()))
         for statistic in ("mean", "deviation", "probability"):
             columns |= {key: values for key, values in outlook.items() if key[0] == statistic}
         return pd.DataFrame(columns, index=pd.RangeIndex(1, steps + 1, name="ahead"))
@@ -168,9 +171,8 @@ class QueriedModel(StagedModel):
         X, rows = list(X) if isinstance(X, Iterator) else X, []
         for size in sizes:
             model = clone(self).set_params(n_states=size).fit(X, lengths=lengths)
-            corpus, count = model._read(X, lengths), model.n_parameters
-            score = model._log_likelihood(corpus)
-            windfall = model._windfall(model._get_parameters(), corpus, None)
+            (p, corpus), count = model._read(X, lengths), model.n_parameters
+            score, windfall = model._log_likelihood(p, corpus), model._windfall(p, corpus, None)
             aic, bic = 2 * (windfall - score) + count * np.array([2, np.log(corpus.n_frames)])
             rows.append((score, count, aic, bic, windfall > 0, model.converged_))
         names = ["log_likelihood", "n_parameters", "aic", "bic", "collapsed", "converged"]

@@ -84,7 +84,7 @@ class ReadingModel(QueriedModel):
         The model must be fitted, or come from `shared`.
         """
         if self.__sklearn_is_fitted__():
-            return self._read(X, lengths)
+            return self._read(X, lengths)[1]
         X = list(X) if isinstance(X, Iterator) else X
         reader = self._new_reader(X)
         return as_corpus(reader(X) if reader else X, lengths, integers=self._reads_integers)

@@ -11,7 +11,6 @@ from adahmm._data.spread import Selection
 from adahmm.emissions.base import Parameters
 from adahmm.models.chain import ChainModel
 from adahmm.models.em import Climb
-from adahmm.models.emitting import EmittingModel
 from adahmm.models.starts.proposals import propose
 from adahmm.models.starts.race import FIRST_HEAT, Race
 from adahmm.models.starts.sample import Sample, sample_runs
@@ -24,7 +23,7 @@ _LARGEST_NEED = 2**12
 _MOST_STATES = 16
 
 
-class SearchingModel(ChainModel, EmittingModel):
+class SearchingModel(ChainModel):
     search: bool
 
     _steady = ("_family", "_rule", "_allowed")

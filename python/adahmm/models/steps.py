@@ -138,9 +138,9 @@ class SteppingModel(ParametricModel):
         self, X: Any, *, lengths: ArrayLike | None = None, sample_weight: ArrayLike | None = None
     ) -> Statistics:
         """One E-step. Weights may be negative, as discriminative training needs."""
-        corpus = self._read(X, lengths)
+        p, corpus = self._read(X, lengths)
         weights = self._check_weights(sample_weight, corpus, signed=True)
-        return self._with_views(self._expect(self._get_parameters(), corpus, weights))
+        return self._with_views(self._expect(p, corpus, weights))
 
     def adapt(
         self,
@@ -169,12 +169,12 @@ class SteppingModel(ParametricModel):
             )
         chosen = self._leading if update is None else update
         names = self._check_names("update", chosen, self._adaptable)
-        corpus = self._read(X, lengths)
+        p, corpus = self._read(X, lengths)
         weights = self._check_weights(sample_weight, corpus)
         prior = prior._replace(
             least_count=1e-6 * self._total_weight(corpus, weights) / corpus.n_frames
         )
-        old = {name: value.copy() for name, value in self._get_parameters().items()}
+        old = {name: value.copy() for name, value in p.items()}
         step = self._step if prior.alpha or prior.relevance else self._last_step
         new, _ = step(old, corpus, weights, lambda p, sums: self._maximise(p, sums, names, prior))
         adapted = copy.copy(self)
@@ -182,7 +182,7 @@ class SteppingModel(ParametricModel):
         adapted.counts_ = {}
         return adapted
 
-    def _log_likelihood(self, corpus: Corpus) -> float:
+    def _log_likelihood(self, p: Parameters, corpus: Corpus) -> float:
         raise NotImplementedError
 
     def _count_parameters(self) -> dict[str, int]:

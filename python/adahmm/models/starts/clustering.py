@@ -33,7 +33,7 @@ def cluster(
     points: np.ndarray, weights: np.ndarray, count: int, rng: np.random.Generator, threads: Threads
 ) -> tuple[np.ndarray, np.ndarray]:
     """`kmeans`, with arguments that need no more reading."""
-    return core.native.kmeans(points, weights, count, int(rng.integers(2**63)), threads)
+    return core.native.kmeans(points, weights, count, _seed(rng), threads)
 
 
 def kmeans_within_states(
@@ -50,7 +50,7 @@ def kmeans_within_states(
     For a `grid` of (states, clusters), returns (*grid, features) centres, each cluster's share of
     its state, and the (features,) mean squared distances from the centres.
     """
-    seed = int(rng.integers(2**63))
+    seed = _seed(rng)
     return core.native.kmeans_within(
         points, weights, states, *grid, most or len(points), seed, threads
     )
@@ -71,3 +71,8 @@ def group_by_neighbours(pairs: np.ndarray, n_groups: int, rng: np.random.Generat
     places = np.round(vectors[:, leading] * np.abs(values[leading]) / roots[:, None], 9)
     places /= np.linalg.norm(places, axis=1, keepdims=True) + 1e-9
     return cluster(places, masses, n_groups, rng, (1, False))[1]
+
+
+def _seed(rng: np.random.Generator) -> int:
+    """As `rng.integers(2**63)`, in a tenth of the time."""
+    return rng.bit_generator.random_raw() >> 1

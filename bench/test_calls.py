@@ -1,5 +1,7 @@
 """Every public model call, whole, on tiny, ragged and large float64 inputs."""
 
+import functools
+import os
 import subprocess
 import sys
 from dataclasses import replace
@@ -42,6 +44,7 @@ FAMILIES = {
 STARTS = {
     "Python alone": "pass",
     "import adahmm": "import adahmm",
+    "import scikit-learn": "import sklearn.base",
     "import and first fit": "import adahmm; adahmm.GaussianHMM(2).fit([0, 1, 0, 8, 9, 8])",
 }
 
@@ -81,6 +84,12 @@ def test_call(stopwatch, workload, family, name, tmp_path):
 
 
 @pytest.mark.parametrize("name", STARTS)
-def test_fresh_interpreter(stopwatch, name):
+def test_fresh_interpreter(stopwatch, name, tmp_path_factory):
+    # pip compiles what it installs. Where nothing has, this would time Python's compiler instead.
+    cache = tmp_path_factory.getbasetemp() / "bytecode"
+    env = os.environ | {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(cache)}
+    command = [sys.executable, "-c", STARTS[name]]
+    run = functools.partial(subprocess.run, command, check=True, env=env)
+    run()
     stopwatch.record.update(table="starts", job=name)
-    stopwatch.time(lambda: subprocess.run([sys.executable, "-c", STARTS[name]], check=True), 0.3)
+    stopwatch.time(run, 0.3)

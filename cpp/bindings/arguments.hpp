@@ -18,6 +18,7 @@ using ArrayOf = py::array_t<T, py::array::c_style | py::array::forcecast>;
 using Array = ArrayOf<double>;
 using Singles = ArrayOf<float>;
 using Indices = ArrayOf<Index>;
+using Writable = py::array_t<double, py::array::c_style>;  // the caller must pass just this type
 using Shape = std::vector<py::ssize_t>;
 
 inline Shape shape_of(const py::array& array) {
@@ -30,6 +31,14 @@ void require_shape(const py::array& array, const Shape& shape, const char* name)
 inline bool are_within(const Array& values, double limit) {
   const auto is_within = [=](double value) { return std::abs(value) < limit; };
   return std::count_if(values.data(), values.data() + values.size(), is_within) == values.size();
+}
+
+// Refuses any index that is negative, or not below `count`.
+inline void require_below(const Indices& indices, Index count, const char* name) {
+  const auto is_outside = [=](Index index) { return (index < 0) | (index >= count); };
+  if (std::count_if(indices.data(), indices.data() + indices.size(), is_outside) > 0) {
+    refuse(name, " are out of range");
+  }
 }
 
 inline Eigen::Map<const Matrix> view_matrix(const Array& array, const char* name) {

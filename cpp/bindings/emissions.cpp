@@ -87,10 +87,7 @@ Factor regression(const Columns& columns, const py::tuple& arguments) {
 Array lagged(const Array& coefficients, const Indices& states, const Array& values) {
   const Table table = view_table(coefficients, "coefficients");
   require_shape(values, {states.size(), table.columns}, "values");
-  const std::span visited(states.data(), states.size());
-  if (std::ranges::any_of(visited, [&](Index s) { return s < 0 || s >= table.states; })) {
-    refuse("states are out of range");
-  }
+  require_below(states, table.states, "states");
   Array series(shape_of(values), values.data());
   add_lagged(table, states.data(), states.size(), series.mutable_data());
   return series;

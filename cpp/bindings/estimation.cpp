@@ -107,9 +107,7 @@ Indices draw_rows(const Array& table, const std::optional<Indices>& rows, const 
   const Index count = uniforms.size();
   if (rows) {
     require_shape(*rows, {count}, "rows");
-    const auto is_outside = [&](Index row) { return row < 0 || row >= view.rows(); };
-    if (std::any_of(rows->data(), rows->data() + count, is_outside))
-      refuse("rows are out of range");
+    require_below(*rows, view.rows(), "rows");
   } else {
     require_shape(table, {view.cols() + 1, view.cols()}, "transitions and start");
   }
@@ -122,6 +120,16 @@ Indices draw_rows(const Array& table, const std::optional<Indices>& rows, const 
   return drawn;
 }
 
+// In place.
+void colour_noise(const py::tuple& emission, const Indices& chosen, Writable& noise) {
+  const MixtureArguments parameters(emission);
+  require_below(chosen, parameters.view.count(), "Gaussians");
+  require_shape(noise, {chosen.size(), parameters.view.features}, "noise");
+  const Eigen::Map<Matrix> rows(noise.mutable_data(), noise.shape(0), noise.shape(1));
+  const WithoutGil released;
+  colour(Gaussians(parameters.view, {1, false}), chosen.data(), rows);
+}
+
 }  // namespace
 
 void bind_estimation(py::module_& module) {
@@ -132,6 +140,7 @@ void bind_estimation(py::module_& module) {
   module.def("check_gaussians", check_gaussians);
   module.def("fill_gaps", filled_rows);
   module.def("draw", draw_rows);
+  module.def("colour", colour_noise);
 }
 
 }  // namespace adahmm

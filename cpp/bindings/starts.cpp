@@ -87,6 +87,7 @@ py::tuple kmeans_within(const Array& points, const Array& weights, const Indices
   const auto view = view_points(points, weights, clusters);
   require_shape(states, {view.rows()}, "states");
   if (state_count < 1 || most < 1) refuse("there must be a state, and a point for it");
+  require_below(states, state_count, "states");
   StateClusters found(state_count, clusters, view.cols());
   {
     const WithoutGil released;
@@ -113,8 +114,7 @@ std::vector<Index> followed_frames(const Indices& lengths, Index frames) {
 
 Array pair_counts(const Indices& labels, const Indices& lengths, Index size) {
   const Index* label = labels.data();
-  const auto is_outside = [=](Index one) { return (one < 0) | (one >= size); };
-  if (std::count_if(label, label + labels.size(), is_outside)) refuse("labels are out of range");
+  require_below(labels, size, "labels");
   std::vector<Index> counts(size * size);
   for (const Index t : followed_frames(lengths, labels.size())) {
     ++counts[label[t] * size + label[t + 1]];
@@ -136,8 +136,8 @@ py::list distinct_widths(const Array& points, const std::optional<Indices>& leng
 }
 
 // In place. `limit` is one number, or one for each feature.
-void standardise_frames(py::array_t<double, py::array::c_style>& frames, const Array& centre,
-                        const Array& scale, const Array& limit, double missing) {
+void standardise_frames(Writable& frames, const Array& centre, const Array& scale,
+                        const Array& limit, double missing) {
   const Index width = frames.ndim() > 0 ? frames.shape(frames.ndim() - 1) : 1;
   require_shape(centre, {width}, "centre");
   require_shape(scale, {width}, "scale");

@@ -12,6 +12,7 @@
 
 #include "base/multiply.hpp"
 #include "base/parallel.hpp"
+#include "starts/groups.hpp"
 
 namespace adahmm {
 
@@ -26,23 +27,6 @@ void with_width(Index width, Use use) {
     }
   });
 }
-
-// The positions that have each label, in rising order.
-class Groups {
- public:
-  Groups(std::span<const Index> labels, Index count) : firsts_(count + 1), members_(labels.size()) {
-    for (const Index label : labels) ++firsts_[label];
-    std::partial_sum(firsts_.begin(), firsts_.end(), firsts_.begin());
-    for (Index n = std::ssize(labels); n-- > 0;) members_[--firsts_[labels[n]]] = n;
-  }
-
-  std::span<const Index> operator[](Index label) const {
-    return {members_.data() + firsts_[label], members_.data() + firsts_[label + 1]};
-  }
-
- private:
-  std::vector<Index> firsts_, members_;
-};
 
 class KMeans {
  public:
@@ -60,6 +44,7 @@ class KMeans {
       centres.row(0) = points_.row(0);
       return recentre();
     }
+    lay_out_columns();
     seed_centres(seed);
     for (int round = 0; round < 12; ++round) {
       iterate(3);
@@ -76,32 +61,49 @@ class KMeans {
  private:
   Index size() const { return points_.rows(); }
 
-  // Runs use(first, end) over the points.
+  // Runs use(first point, count, their columns) over the blocks.
   template <class Use>
-  void each_range(double cycles_per_point, Use use) const {
+  void each_block(double cycles_per_point, Use use) {
     constexpr Index range = 4 * kBlock;
     parallel_for(divide_up(size(), range), cycles_per_point * static_cast<double>(size()), threads_,
-                 [&](Index task, int) { use(task * range, std::min(size(), (task + 1) * range)); });
+                 [&](Index task, int) {
+                   const Index end = std::min(size(), (task + 1) * range);
+                   for (Index first = task * range; first < end; first += kBlock) {
+                     use(first, std::min(kBlock, end - first), &columns_[first * points_.cols()]);
+                   }
+                 });
+  }
+
+  void lay_out_columns() {
+    const Index width = points_.cols();
+    columns_.reserve(round_up(size(), kBlock) * width);
+    each_block(static_cast<double>(width), [&](Index first, Index count, double* columns) {
+      if (count < kBlock) std::fill_n(columns, width * kBlock, 0.0);
+      transpose(points_.data() + first * width, width, count, width, columns, kBlock);
+    });
   }
 
   void seed_centres(std::uint64_t seed) {
+    using Lanes = Eigen::Array<double, kBlock, 1>;
     std::mt19937_64 random(seed);
-    std::vector<double> chances(weights_, weights_ + size()), totals(size());
+    Eigen::ArrayXd chances = Eigen::Map<const Eigen::ArrayXd>(weights_, size());
+    std::vector<double> totals(size());
     for (Index c = 0; c < centres.rows(); ++c) {
-      std::partial_sum(chances.begin(), chances.end(), totals.begin());
+      std::partial_sum(chances.data(), chances.data() + size(), totals.begin());
       const double draw = std::ldexp(static_cast<double>(random() >> 11), -53) * totals.back();
       const Index chosen = std::ranges::upper_bound(totals, draw) - totals.begin();
       centres.row(c) = points_.row(chosen < size() ? chosen : c % size());
       if (c + 1 == centres.rows()) return;
-      each_range(static_cast<double>(10 + points_.cols()), [&](Index first, Index end) {
-        with_width(points_.cols(), [&](auto width) {
-          const Eigen::Map<const Eigen::VectorXd> centre(&centres(c, 0), width);
-          for (Index n = first; n < end; ++n) {
-            const Eigen::Map<const Eigen::VectorXd> point(points_.data() + n * width, width);
-            const double chance = weights_[n] * (point - centre).squaredNorm();
-            chances[n] = c == 0 ? chance : std::min(chances[n], chance);
-          }
-        });
+      const auto cycles = static_cast<double>(1 + points_.cols() / 4);
+      each_block(cycles, [&](Index first, Index count, const double* columns) {
+        Lanes distances = Lanes::Zero();
+        for (Index d = 0; d < points_.cols(); ++d) {
+          distances += (Eigen::Map<const Lanes>(columns + d * kBlock) - centres(c, d)).square();
+        }
+        const auto own =
+            distances.head(count) * Eigen::Map<const Eigen::ArrayXd>(weights_ + first, count);
+        if (c == 0) chances.segment(first, count) = own;
+        chances.segment(first, count) = chances.segment(first, count).min(own);
       });
     }
   }
@@ -124,25 +126,19 @@ class KMeans {
     const Index clusters = centres.rows(), width = points_.cols();
     const Eigen::VectorXd offsets = -0.5 * centres.rowwise().squaredNorm();
     std::atomic<Index> changes = 0;
-    each_range(
-        static_cast<double>(width + clusters * (width + 4) / 8), [&](Index first, Index end) {
-          Buffer<double> columns(width * kBlock, 0.0);
-          alignas(64) double nearness[kBlock], nearest[kBlock] = {};
-          Index changed = 0;
-          for (; first < end; first += kBlock) {
-            const Index count = std::min(kBlock, end - first);
-            transpose(points_.data() + first * width, width, count, width, columns.data(), kBlock);
-            std::fill_n(nearness, kBlock, -kInfinity);
-            multiply<double>({centres.data(), width, 1}, columns.data(), kBlock, clusters, count,
-                             width, Nearest{offsets.data(), nearness, nearest});
-            Index* own = labels.data() + first;
-            for (Index n = 0; n < count; ++n) {
-              const auto label = static_cast<Index>(nearest[n]);
-              changed += label != std::exchange(own[n], label);
-            }
-          }
-          changes += changed;
-        });
+    const auto cycles = static_cast<double>(2 + clusters * (width + 4) / 8);
+    each_block(cycles, [&](Index first, Index count, const double* columns) {
+      alignas(64) double nearness[kBlock], nearest[kBlock] = {};
+      std::fill_n(nearness, kBlock, -kInfinity);
+      multiply<double>({centres.data(), width, 1}, columns, kBlock, clusters, count, width,
+                       Nearest{offsets.data(), nearness, nearest});
+      Index *own = labels.data() + first, changed = 0;
+      for (Index n = 0; n < count; ++n) {
+        const auto label = static_cast<Index>(nearest[n]);
+        changed += label != std::exchange(own[n], label);
+      }
+      if (changed > 0) changes += changed;
+    });
     return changes;
   }
 
@@ -150,21 +146,34 @@ class KMeans {
     // Neighbours mostly share a cluster, so they take turns among copies of its sums, and none has
     // to wait for the last.
     const Index clusters = centres.rows(), copies = clusters <= 32 ? 4 : 1;
-    Matrix sums = Matrix::Zero(copies * clusters, centres.cols() + 1);
-    with_width(points_.cols(), [&](auto width) {
-      for (Index n = 0; n < size(); ++n) {
-        double* __restrict sum =
-            sums.data() + (labels[n] * copies + (n & (copies - 1))) * (width + 1);
-        const double *point = points_.data() + n * width, weight = weights_[n];
-        for (Index d = 0; d < width; ++d) sum[d] += weight * point[d];
-        sum[width] += weight;
-      }
-    });
+    const Index width = points_.cols(), stride = round_up(width, kLanes);
+    Matrix sums = Matrix::Zero(copies * clusters, stride);
+    Eigen::VectorXd masses = Eigen::VectorXd::Zero(copies * clusters);
+    const auto add = [label = labels.data(), weights = weights_, to = sums.data(),
+                      mass = masses.data(), copies, stride](Index n, const double* point) {
+      const Index row = label[n] * copies + (n & (copies - 1));
+      const double weight = weights[n];
+      double* sum = to + row * stride;
+      Index d = 0;
+      do {
+        multiply_add(Doubles::load(point + d), weight, Doubles::load(sum + d)).store(sum + d);
+      } while ((d += kLanes) < stride);
+      mass[row] += weight;
+    };
+    // A vector may overhang a point, into the next ones. The last few have none.
+    const Index inner = std::max<Index>(size() + 1 - divide_up(stride, width), 0);
+    const double* point = points_.data();
+    for (Index n = 0; n < inner; ++n, point += width) add(n, point);
+    Eigen::RowVectorXd padded = Eigen::RowVectorXd::Zero(stride);
+    for (Index n = inner; n < size(); ++n) {
+      padded.head(width) = points_.row(n);
+      add(n, padded.data());
+    }
     for (Index c = 0; c < clusters; ++c) {
       auto total = sums.row(c * copies);
       for (Index copy = 1; copy < copies; ++copy) total += sums.row(c * copies + copy);
-      masses_[c] = total[centres.cols()];
-      if (masses_[c] > 0) centres.row(c) = total.head(centres.cols()) / masses_[c];
+      masses_[c] = masses.segment(c * copies, copies).sum();
+      if (masses_[c] > 0) centres.row(c) = total.head(width) / masses_[c];
     }
   }
 
@@ -186,17 +195,21 @@ class KMeans {
   double split(Index c, std::span<const Index> members, Matrix& halves) const {
     const Index count = std::ssize(members), features = centres.cols();
     if (count == 0) return 0;
-    Matrix offsets(features, count), sides(2, count);
+    Matrix rows(count, features), offsets(features, count), sides(2, count);
     Eigen::RowVectorXd weights(count), along = Eigen::RowVectorXd::Zero(count);
-    for (Index n = 0; n < count; ++n) weights[n] = weights_[members[n]];
-    for (Index d = 0; d < features; ++d) {
-      const double centre = centres(c, d);
-      for (Index n = 0; n < count; ++n) offsets(d, n) = points_(members[n], d) - centre;
-      along += offsets.row(d).cwiseAbs2();
-    }
+    with_width(features, [&](auto width) {
+      const double* centre = centres.data() + c * width;
+      for (Index n = 0; n < count; ++n) {
+        const double* point = points_.data() + members[n] * width;
+        for (Index d = 0; d < width; ++d) rows.data()[n * width + d] = point[d] - centre[d];
+        weights[n] = weights_[members[n]];
+      }
+    });
+    transpose(rows.data(), features, count, features, offsets.data(), count);
+    for (Index d = 0; d < features; ++d) along += offsets.row(d).cwiseAbs2();
     along.array() *= weights.array();
     const Index farthest = std::max_element(along.data(), along.data() + count) - along.data();
-    Eigen::RowVectorXd normal = offsets.col(farthest);
+    Eigen::RowVectorXd normal = rows.row(farthest);
     auto own = halves.middleRows(2 * c, 2);
     double threshold = 0, masses[2];
     for (int step = 0; step < 4; ++step) {
@@ -262,6 +275,7 @@ class KMeans {
   }
 
   Eigen::Map<const Matrix> points_;
+  Buffer<double> columns_;  // the same points, as a (features x kBlock) matrix for each block
   const double* weights_;
   Eigen::VectorXd masses_;
   Threads threads_;

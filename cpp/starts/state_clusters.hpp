@@ -16,9 +16,6 @@ struct StateClusters {
   void fit(Eigen::Map<const Matrix> points, const double* weights, const Index* states, Index most,
            std::uint64_t seed, Threads threads) {
     const Index clusters = shares.cols();
-    const auto is_unknown = [&](Index state) { return (state < 0) | (state >= shares.rows()); };
-    if (std::count_if(states, states + points.rows(), is_unknown))
-      refuse("a state is out of range");
     const Groups groups({states, states + points.rows()}, shares.rows());
     double total = 0;
     for (Index s = 0; s < shares.rows(); ++s) {

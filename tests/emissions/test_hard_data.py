@@ -222,3 +222,21 @@ def test_a_regression_with_no_usable_frame_is_refused(rng):
     for family in Gaussian(lags=1), Gaussian(regressors=[1]):
         with pytest.raises(ValueError, match="column 1 is all missing"):
             HMM(2, family).fit(X)
+
+
+def test_regressors_that_repeat_each_other_share_their_effect(rng):
+    a, b = rng.normal(size=(2, 200))
+    inputs = np.column_stack([a, 1000 * a, b, a - b, np.full(200, 7.0)])
+    y = 3 + 2 * a - b + rng.normal(size=200)
+    start = {"intercepts": [0], "coefficients": np.zeros((1, 5)), "covariances": [1]}
+    model = HMM.from_params(
+        [1], [[1]], Gaussian(regressors=range(1, 6)), **start, max_iter=1, tol=0
+    )
+    X = np.column_stack([y, inputs])
+    found = model.fit(X).coefficients_[0, 0]
+    design = np.column_stack([np.ones(200), inputs])
+    best = design @ np.linalg.lstsq(design, y, rcond=1e-10)[0]
+    assert_allclose(model.intercepts_[0, 0] + inputs @ found, best, atol=1e-8)
+    assert_allclose(model.covariances_, np.var(y - best))
+    assert_allclose(found[0], 1000 * found[1])
+    assert found[4] == 0

@@ -1,6 +1,7 @@
 """Input forms, errors and scikit-learn's rules."""
 
 import pickle
+import sys
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ from sklearn.model_selection import GridSearchCV
 
 import reference
 from adahmm import CategoricalHMM, GaussianHMM, GaussianMixture
+from adahmm._support import progress
 
 QUICK = {"max_iter": 3, "tol": 0, "random_state": 0}
 
@@ -258,6 +260,17 @@ def test_a_progress_bar_only_when_asked_or_watched(rng, capsys):
     assert capsys.readouterr() == ("", "")
     GaussianHMM(2, verbose=True, **QUICK).fit(X)
     assert "3/3" in capsys.readouterr().err
+
+
+def test_a_watched_bar_appears_once_the_work_is_long(rng, capsys, monkeypatch):
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    X = rng.normal(size=(50, 2))
+    monkeypatch.setattr(progress, "_DELAY", 1e6)
+    GaussianHMM(2, **QUICK).fit(X)
+    assert capsys.readouterr().err == ""
+    monkeypatch.setattr(progress, "_DELAY", -1)
+    GaussianHMM(2, **QUICK).fit(X)
+    assert "1/3" in capsys.readouterr().err
 
 
 def test_a_mixture_reads_a_list_of_rows_as_scikit_learn_does(rng):

@@ -121,25 +121,6 @@ class CovarianceType:
             return (np.linalg.eigvalsh(expanded / roots / roots[:, None]) < 1).sum(axis=-1)
         return (expanded < (limit if self.feature_axes else limit.mean())).sum(axis=-1)
 
-    def colour(
-        self,
-        noise: np.ndarray,
-        chosen: np.ndarray,
-        covariances: np.ndarray,
-        means_shape: tuple[int, ...],
-    ) -> np.ndarray:
-        """Give each row of unit `noise`, in place, the covariance of its `chosen` Gaussian."""
-        expanded, width = self.expand(covariances, means_shape), means_shape[-1]
-        if self.feature_axes < 2:
-            noise *= np.sqrt(expanded).reshape(-1, width).take(chosen, axis=0)
-            return noise
-        roots = np.linalg.cholesky(expanded.reshape(-1, width, width))
-        cuts = np.cumsum(np.bincount(chosen, minlength=len(roots)))[:-1]
-        groups = np.split(np.argsort(chosen, kind="stable"), cuts)
-        for root, rows in zip(roots, groups, strict=True):
-            noise[rows] = noise[rows] @ root.T
-        return noise
-
     def count(self, n_gaussians: int, n_features: int) -> int:
         """The number of free values."""
         each = (1, n_features, n_features * (n_features + 1) // 2)[self.feature_axes]

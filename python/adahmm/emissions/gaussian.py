@@ -245,14 +245,12 @@ class Gaussian(Emission):
     ) -> tuple[np.ndarray, np.ndarray]:
         """A frame for each of `states`, and the Gaussian that made it."""
         width, parts = p["means"].shape[-1], p["weights"].shape[-1]
-        require_memory(24 * len(states) * width, f"{len(states)} frames")
-        core.native.check_gaussians(self.arguments(p))
+        require_memory(8 * len(states) * (width + 3), f"{len(states)} frames")
         chosen = states * parts
         if parts > 1:
             chosen += core.native.draw(
                 p["weights"].reshape(-1, parts), states, rng.random(len(states))
             )
-        noise = rng.standard_normal((len(states), width))
-        frames = self.kind.colour(noise, chosen, p["covariances"], p["means"].shape)
-        frames += p["means"].reshape(-1, width).take(chosen, axis=0)
+        frames = rng.standard_normal((len(states), width))
+        core.native.colour(self.arguments(p), chosen, frames)
         return frames, chosen

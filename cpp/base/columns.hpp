@@ -3,6 +3,7 @@
 
 #include <numeric>
 
+#include "base/multiply.hpp"
 #include "base/sequences.hpp"
 
 namespace adahmm {
@@ -41,6 +42,18 @@ class Columns {
     return rows;
   }
 
+  // Writes a block as size() x kBlock values. Those past its last frame are undefined.
+  template <class Real>
+  void read_block(Spans block, Real* to, Buffer<Real>& spare) const {
+    if (!is_whole_ || size() == 1) {
+      for (Index d = 0; d < size(); ++d) copy(block, d, 0, to + d * kBlock);
+    } else if (size() < Vec<Real>::size) {
+      transpose(rows(block, spare), size(), count_frames(block), size(), to, kBlock);
+    } else {
+      data.visit(block[0], [&]<class Stored>(const Stored*) { read_wide<Stored>(block, to); });
+    }
+  }
+
   // Writes column d as it was `lag` frames before each frame, which is NaN before a sequence.
   template <class Real>
   void copy(Spans spans, Index d, Index lag, Real* to, Index step = 1) const {
@@ -48,11 +61,13 @@ class Columns {
       const Index unknown = std::clamp<Index>(lag - span.begin, 0, span.frames());
       for (Index t = 0; t < unknown; ++t, to += step) *to = std::numeric_limits<Real>::quiet_NaN();
       const Span known{span.sequence, std::max<Index>(span.begin - lag, 0), span.end - lag};
-      data.visit(known, [&, width = data.width, place = places_[d]](const auto* values) {
-        for (Index t = 0, frames = known.frames(); t < frames; ++t, to += step) {
-          *to = static_cast<Real>(values[t * width + place]);
+      const Index frames = span.frames() - unknown;
+      data.visit(known, [=, width = data.width, place = places_[d]](const auto* values) {
+        for (Index t = 0; t < frames; ++t) {
+          to[t * step] = static_cast<Real>(values[t * width + place]);
         }
       });
+      to += frames * step;
     }
   }
 
@@ -77,6 +92,28 @@ class Columns {
   const Sequences& data;
 
  private:
+  // Rows that fill a vector are transposed from where they lie.
+  template <class Stored, class Real>
+  void read_wide(Spans block, Real* to) const {
+    constexpr Index lanes = Vec<Real>::size;
+    const Index width = data.width;
+    const Stored* starts[kBlock];
+    Index frames = 0;
+    for (const auto [sequence, begin, end] : block) {
+      const auto* values = static_cast<const Stored*>(data.starts[sequence]);
+      for (Index t = begin; t < end; ++t) starts[frames++] = values + t * width;
+    }
+    std::fill(starts + frames, starts + round_up(frames, lanes), starts[0]);
+    for (Index t = 0; t < frames; t += lanes) {
+      for (Index across = 0; across < width; across += lanes) {
+        const Index d = std::min(across, width - lanes);
+        transpose_square<Real>(
+            [&](int n) ADAHMM_INLINE_LAMBDA { return Vec<Real>::load(starts[t + n] + d); },
+            to + d * kBlock + t, kBlock);
+      }
+    }
+  }
+
   std::vector<Index> places_;
   std::vector<std::string> labels_;
   bool is_whole_ = true;

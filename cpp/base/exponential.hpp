@@ -1,10 +1,11 @@
-// The exponential, whole or as mantissa and exponent.
+// The exponential, whole or as mantissa and exponent, and its inverse.
 //
-// Arguments here are never far above zero and never NaN, which saves the range checks that make
+// Its arguments here are never far above zero and never NaN, which saves the range checks that make
 // a general exp twice as slow. exp(-inf) is exactly 0.
 #pragma once
 
 #include <array>
+#include <numbers>
 
 #include "base/simd.hpp"
 
@@ -114,6 +115,33 @@ ADAHMM_INLINE Vec<Real> exp(Vec<Real> x) {
 }
 
 #endif
+
+// log(x) for positive x far from overflow, in a third of the general one's time.
+template <class Real>
+ADAHMM_INLINE Vec<Real> log_of_positive(Vec<Real> x) {
+  using Format = FloatFormat<Real>;
+  using Packet = typename Vec<Real>::Packet;
+  using Integers = typename packet::unpacket_traits<Packet>::integer_packet;
+  constexpr int terms = std::is_same_v<Real, float> ? 4 : 10;
+  constexpr Real rounder = Format::rounder - Format::bias;
+  // x = 2^whole * mantissa, with the mantissa within a factor of sqrt(2) of 1.
+  const Integers biased = packet::plogical_shift_right<Format::fraction_bits>(
+      packet::preinterpret<Integers>((x * std::numbers::sqrt2_v<Real>).lanes));
+  const Vec<Real> rounded =
+      packet::por(packet::preinterpret<Packet>(biased), Vec<Real>(rounder).lanes);
+  const Vec<Real> whole = rounded - Format::rounder;
+  const Vec<Real> power = low_bits_as_exponent(rounded);
+  // log(mantissa) = 2 atanh(ratio)
+  const Vec<Real> ratio = (x - power) / (x + power);
+  const Vec<Real> square = ratio * ratio, fourth = square * square;
+  Vec<Real> odd = Real(2.0 / (2 * terms - 1)), even = Real(2.0 / (2 * terms - 3));
+  unroll<terms / 2 - 1>([&](auto step) ADAHMM_INLINE_LAMBDA {
+    constexpr int k = terms - 3 - 2 * decltype(step)::value;
+    odd = multiply_add(odd, fourth, Real(2.0 / (2 * k + 1)));
+    even = multiply_add(even, fourth, Real(2.0 / (2 * k - 1)));
+  });
+  return multiply_add(multiply_add(odd, square, even), ratio, whole * Real(kLog2));
+}
 
 // mantissa * 2^exponent, with the exponent in a double of its own: it cannot underflow.
 struct Wide {

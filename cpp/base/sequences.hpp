@@ -131,19 +131,30 @@ class Prefetcher {
   }
 
   void fetch(Index lines) {
-    for (; lines > 0; --lines, at_ += kLineBytes) {
+    while (lines > 0) {
       while (at_ >= bytes_) {
         if (frames_left_ == 0 || sequence_ + 1 == data_.size()) return;
         ++sequence_;
         enter(0);
       }
-      Eigen::internal::prefetch(start_ + at_);
+      Index at = at_;
+      for (; lines > 0 && at < bytes_; --lines, at += kLineBytes) {
+        Eigen::internal::prefetch(start_ + at);
+      }
+      at_ = at;
     }
   }
 
-  Index lines_per_block() const {
-    return divide_up(kBlock * data_.width * (data_.element == Element::float32 ? 4 : 8),
-                     kLineBytes);
+  // The sink of a product of so many vectors, made to fetch a block along the way.
+  template <class Sink>
+  auto during(Index vectors, Sink sink) {
+    struct Fetching : Sink {
+      Prefetcher& prefetcher;
+      Index lines_per_vector;
+      void after_tile(Index done) const { prefetcher.fetch(done * lines_per_vector); }
+    };
+    const Index bytes = kBlock * data_.width * (data_.element == Element::float32 ? 4 : 8);
+    return Fetching{sink, *this, divide_up(bytes, kLineBytes * vectors)};
   }
 
  private:

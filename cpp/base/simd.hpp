@@ -32,6 +32,12 @@ struct Vec {
   ADAHMM_INLINE Vec(Packet value) : lanes(value) {}
   ADAHMM_INLINE Vec(Real value) : lanes(packet::pset1<Packet>(value)) {}
   static ADAHMM_INLINE Vec load(const Real* from) { return packet::ploadu<Packet>(from); }
+  template <class Stored>
+  static ADAHMM_INLINE Vec load(const Stored* from) {
+    Real values[size];
+    for (Index n = 0; n < size; ++n) values[n] = static_cast<Real>(from[n]);
+    return load(values);
+  }
   ADAHMM_INLINE void store(Real* to) const { packet::pstoreu(to, lanes); }
 
   ADAHMM_INLINE Real lane(Index at) const {

@@ -1,9 +1,11 @@
 #include "drivers/inference.hpp"
 
 #include "drivers/boundaries.hpp"
+#include "drivers/screening.hpp"
 #include "recursions/extended_range.hpp"
 #include "recursions/few_states.hpp"
 #include "recursions/scaled.hpp"
+#include "recursions/short_runs.hpp"
 #include "recursions/viterbi.hpp"
 
 namespace adahmm {
@@ -133,7 +135,10 @@ constexpr auto kNothing = [](Index, Workspace&) {};
 }  // namespace
 
 void run_forward(const Emissions& emissions, const Chain& chain, Threads threads, Results results) {
-  const auto smoother = make_smoother(chain, false, false);
+  const bool in_lanes =
+      !results.probabilities && !ScaledSmoother::suits(chain) && ShortRunScorer::suits(chain);
+  const auto smoother =
+      in_lanes ? std::make_unique<ShortRunScorer>(chain) : make_smoother(chain, false, false);
   Pass pass(emissions, chain, *smoother, false, threads, results);
   Boundaries::find({&pass.entries}, pass.workspaces, threads);
   const auto finish = [&](Index piece, Runs runs, Workspace& work) {
@@ -217,7 +222,9 @@ Sums run_forward_backward(const Emissions& emissions, const Chain& chain, const 
 
 void run_viterbi(const Emissions& emissions, const Chain& chain, Threads threads, Results results) {
   const auto decoder = make_decoder(chain);
-  Pass pass(emissions, chain, *decoder, false, threads, results);
+  std::optional<ScreenedEmissions> screened;
+  if (ScreenedEmissions::suit(emissions, chain)) screened.emplace(emissions, chain);
+  Pass pass(screened ? *screened : emissions, chain, *decoder, false, threads, results);
   const Plan& plan = pass.plan;
   Boundaries::find({&pass.entries}, pass.workspaces, threads);
 

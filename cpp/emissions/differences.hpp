@@ -26,11 +26,12 @@ class Differences {
     return find_gaps();
   }
 
-  // The same for features x kBlock values, which are zero past the last frame.
-  bool load(const Block& columns, Index frames) {
+  // Takes features x kBlock values, which are zero past the last frame.
+  void load(const double* columns, Index frames, bool may_have_gaps) {
     frames_ = frames;
-    values_ = columns;
-    return find_gaps();
+    for (Index d = 0; d < model_.features; ++d) values_.row(d) = Row::Map(columns + d * kBlock);
+    has_gaps_ = false;
+    if (may_have_gaps) find_gaps();
   }
 
   // log(weight * density) of each frame.

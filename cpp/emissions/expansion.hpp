@@ -78,35 +78,29 @@ class Expansion {
     return model.is_full ? 1 + model.features : has_gaps ? terms_with_gaps : terms;
   }
 
-  // Expands `frames` rows into the columns of `out` (kept_terms x kBlock).
+  // Writes `out` (kept_terms x kBlock), whose rows after the first come holding the features.
   template <class Real>
-  Content expand(const Real* rows, Index frames, Real* out) const {
+  Content expand(Index frames, Real* out) const {
     using V = Vec<Real>;
     const Index features = model.features, padded = round_up(frames, V::size);
-    Real* const linear = out + kBlock;
-    transpose(rows, features, frames, features, linear, kBlock);
+    const bool keeps_squares = !model.is_full;
     std::fill_n(out, padded, Real(1));
     V size = Real(0);
     for (Index d = 0; d < features; ++d) {
-      Real* z = linear + d * kBlock;
+      Real* z = out + (1 + d) * kBlock;
       std::fill(z + frames, z + padded, Real(centre[d]));
       const V shift = Real(centre[d]), factor = Real(scale[d]);
       V squares = Real(0);
       for (Index t = 0; t < padded; t += V::size) {
         const V value = (V::load(z + t) - shift) * factor;
+        const V square = value * value;
         value.store(z + t);
-        squares = squares + value * value;
+        if (keeps_squares) square.store(z + features * kBlock + t);
+        squares = squares + square;
       }
       size = size + squares;
     }
-    const bool has_gaps = !(size.sum() < kLargestSquare<Real>) && mark_gaps(out, padded);
-    for (Index d = 0; d < features && !model.is_full; ++d) {
-      const Real* z = linear + d * kBlock;
-      for (Index t = 0; t < padded; t += V::size) {
-        (V::load(z + t) * V::load(z + t)).store(linear + (features + d) * kBlock + t);
-      }
-    }
-    if (has_gaps) return Content::gaps;
+    if (!(size.sum() < kLargestSquare<Real>) && mark_gaps(out, padded)) return Content::gaps;
     return size.sum() < kOutlierSquare * Real(features * frames) ? Content::plain
                                                                  : Content::outliers;
   }
@@ -219,8 +213,9 @@ class Expansion {
     for (Index d = 0; d < model.features; ++d) {
       Real* z = out + (1 + d) * kBlock;
       if (!model.is_full) {
-        Real* gap = out + (terms + d) * kBlock;
+        Real *square = z + model.features * kBlock, *gap = out + (terms + d) * kBlock;
         for (Index t = 0; t < padded; ++t) gap[t] = std::isnan(z[t]) ? Real(1) : Real(0);
+        for (Index t = 0; t < padded; ++t) square[t] = std::isnan(z[t]) ? Real(0) : square[t];
       }
       for (Index t = 0; t < padded; ++t) {
         gaps += std::isnan(z[t]);

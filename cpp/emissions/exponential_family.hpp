@@ -33,6 +33,7 @@ class ExponentialFamily : public TabledEmissions {
   }
 
   std::unique_ptr<Scorer> scorer() const override { return std::make_unique<Worker>(*this); }
+  Index kept_rows() const override { return depth_ + 1; }
 
   Matrix statistics(const Sums& sums) const override {
     const Matrix rows = by_state(sums.emissions, depth_ + 1);
@@ -45,22 +46,23 @@ class ExponentialFamily : public TabledEmissions {
   class Worker : public BlockScorer<typename Family::Support> {
    public:
     explicit Worker(const ExponentialFamily& emissions)
-        : Worker::BlockScorer(emissions), model_(emissions), terms_(model_.depth_ + 1, kBlock) {
-      terms_.row(model_.depth_).setOnes();
-    }
+        : Worker::BlockScorer(emissions), model_(emissions) {}
 
    protected:
     void score_block(double* rows) override {
       const Index stride = model_.stride, frames = this->frames;
-      const auto [first, count] = expand();
+      expand();
       if constexpr (requires { Family::log_base(this->values); })
         base_ = Family::log_base(this->values);
-      const auto store = [rows, stride, base = base_.data(), blank = this->blank_row.data()](
-                             Index t, Index s, Doubles scores) {
-        (scores + base[t] + Doubles::load(blank + s)).store(rows + t * stride + s);
-      };
-      multiply<double>({&terms_(first, 0), 1, kBlock}, &model_.coefficients_[first * stride],
-                       stride, frames, stride, count, store);
+      this->score_states(rows, [&](double* to) {
+        const auto store = [to, base = base_.data()](Index s, Index t, Doubles scores) {
+          (scores + Doubles::load(base + t)).store(to + s * kBlock + t);
+        };
+        const auto [first, count] = used_terms();
+        multiply<double>({&model_.coefficients_[first * stride], 1, stride},
+                         this->kept(first, count).data(), kBlock, model_.states, frames, count,
+                         this->prefetcher.during(model_.states * kBlock / kLanes, store));
+      });
       if (!model_.forbids_) return;
       std::replace_if(
           rows, rows + frames * stride, [](double score) { return score < kForbidden / 2; },
@@ -69,26 +71,31 @@ class ExponentialFamily : public TabledEmissions {
 
     void add_block(const double* rows, Tally& sums) override {
       const Index stride = model_.stride;
-      const auto [first, count] = expand();
-      multiply<double>({&terms_(first, 0), kBlock, 1}, rows, stride, count, stride, this->frames,
+      const auto [first, count] = used_terms();
+      multiply<double>({this->kept(first, count).data(), kBlock, 1}, rows, stride, count, stride,
+                       this->frames,
                        AddTo{sums.reach((first + count) * stride) + first * stride, stride});
     }
 
    private:
-    // Returns the first of the rows that the block uses, and their number.
-    std::pair<Index, Index> expand() {
+    // The first of the rows that the block uses, and their number.
+    std::pair<Index, Index> used_terms() const {
       const Index constants = model_.constants_, depth = model_.depth_;
-      for (Index d = 0; d < this->values.rows(); ++d) {
-        Family::expand(this->values.row(d), this->seen.row(d),
-                       terms_.template middleRows<Family::kTerms>(constants + d * Family::kTerms));
-      }
       if (constants > 0 && !this->has_gaps) return {constants, depth + 1 - constants};
-      terms_.topRows(constants) = this->seen.topRows(constants);
       return {0, depth};
     }
 
+    void expand() {
+      const Index constants = model_.constants_;
+      for (Index d = 0; d < this->values.rows(); ++d) {
+        Family::expand(this->values.row(d), this->seen.row(d),
+                       this->kept(constants + d * Family::kTerms, Family::kTerms));
+      }
+      if (this->has_gaps) this->kept(0, constants) = this->seen.topRows(constants);
+      this->kept(model_.depth_, 1).setOnes();
+    }
+
     const ExponentialFamily& model_;
-    Block terms_;
     Row base_ = Row::Zero();  // the log of the base measure
   };
 

@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "base/exponential.hpp"
 #include "emissions/differences.hpp"
+#include "emissions/mixing.hpp"
 #include "emissions/pairs.hpp"
 
 namespace adahmm {
@@ -72,12 +72,6 @@ class MixtureEmissions::Worker : public Scorer {
   }
 
  private:
-  struct StoreAndFetch : StoreTo<Real> {
-    Prefetcher& prefetcher;
-    Index lines_per_vector;
-    void after_tile(Index vectors) const { prefetcher.fetch(vectors * lines_per_vector); }
-  };
-
   // A block holds a row per Gaussian, then a row of those rows' totals per state.
   Index block_size() const { return (model_.count() + model_.states) * kBlock; }
   Index kept_step(bool keep) const { return keep && model_.parts > 1 ? block_size() : 0; }
@@ -102,12 +96,12 @@ class MixtureEmissions::Worker : public Scorer {
   void load() {
     const Columns& data = owner_.columns_;
     if (!expansion_.is_unused()) {
-      const Real* rows = data.rows(blocks_.block(), rows_);
+      data.read_block(blocks_.block(), &terms_[kBlock], rows_);
       try {
-        content_ = expansion_.expand(rows, frames_, terms_.data());
+        content_ = expansion_.expand(frames_, terms_.data());
         if (has_full_gaps() && uses_terms()) {
           if (!gaps_) gaps_.emplace(owner_.gap_tables());
-          gaps_->load(rows, frames_);
+          gaps_->load(data.rows(blocks_.block(), rows_), frames_);
         }
       } catch (const NeedsDouble&) {
         if constexpr (std::is_same_v<Real, float>) throw;
@@ -132,11 +126,10 @@ class MixtureEmissions::Worker : public Scorer {
     if (uses_terms()) {
       const Real* coefficients = std::get<Buffer<Real>>(owner_.coefficients_).data();
       prefetcher_.follow(blocks_.block());
-      const Index pace =
-          divide_up(prefetcher_.lines_per_block(), model_.count() * kBlock / V::size);
-      multiply<Real>({coefficients, expansion_.terms_with_gaps, 1}, terms_.data(), kBlock,
-                     model_.count(), frames_, depth(),
-                     StoreAndFetch{{parts, kBlock}, prefetcher_, pace});
+      multiply<Real>(
+          {coefficients, expansion_.terms_with_gaps, 1}, terms_.data(), kBlock, model_.count(),
+          frames_, depth(),
+          prefetcher_.during(model_.count() * kBlock / V::size, StoreTo<Real>{parts, kBlock}));
       if (model_.is_full) pairs().add_scores(coefficients, parts);
       if (has_full_gaps()) gaps_->correct_scores(parts);
     }
@@ -147,32 +140,15 @@ class MixtureEmissions::Worker : public Scorer {
 
   // Log-sum-exp over one state's Gaussians. Leaves their relative likelihoods in `parts`.
   void mix(Index s, Real* parts) {
-    const Index count = model_.parts, padded = round_up(frames_, V::size);
+    const Index count = model_.parts;
     Real* first = parts + s * count * kBlock;
     const Real* logs = first;
     if (count > 1) {
-      Real *top = row_.data(), *total = parts + (model_.count() + s) * kBlock;
-      std::fill_n(top, padded, std::numeric_limits<Real>::lowest());
-      std::fill_n(total, padded, Real(0));
-      for (Real* part = first; part < first + count * kBlock; part += kBlock) {
-        for (Index t = 0; t < padded; t += V::size) {
-          max(V::load(top + t), V::load(part + t)).store(top + t);
-        }
-      }
-      for (Real* part = first; part < first + count * kBlock; part += kBlock) {
-        for (Index t = 0; t < padded; t += V::size) {
-          const V relative = exp(V::load(part + t) - V::load(top + t));
-          relative.store(part + t);
-          (V::load(total + t) + relative).store(total + t);
-        }
-      }
-      for (Index t = 0; t < padded; t += V::size) {
-        (V::load(top + t) + log(V::load(total + t))).store(top + t);
-      }
-      logs = top;
+      log_sum_exp(first, count, frames_, parts + (model_.count() + s) * kBlock, row_.data());
+      logs = row_.data();
     }
     if (static_cast<const void*>(parts) != by_state_.data())
-      std::copy_n(logs, padded, &by_state_[s * kBlock]);
+      std::copy_n(logs, round_up(frames_, V::size), &by_state_[s * kBlock]);
   }
 
   // Where each state has one diagonal Gaussian, the rows are the responsibilities as they stand.
@@ -208,8 +184,7 @@ class MixtureEmissions::Worker : public Scorer {
       std::fill(weights + frames_, weights + padded, Real(0));
       const Real* total = parts + (model_.count() + s) * kBlock;
       for (Index t = 0; model_.parts > 1 && t < padded; t += V::size) {
-        // A total is at least 1, unless the state is impossible and it is 0.
-        (V::load(weights + t) / max(V::load(total + t), Real(0.5))).store(weights + t);
+        (V::load(weights + t) / V::load(total + t)).store(weights + t);
       }
     }
   }
@@ -220,9 +195,8 @@ class MixtureEmissions::Worker : public Scorer {
   }
 
   bool add_sparsely(const Real* parts, Sums& sums) {
-    const auto weight = [parts, this, count = model_.parts](Index g, Index t)
-                            ADAHMM_INLINE_LAMBDA { return responsibility(parts, g, g / count, t); };
-    return sparse_ && sparse_->add(owner_.data, blocks_.block(), weight, sums);
+    return sparse_ && sparse_->add(owner_.data, blocks_.block(), state_weights_.data(),
+                                   model_.parts > 1 ? parts : nullptr, sums);
   }
 
   // sums (terms x Gaussians) += terms (terms x frames) * responsibilities (frames x Gaussians)
@@ -300,8 +274,14 @@ std::unique_ptr<Scorer> MixtureEmissions::scorer() const {
   return std::make_unique<Worker<double>>(*this);
 }
 
+std::unique_ptr<Bounder> MixtureEmissions::bounder() const {
+  const std::lock_guard<std::mutex> guard(tables_lock_);
+  if (!bound_tables_) bound_tables_.emplace(model_);
+  return std::make_unique<MixtureBounder>(*bound_tables_, columns_);
+}
+
 const GapTables& MixtureEmissions::gap_tables() const {
-  const std::lock_guard<std::mutex> guard(gap_lock_);
+  const std::lock_guard<std::mutex> guard(tables_lock_);
   if (!gap_tables_) gap_tables_.emplace(expansion_);
   return *gap_tables_;
 }

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "base/columns.hpp"
+#include "emissions/bounds.hpp"
 #include "emissions/emissions.hpp"
 #include "emissions/marginals.hpp"
 #include "emissions/sparse_moments.hpp"
@@ -18,6 +19,8 @@ class MixtureEmissions : public Emissions {
                    bool allow_float);
 
   std::unique_ptr<Scorer> scorer() const override;
+  bool has_bounds() const override { return BoundTables::suit(model_); }
+  std::unique_ptr<Bounder> bounder() const override;
   double cycles() const override;
   Index kept_bytes() const override;
 
@@ -37,7 +40,8 @@ class MixtureEmissions : public Emissions {
   SparseLayout sparse_;
   Index sum_step_;  // the Gaussians, rounded up to whole vectors
   std::tuple<Buffer<float>, Buffer<double>> coefficients_;
-  mutable std::mutex gap_lock_;
+  mutable std::mutex tables_lock_;
+  mutable std::optional<BoundTables> bound_tables_;
   mutable std::optional<GapTables> gap_tables_;
 };
 

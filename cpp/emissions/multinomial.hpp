@@ -47,6 +47,7 @@ class Multinomial : public ExponentialFamily<MultinomialTerms> {
     // A missing count is filled with what the draws that gave the others would have given.
     void add_block(const double* rows, Tally& sums) override {
       Worker::add_block(rows, sums);
+      if (has_gaps) load();
       double* counts = sums.reach(columns.size() * stride);
       each_gap([&](Index t, Index s, double total, double seen_share) {
         const double draws = rows[t * stride + s] * total / seen_share;

@@ -86,6 +86,7 @@ class NegativeBinomial : public TabledEmissions {
     }
 
     void add_block(const double* rows, Tally& sums) override {
+      load();
       const Index step = columns.size() * stride;
       const int octaves = std::ilogb(std::max(values.maxCoeff(), kExact - 1.0)) + 1 - kFirstOctave;
       double* bins = sums.reach((kExact + octaves * kMoments) * step);

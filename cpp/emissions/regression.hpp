@@ -19,6 +19,8 @@ class Regression : public TabledEmissions {
 
   std::unique_ptr<Scorer> scorer() const override { return std::make_unique<Worker>(*this); }
   double cycles() const override { return static_cast<double>(states * (40 + size())) / 8; }
+  // The inputs, then each state's residuals.
+  Index kept_rows() const override { return table.size + states * table.columns; }
 
   Matrix statistics(const Sums& sums) const override {
     return Matrix::NullaryExpr(states, size(),
@@ -42,35 +44,34 @@ class Regression : public TabledEmissions {
         : BlockScorer(emissions),
           model_(emissions),
           targets_(emissions.table.columns),
-          inputs_(emissions.table.size, kBlock),
-          residuals_(targets_, kBlock),
+          inputs_(emissions.table.size),
           differences_(emissions.residuals_) {}
 
    private:
     void score_block(double* rows) override {
       gather_inputs();
+      subtract_means();
       score_each_state(rows, [&](Index s) -> Row {
-        load_residuals(s);
-        return differences_.score(s) * inputs_.row(0);
+        differences_.load(residuals(s).data(), frames, has_gaps);
+        return differences_.score(s) * kept(0, 1).row(0);
       });
     }
 
     void add_block(const double* rows, Tally& tally) override {
-      gather_inputs();
       const Block& by_state = weights_by_state(rows);
-      const Index count = inputs_.rows();
+      const auto inputs = kept(0, inputs_);
       double* sums = tally.reach(states * model_.size());
       for (Index s = 0; s < states; ++s, sums += model_.size()) {
-        const Row weights = by_state.row(s) * inputs_.row(0);
-        load_residuals(s);
+        const Row weights = by_state.row(s) * inputs.row(0);
+        differences_.load(residuals(s).data(), frames, has_gaps);
         differences_.accumulate(s, weights, sums);
         double* products = sums + model_.residuals_.moments().size();
-        for (Index k = 0; k < count; ++k, products += count + targets_) {
-          const Row weighted = inputs_.row(k) * weights;
+        for (Index k = 0; k < inputs_; ++k, products += inputs_ + targets_) {
+          const Row weighted = inputs.row(k) * weights;
           // The lower triangle will do.
-          for (Index n = 0; n <= k; ++n) products[n] += (weighted * inputs_.row(n)).sum();
+          for (Index n = 0; n <= k; ++n) products[n] += (weighted * inputs.row(n)).sum();
           for (Index d = 0; d < targets_; ++d) {
-            products[count + d] += (weighted * differences_.completed().row(d)).sum();
+            products[inputs_ + d] += (weighted * differences_.completed().row(d)).sum();
           }
         }
       }
@@ -78,22 +79,22 @@ class Regression : public TabledEmissions {
 
     // The first input is 1 for a frame that counts. For any other, all inputs and targets are 0.
     void gather_inputs() {
+      auto inputs = kept(0, inputs_);
       Row counts = seen.row(0), is_seen;
-      for (Index d = 1; d < targets_; ++d) counts = counts.max(seen.row(d));
-      Index k = 1;
-      for (Index lag = 1; lag <= model_.lags_; ++lag) {
-        for (Index d = 0; d < targets_; ++d, ++k) {
-          read(d, lag, &inputs_(k, 0), is_seen.data());
-          inputs_.row(k) -= model_.centres_[d];
-          counts *= is_seen;
-        }
+      for (Index d = 1; has_gaps && d < targets_; ++d) counts = counts.max(seen.row(d));
+      for (Index d = targets_; has_gaps && d < columns.size(); ++d) counts *= seen.row(d);
+      const Index lagged = model_.lags_ * targets_;
+      for (Index k = 0; k < lagged; ++k) {
+        read(k % targets_, 1 + k / targets_, &inputs(1 + k, 0), is_seen.data());
+        counts *= is_seen;
       }
-      for (Index d = targets_; d < columns.size(); ++d, ++k) {
-        inputs_.row(k) = values.row(d) - model_.centres_[d];
-        counts *= seen.row(d);
+      inputs.row(0) = counts;
+      for (Index k = 0; k < lagged; ++k) {
+        inputs.row(1 + k) = (inputs.row(1 + k) - model_.centres_[k % targets_]) * counts;
       }
-      inputs_.row(0) = counts;
-      for (k = 1; k < inputs_.rows(); ++k) inputs_.row(k) *= counts;
+      for (Index d = targets_; d < columns.size(); ++d) {
+        inputs.row(1 + lagged + d - targets_) = (values.row(d) - model_.centres_[d]) * counts;
+      }
       for (Index d = 0; d < targets_; ++d) {
         const double centre = model_.centres_[d], gap = std::numeric_limits<double>::quiet_NaN();
         for (Index t = 0; t < kBlock; ++t) {
@@ -102,19 +103,21 @@ class Regression : public TabledEmissions {
       }
     }
 
-    void load_residuals(Index s) {
-      const auto subtract = [from = values.data(), to = residuals_.data()](Index d, Index t,
-                                                                           Doubles means) {
-        (Doubles::load(from + d * kBlock + t) - means).store(to + d * kBlock + t);
+    void subtract_means() {
+      const Index count = states * targets_;
+      double* all = kept(inputs_, count).data();
+      for (Index s = 0; s < states; ++s) residuals(s) = values.topRows(targets_);
+      const auto subtract = [all](Index row, Index t, Doubles means) {
+        (Doubles::load(all + row * kBlock + t) - means).store(all + row * kBlock + t);
       };
-      multiply<double>({model_.table.at(s, 0), inputs_.rows(), 1}, inputs_.data(), kBlock, targets_,
-                       kBlock, inputs_.rows(), subtract);
-      differences_.load(residuals_, frames);
+      multiply<double>({model_.table.values, inputs_, 1}, kept(0, inputs_).data(), kBlock, count,
+                       kBlock, inputs_, subtract);
     }
 
+    Kept residuals(Index s) const { return kept(inputs_ + s * targets_, targets_); }
+
     const Regression& model_;
-    const Index targets_;
-    Block inputs_, residuals_;
+    const Index targets_, inputs_;
     Differences differences_;
   };
 

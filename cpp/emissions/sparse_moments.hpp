@@ -54,14 +54,14 @@ class SparseMoments {
   using V = Vec<Real>;
 
  public:
-  explicit SparseMoments(const SparseLayout& layout) : at_(layout), model_(layout.model) {}
+  explicit SparseMoments(const SparseLayout& layout)
+      : at_(layout), model_(layout.model), ones_(kBlock, Real(1)) {}
 
   // Adds a block without missing values, or returns false if too many of its frames count.
-  // weight(g, t) is a vector of Gaussian g's weights from frame t.
-  template <class Weight>
-  bool add(const Sequences& data, Spans block, Weight weight, Sums& sums) {
+  // A Gaussian's weights are its state's row of `states`, times its row of any `parts`.
+  bool add(const Sequences& data, Spans block, const Real* states, const Real* parts, Sums& sums) {
     double* totals = sums.sparse.reach(at_.blocks + 1);
-    if (!choose(count_frames(block), weight, totals, sums.emissions)) return false;
+    if (!choose(count_frames(block), states, parts, totals, sums.emissions)) return false;
     // Whole vectors overhang a row, into lanes that nobody reads.
     double* rows = rows_.reserve(kBlock * model_.features + kLanes);
     std::fill_n(copy_rows(data, block, rows), kLanes, 0.0);
@@ -83,6 +83,7 @@ class SparseMoments {
   // A bit for each frame of a block.
   struct Chosen {
     Index gaussian;
+    const Real *state, *part;  // the factors of its weights
     std::uint64_t low, high;
 
     Index size() const { return std::popcount(low) + std::popcount(high); }
@@ -97,23 +98,25 @@ class SparseMoments {
   };
 
   // The first term of `dense` is each Gaussian's weight in the blocks that were not sparse.
-  template <class Weight>
-  bool choose(Index frames, Weight weight, double* totals, const Tally& dense) {
+  bool choose(Index frames, const Real* states, const Real* parts, double* totals,
+              const Tally& dense) {
     // What the matrix product would cost, in multiply-adds of whole vectors.
     Index budget = (model_.count() + 8) * (2 * model_.features + 8) * divide_up(frames, V::size);
     const Index frame_cost = 3 * at_.width / kLanes + 8, gaussian_cost = 80;
     const double share = kNegligible / ++totals[at_.blocks];
-    Real* weights = weights_.reserve(model_.count() * kBlock);
     Chosen* chosen = chosen_.reserve(model_.count());
-    for (Index g = 0; g < model_.count() && budget > 0; ++g, weights += kBlock) {
+    for (Index g = 0; g < model_.count() && budget > 0; ++g) {
+      const Real* state = states + g / model_.parts * kBlock;
+      const Real* part = parts ? parts + g * kBlock : ones_.data();
+      alignas(64) Real weights[kBlock];
       V total = Real(0);
       for (Index t = 0; t < kBlock; t += V::size) {
-        const V value = t < frames ? weight(g, t) : V(Real(0));
+        const V value = t < frames ? V::load(state + t) * V::load(part + t) : V(Real(0));
         value.store(weights + t);
         total = total + value;
       }
       const Real least = Real(share * std::abs(dense[g] + totals[at_.counts + g] + total.sum()));
-      *chosen = {g, above(weights, least) | above(weights + 32, least) << 32,
+      *chosen = {g, state, part, above(weights, least) | above(weights + 32, least) << 32,
                  above(weights + 64, least)};
       const Index kept = chosen->size();
       budget -= (kept > 0) * gaussian_cost + kept * frame_cost;
@@ -132,7 +135,7 @@ class SparseMoments {
       return bits;
     }();
     Word word = 0;
-    for (int n = 0; n < 32; ++n) word |= std::abs(weights[n]) > least ? kBits[n] : 0;
+    for (int n = 0; n < 32; ++n) word |= kBits[n] & -Word{std::abs(weights[n]) > least};
     return word;
   }
 
@@ -142,13 +145,12 @@ class SparseMoments {
     for (Chosen chosen : std::span(chosen_.data(), visited_)) {
       const Index g = chosen.gaussian;
       const double* mean = &at_.means[g * width + d];
-      const Real* weights = &weights_[g * kBlock];
       Doubles firsts[Vectors], seconds[Vectors];
       unroll<Vectors>([&](auto v) ADAHMM_INLINE_LAMBDA { firsts[v] = seconds[v] = 0.0; });
       double count = 0;
       for (Index left = chosen.size(); left > 0; --left) {
         const Index t = chosen.pop();
-        const double weight = weights[t], *row = rows + t * features + d;
+        const double weight = chosen.state[t] * chosen.part[t], *row = rows + t * features + d;
         count += weight;
         unroll<Vectors>([&](auto v) ADAHMM_INLINE_LAMBDA {
           const Doubles difference =
@@ -169,7 +171,7 @@ class SparseMoments {
 
   const SparseLayout& at_;
   const Gaussians& model_;
-  Buffer<Real> weights_;  // Gaussians x kBlock
+  const Buffer<Real> ones_;
   Buffer<Chosen> chosen_;
   Index visited_ = 0;  // the Gaussians that have a chosen frame
   Buffer<double> rows_;

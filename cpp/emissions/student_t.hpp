@@ -47,6 +47,7 @@ class StudentT : public TabledEmissions {
     }
 
     void add_block(const double* rows, Tally& tally) override {
+      load();
       const Block& by_state = weights_by_state(rows);
       double* all = tally.reach(columns.size() * kSums * stride);
       for (Index s = 0; s < states; ++s) {

@@ -12,6 +12,34 @@
 
 namespace adahmm {
 
+ADAHMM_INLINE Wide operator*(Wide a, Wide b) {
+  return {a.mantissa * b.mantissa, a.exponent + b.exponent};
+}
+
+// The sum of term(n) for n in [begin, end). Its mantissa is never 0, so it can be divided by.
+template <class Term>
+ADAHMM_INLINE Wide add_up(Index begin, Index end, Term term) {
+  Wide sum{1e-300, kNever};
+  for (Index n = begin; n < end; ++n) sum.exponent = max(sum.exponent, term(n).exponent);
+  for (Index n = begin; n < end; ++n) {
+    const auto [mantissa, exponent] = term(n);
+    sum.mantissa = multiply_add(mantissa, power_of_two(exponent - sum.exponent), sum.mantissa);
+  }
+  return sum;
+}
+
+// The same number with its mantissa near 1.
+ADAHMM_INLINE Wide tidy(Wide x) {
+  Doubles carried = 0.0;
+  const Doubles mantissa = packet::pfrexp(x.mantissa.lanes, carried.lanes);
+  return {mantissa, x.exponent + carried};
+}
+
+ADAHMM_INLINE Doubles log_of(Wide x) {
+  const Doubles logs = multiply_add(x.exponent, kLog2, log(x.mantissa));
+  return choose_below(x.exponent, kNever / 2, -kInfinity, logs);
+}
+
 class WideSmoother : public Smoother {
  public:
   WideSmoother(const Chain& chain, bool reversed, bool will_smooth)
@@ -91,9 +119,11 @@ class WideSmoother : public Smoother {
     back_->each_slot([&](Index place, Index slot) { counts[slot] = tally[place]; });
   }
 
- private:
+ protected:
   // A step multiplies a mantissa by 1/2 to 2 * states, so this many cannot come near the limits.
   static constexpr Index kTidyPeriod = 32;
+
+ private:
   // Exponents must stay whole numbers. One outlier frame can take them past 2^53.
   static constexpr double kLargestExponent = 1e9;
 
@@ -140,15 +170,10 @@ class WideSmoother : public Smoother {
       for (Index j = 0, begin = 0; t > 0 && j < width; j += kLanes) {
         const double *before = mantissas + at - width, *before_exponents = exponents + at - width;
         const Index end = ends[j / kLanes];
-        Doubles top = kNever, sum = 1e-300;  // never 0, so that it can be divided by
-        for (Index n = begin; n < end; ++n) {
-          top = max(top, exponent(weights, n) + before_exponents[sources[n]]);
-        }
-        for (Index n = begin; n < end; ++n) {
-          const Doubles share =
-              power_of_two(exponent(weights, n) + before_exponents[sources[n]] - top);
-          sum = multiply_add(mantissa(weights, n) * before[sources[n]], share, sum);
-        }
+        const auto [sum, top] = add_up(begin, end, [&](Index n) ADAHMM_INLINE_LAMBDA {
+          return Wide{mantissa(weights, n), exponent(weights, n)} *
+                 Wide{before[sources[n]], before_exponents[sources[n]]};
+        });
         sum.store(predicted + at + j);
         top.store(predicted_exponents + at + j);
         (sum * Doubles::load(mantissas + at + j)).store(mantissas + at + j);
@@ -158,18 +183,15 @@ class WideSmoother : public Smoother {
       const double top = row_max(exponents + at, width);
       if (t % kTidyPeriod == kTidyPeriod - 1 || std::abs(top) > kLargestExponent) {
         if (is_never(top)) return {-kInfinity, t};
-        tidy(mantissas + at, exponents + at, top);
+        tidy_row(mantissas + at, exponents + at, top);
         shift += top;
       }
     }
     const double* last = exponents + size - width;
     const double top = row_max(last, width);
     for (Index s = 0; s < width; s += kLanes) {
-      const Doubles log_mantissa = log(Doubles::load(mantissas + size - width + s));
-      multiply_add(Doubles::load(last + s) - top, kLog2, log_mantissa).store(exit + s);
-    }
-    for (Index s = 0; s < width; ++s) {
-      if (is_never(last[s])) exit[s] = -kInfinity;
+      log_of({Doubles::load(mantissas + size - width + s), Doubles::load(last + s) - top})
+          .store(exit + s);
     }
     return conclude(exit, width, (shift + top) * kLog2);
   }
@@ -182,12 +204,11 @@ class WideSmoother : public Smoother {
   }
 
   // Brings mantissas back near 1, and the largest exponent near 0.
-  void tidy(double* mantissas, double* exponents, double top) const {
+  void tidy_row(double* mantissas, double* exponents, double top) const {
     for (Index s = 0; s < stride; s += kLanes) {
-      Doubles carried = 0.0;
-      Doubles(packet::pfrexp(Doubles::load(mantissas + s).lanes, carried.lanes))
-          .store(mantissas + s);
-      (Doubles::load(exponents + s) - top + carried).store(exponents + s);
+      const Wide tidied = tidy({Doubles::load(mantissas + s), Doubles::load(exponents + s) - top});
+      tidied.mantissa.store(mantissas + s);
+      tidied.exponent.store(exponents + s);
     }
   }
 

@@ -28,7 +28,8 @@ ADAHMM_INLINE Column<States> take_scores(const Strands& strands, Index t, Double
 }
 
 // For the chains that suit `ScaledSmoother`. Each direction's weights include their own frame's
-// emission, and are scaled by the total of the step before.
+// emission. A move forward is scaled by the total of the frame that it leaves. The same factor then
+// serves the move back, which keeps the posteriors' total as it is with no division.
 class FewStateSmoother : public Smoother {
  public:
   FewStateSmoother(const Chain& chain, bool reversed)
@@ -68,9 +69,10 @@ class FewStateSmoother : public Smoother {
   static constexpr double kTolerance = 1e-13;
   static constexpr Index kChunk = 16;  // steps whose transitions are counted at a time
 
-  static constexpr auto differs = [](Doubles a, Doubles b) ADAHMM_INLINE_LAMBDA {
-    return max(a - b, b - a) - a * kTolerance;
-  };
+  static auto differs_by(double tolerance) {
+    return [tolerance](Doubles a, Doubles b)
+               ADAHMM_INLINE_LAMBDA { return max(a - b, b - a) - max(a, 0.0 - a) * tolerance; };
+  }
 
   // The factor that makes the weights add up to 1.
   template <int States>
@@ -83,16 +85,20 @@ class FewStateSmoother : public Smoother {
     using Weights = Column<States>;
     Weights* emissions = Weights::reserve(trellis.emissions, strands.steps + 2);
     Weights* past = Weights::reserve(trellis.filtered, strands.steps + 1);
+    auto* factors = Column<1>::reserve(trellis.factors, strands.steps);
     const double* matrix = ahead_.data();
     Doubles gains = 0.0;
+    Weights scores = take_scores<States>(strands, 0, gains);
     const auto exponentiate = [&](Index t) ADAHMM_INLINE_LAMBDA {
-      const Weights scores = take_scores<States>(strands, t, gains);
       emissions[t] = Weights::of([&](int s) ADAHMM_INLINE_LAMBDA { return exp(scores[s]); });
+      scores = take_scores<States>(strands, t + 1, gains);
     };
     const auto ahead = [&](Index t, const Weights& before) ADAHMM_INLINE_LAMBDA {
-      return before.template times<SumProduct>(matrix) * (emissions[t] * rescaling(before));
+      const Doubles factor = rescaling(before);
+      factors[t - 1] = {strands.choose(t - 1, factor, 0.0)};
+      return before.template times<SumProduct>(matrix) * emissions[t] * factor;
     };
-    // The next frame's exponentials fill the time that a step spends waiting.
+    // Later frames' scores and exponentials fill the time that a step spends waiting.
     const auto first_ahead = [&](Index t, const Weights& before) ADAHMM_INLINE_LAMBDA {
       const Weights after = ahead(t, before);
       exponentiate(t + 1);
@@ -100,15 +106,15 @@ class FewStateSmoother : public Smoother {
     };
     for (Index t = 0; t < 2; ++t) exponentiate(t);
     past[0] = emissions[0];
-    strands.sweep_ahead(past, first_ahead, ahead, differs);
+    strands.sweep_ahead(past, first_ahead, ahead, differs_by(kTolerance));
 
-    // A total is at least 1e-50, so four at a time cannot underflow.
+    // A factor is at most 1e50, so four at a time cannot overflow.
     for (Index t = 0; t < strands.steps;) {
       Doubles product = 1.0;
       for (const Index end = std::min(t + 4, strands.steps); t < end; ++t) {
-        product = product * strands.choose(t, past[t].template total<SumProduct>(), 1.0);
+        product = product * strands.choose(t, factors[t][0], 1.0);
       }
-      gains = gains + log(product);
+      gains = gains - log_of_positive(product);
     }
     Weights logs;
     for (int s = 0; s < States; ++s) logs.values[s] = log(past[strands.steps][s]);
@@ -127,23 +133,20 @@ class FewStateSmoother : public Smoother {
     const Weights last = Weights::read([&](Index k) ADAHMM_INLINE_LAMBDA {
       return strands.run(k).rows + (strands.run(k).frames - 1) * stride;
     });
-    const Doubles weight = last.template total<SumProduct>();
-    const auto ends = Weights::of([&](int s) ADAHMM_INLINE_LAMBDA {
-      const Doubles ratio = emissions[steps][s] / max(past[steps][s], kTiny);
-      return strands.at_entry<-1>(max(last[s], 0.0 - last[s]) * ratio, 1.0);
-    });
-    future[steps] = ends * rescaling(ends);
+    // A share guesses that the frames after it say nothing.
+    const Doubles guess = last.template total<SumProduct>() * rescaling(past[steps]);
+    future[steps] = emissions[steps] * Weights::of([&](int s) ADAHMM_INLINE_LAMBDA {
+                      return strands.at_entry<-1>(last[s] / max(past[steps][s], kTiny), guess);
+                    });
     // The posteriors fill the time that a step spends waiting. A step that is mended rewrites them.
-    auto* factors = Column<1>::reserve(trellis.factors, steps);
+    const auto* factors = Column<1>::in(trellis.factors);
     const auto back = [&](Index t, const Weights& after) ADAHMM_INLINE_LAMBDA {
-      const Weights onward = after.template times<SumProduct>(matrix), both = past[t] * onward;
-      const Doubles factor =
-          strands.choose(t, weight, 0.0) / max(both.template total<SumProduct>(), kTiny);
-      factors[t] = {factor};
-      strands.write(t, both * factor, 1);
-      return onward * (emissions[t] * rescaling(after));
+      const Weights onward = after.template times<SumProduct>(matrix) * factors[t][0];
+      strands.write(t, past[t] * onward, 1);
+      return onward * emissions[t];
     };
-    strands.sweep<-1>(future, back, back, differs);
+    // What mending left over on the way forward is now an error of scale, which never fades.
+    strands.sweep<-1>(future, back, back, differs_by(3 * kTolerance));
     if (transitions == nullptr) return;
 
     Doubles pairs[States][States];

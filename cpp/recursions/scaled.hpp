@@ -44,14 +44,20 @@ class ScaledSmoother : public Smoother {
   void backward(Runs runs, Trellis& trellis, Tally* transitions) const override {
     double* rows = runs[0].rows;
     const Index frames = runs[0].frames;
-    smooth(rows, frames, trellis);
-    if (transitions == nullptr) return;
-    double* sums = transitions->reach(states * stride);
-    for (Index t = 1; t < frames; t += kBlock) {
-      if (states > 256) check_interrupt();
-      multiply<double>({&trellis.filtered[(t - 1) * stride], 1, stride},
-                       &trellis.predicted[t * stride], stride, states, stride,
-                       std::min(kBlock, frames - t), AddTo{sums, stride});
+    if (frames == 1) return;
+    // Posterior over predicted, for a block of frames and the one before them.
+    double* ratios = trellis.factors.reserve((kBlock + 1) * stride);
+    const double* last = rows + (frames - 1) * stride;
+    for (Index s = 0; s < states; ++s) ratios[s] = last[s] / trellis.predicted[s];
+    std::fill(ratios + states, ratios + stride, 0.0);
+    for (Index end = frames - 1; end > 0; end -= kBlock) {
+      const Index count = std::min(kBlock, end), at = (end - count) * stride;
+      check_interrupt();
+      std::copy_n(ratios, stride, ratios + count * stride);
+      smooth(rows + at, &trellis.filtered[at], count, ratios);
+      if (transitions == nullptr) continue;
+      multiply<double>({&trellis.filtered[at], 1, stride}, ratios + stride, stride, states, stride,
+                       count, AddTo{transitions->reach(states * stride), stride});
     }
   }
 
@@ -91,7 +97,7 @@ class ScaledSmoother : public Smoother {
     if (scaling.impossible_at >= 0) return scaling;
 
     double* filtered = trellis.filtered.reserve(frames * width);
-    double* predicted = trellis.predicted.reserve(frames * width);
+    double* predicted = trellis.predicted.reserve(width);  // only the last row's is needed
     const double* matrix = ahead_.data();
     const Index count = states;
     std::copy_n(rows, width, filtered);
@@ -108,7 +114,7 @@ class ScaledSmoother : public Smoother {
       }
       dense_step<SumProduct>(before, matrix, count, [&](Index j, Doubles sum) ADAHMM_INLINE_LAMBDA {
         const Doubles now = sum * Doubles::load(rows + at + j);
-        sum.store(predicted + at + j);
+        sum.store(predicted + j);
         now.store(filtered + at + j);
       });
     }
@@ -117,25 +123,16 @@ class ScaledSmoother : public Smoother {
     return conclude(exit, width, scaling.gain + static_cast<double>(halvings) * kLog2);
   }
 
-  // Leaves posterior / predicted in place of each predicted row.
-  void smooth(double* rows, Index frames, Trellis& trellis) const {
-    if (frames == 1) return;
-    const Index width = stride, mask = interrupt_mask();
-    const Index count = states;
-    const double *filtered = trellis.filtered.data(), *matrix = back_.data();
-    double* ratios = trellis.predicted.data();
-    std::fill_n(ratios, width, 1.0);
-    for (Index at = (frames - 1) * width; at < frames * width; at += kLanes) {
-      (Doubles::load(rows + at) / Doubles::load(ratios + at)).store(ratios + at);
-    }
-    for (Index t = frames - 2, at = t * width; t >= 0; --t, at -= width) {
+  // Turns `frames` rows of emissions into posteriors, given the ratios of the frame after them.
+  void smooth(double* rows, const double* filtered, Index frames, double* ratios) const {
+    const Index width = stride, count = states, mask = interrupt_mask();
+    const double* matrix = back_.data();
+    for (Index t = frames - 1, at = t * width; t >= 0; --t, at -= width) {
       if ((t & mask) == mask) check_interrupt();
       dense_step<SumProduct>(ratios + at + width, matrix, count,
                              [&](Index i, Doubles sum) ADAHMM_INLINE_LAMBDA {
-                               const Doubles now = Doubles::load(filtered + at + i);
-                               const Doubles ratio = sum * (now / Doubles::load(ratios + at + i));
-                               ratio.store(ratios + at + i);
-                               (sum * now).store(rows + at + i);
+                               (sum * Doubles::load(rows + at + i)).store(ratios + at + i);
+                               (sum * Doubles::load(filtered + at + i)).store(rows + at + i);
                              });
     }
   }

@@ -20,16 +20,6 @@ void with_few_states(Index states, Use use) {
   });
 }
 
-// In each lane, a < b ? then : otherwise.
-ADAHMM_INLINE Doubles choose_below(Doubles a, Doubles b, Doubles then, Doubles otherwise) {
-#ifdef EIGEN_VECTORIZE_AVX512  // Eigen would turn the mask into a vector and back.
-  const __mmask8 is_below = _mm512_cmp_pd_mask(a.lanes, b.lanes, _CMP_LT_OQ);
-  return _mm512_mask_blend_pd(is_below, otherwise.lanes, then.lanes);
-#else
-  return packet::pselect(packet::pcmp_lt(a.lanes, b.lanes), then.lanes, otherwise.lanes);
-#endif
-}
-
 // One frame of every strand.
 template <int Size>
 struct Column {
@@ -138,6 +128,7 @@ class Strands {
                                         : 0;
       rows_[k] = run(k).rows + first[k] * stride;
       steps = std::max(steps, moves[k]);
+      common_ = std::min(common_, is_shared || k < std::ssize(runs) ? moves[k] : -1);
       counts[k] = static_cast<double>(moves[k]);
     }
     moves_ = Doubles::load(counts);
@@ -155,14 +146,27 @@ class Strands {
   // Each strand's frame t, or its last.
   template <int States>
   ADAHMM_INLINE Column<States> read(Index t) const {
+    if (t <= common_) return Column<States>::read(row_at<States>(t));
     return Column<States>::read([&](Index k) ADAHMM_INLINE_LAMBDA {
       return rows_[k] + std::min(t, moves[k]) * round_up(States, kLanes);
     });
   }
 
+  // The same for any number of states, as stride x kLanes values.
+  void read(Index t, double* to) const {
+    for (Index s = 0; s < stride_; s += kLanes) {
+      transpose_square<double>(
+          [&](Index k) ADAHMM_INLINE_LAMBDA {
+            return Doubles::load(rows_[k] + std::min(t, moves[k]) * stride_ + s);
+          },
+          to + s * kLanes, kLanes);
+    }
+  }
+
   // Writes frame t of the strands in which `later` more frames follow it.
   template <int States>
   ADAHMM_INLINE void write(Index t, const Column<States>& column, Index later) const {
+    if (t + later <= common_) return column.write(row_at<States>(t));
     double unused[round_up(States, kLanes)];
     column.write([&](Index k) ADAHMM_INLINE_LAMBDA {
       const bool is_wanted = t + later <= moves[k] && (is_shared || k < std::ssize(runs_));
@@ -249,8 +253,8 @@ class Strands {
 
   // `own` in the lanes that hold a run's first frame (or, against time, its last); else `other`.
   template <int Direction>
-  Doubles at_entry(Doubles own, double other) const {
-    return is_shared ? hand_over<Direction>(other, own) : own;
+  Doubles at_entry(Doubles own, Doubles other) const {
+    return is_shared ? choose_below(hand_over<Direction>(1.0, 0.0), 0.5, own, other) : own;
   }
 
   const bool is_shared;
@@ -260,6 +264,12 @@ class Strands {
 
  private:
   static constexpr Index kShortestShared = 32 * kLanes;
+
+  template <int States>
+  ADAHMM_INLINE auto row_at(Index t) const {
+    return [this, t](Index k)
+               ADAHMM_INLINE_LAMBDA { return rows_[k] + t * round_up(States, kLanes); };
+  }
 
   // Moves each lane of `ends` to its neighbour. The lane that has none keeps its `own`.
   template <int Direction>
@@ -272,6 +282,7 @@ class Strands {
 
   Runs runs_;
   Index stride_;
+  Index common_ = std::numeric_limits<Index>::max();  // the last frame that every lane has
   double* rows_[kLanes];
   Doubles moves_;
 };

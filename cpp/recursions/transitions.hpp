@@ -69,6 +69,29 @@ Buffer<double> dense_matrix(const Chain& chain, bool reversed, double absent, Co
   return matrix;
 }
 
+// In each lane, a < b ? then : otherwise.
+ADAHMM_INLINE Doubles choose_below(Doubles a, Doubles b, Doubles then, Doubles otherwise) {
+#ifdef EIGEN_VECTORIZE_AVX512  // Eigen would turn the mask into a vector and back.
+  const __mmask8 is_below = _mm512_cmp_pd_mask(a.lanes, b.lanes, _CMP_LT_OQ);
+  return _mm512_mask_blend_pd(is_below, otherwise.lanes, then.lanes);
+#else
+  return packet::pselect(packet::pcmp_lt(a.lanes, b.lanes), then.lanes, otherwise.lanes);
+#endif
+}
+
+// The first place at which a + b is largest, in rows of whole vectors.
+ADAHMM_INLINE Index largest_sum(const double* a, const double* b, Index count) {
+  constexpr double kPlaces[] = {0, 1, 2, 3, 4, 5, 6, 7};
+  static_assert(kLanes <= std::ssize(kPlaces));
+  Doubles top = -kInfinity, place = Doubles::load(kPlaces), best = place;
+  for (Index s = 0; s < count; s += kLanes, place = place + double{kLanes}) {
+    const Doubles sum = Doubles::load(a + s) + Doubles::load(b + s);
+    best = choose_below(top, sum, place, best);
+    top = max(top, sum);
+  }
+  return static_cast<Index>(-choose_below(top, top.largest(), -kInfinity, 0.0 - best).largest());
+}
+
 struct SumProduct {
   static ADAHMM_INLINE Doubles times(Doubles a, Doubles b) { return a * b; }
   static ADAHMM_INLINE Doubles plus(Doubles a, Doubles b) { return a + b; }

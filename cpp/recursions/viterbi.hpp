@@ -24,7 +24,9 @@ class Viterbi : public Decoder {
     if (states >= 24 && chain.is_full()) {
       const auto matrix = Eigen::Map<const Matrix>(dense_.data(), states, stride).leftCols(states);
       strongest_ = matrix.rowwise().maxCoeff();
-      weakest_ = matrix.rowwise().minCoeff();
+      weakest_.setZero(stride);
+      weakest_.head(states) = matrix.rowwise().minCoeff();
+      into_ = dense_matrix(chain, true, -kInfinity, [](Doubles logs) { return logs; });
     }
   }
 
@@ -53,6 +55,12 @@ class Viterbi : public Decoder {
     const double* rows = runs[0].rows;
     Index *path = runs[0].path, state = runs[0].last_state;
     const Matrix* moves = chain.moves ? &trellis.moves : nullptr;
+    if (into_.data() != nullptr) {
+      for (Index t = runs[0].frames - 2; t >= 0; --t) {
+        path[t] = state = largest_sum(rows + t * stride, &into_[state * stride], stride);
+      }
+      return;
+    }
     // While the path stays in one state, a frame need not wait for the one after it.
     for (Index t = runs[0].frames - 2; t >= 0; state = path[t + 1]) {
       const std::span arrivals(arrivals_.data() + arrival_ends_[state],
@@ -97,7 +105,7 @@ class Viterbi : public Decoder {
   // Returns false, having done nothing, where too many are.
   template <class Sink>
   ADAHMM_INLINE bool pruned_step(const double* from, Index* rivals, Sink sink) const {
-    const Index leader = std::find(from, from + states, row_max(from, stride)) - from;
+    const Index leader = largest_sum(from, weakest_.data(), stride);
     const double bar = from[leader] + weakest_[leader];
     Index count = 0;
     for (Index i = 0; i < states; ++i) {
@@ -141,6 +149,7 @@ class Viterbi : public Decoder {
   Panels panels_;
   Eigen::VectorXd strongest_, weakest_;  // of each source; empty unless pruning can pay
   Buffer<double> dense_;                 // empty where the panels are faster
+  Buffer<double> into_;                  // its transpose, where pruning can pay
   std::vector<Arrival> arrivals_;        // grouped by target
   std::vector<Index> arrival_ends_;      // of each target's group
 };

@@ -171,6 +171,27 @@ def test_many_sequences_equal_each_alone(rng):
     assert_allclose(together.transition_counts, 0, atol=1e-9)
 
 
+@pytest.mark.parametrize("states", [2, 6, 8, 19])
+@pytest.mark.parametrize("separation", [1, 30])
+def test_scores_of_short_sequences_that_share_the_lanes(rng, states, separation):
+    model = reference.random_hmm(rng, states, 1, topology="left-right")
+    model.means_ *= separation
+    lengths = [*rng.integers(20, 70, 20), 1, 255, 256, 2]
+    sequences = [x[::-1].copy() for x in reference.draw(model, rng, lengths)]
+    sequences[3][10] = 1e9
+    expected = [reference.infer(model, x).score for x in sequences]
+    assert_allclose(model.score_sequences(sequences), expected, rtol=1e-11)
+
+
+def test_an_impossible_sequence_leaves_the_other_lanes(rng):
+    model = reference.random_categorical(rng, 4, 3, "left-right")
+    model.emissionprob_ = np.array([[0.5, 0.5, 0]] * 3 + [[0, 0.5, 0.5]])
+    sequences = reference.draw(model, rng, [40] * 8)
+    expected = [reference.infer(model, x).score for x in sequences]
+    sequences[5][2], expected[5] = 2, -np.inf
+    assert_allclose(model.score_sequences(sequences), expected, rtol=1e-12)
+
+
 @pytest.mark.parametrize(
     ("start", "transmat", "scores", "message"),
     [

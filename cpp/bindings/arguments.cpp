@@ -36,9 +36,10 @@ void require_distribution(const double* row, Index size, const char* name, Index
   }
 }
 
-void require_shape(const py::array& array, const Shape& shape, const char* name) {
+void require_shape(const py::array& array, std::span<const py::ssize_t> shape, const char* name) {
   if (!std::ranges::equal(std::span(array.shape(), array.ndim()), shape)) {
-    refuse(name, " must have the shape ", describe(shape), ", not ", describe(shape_of(array)));
+    refuse(name, " must have the shape ", describe({shape.begin(), shape.end()}), ", not ",
+           describe(shape_of(array)));
   }
 }
 
@@ -113,19 +114,21 @@ MixtureArguments::MixtureArguments(const py::tuple& emission)
   }
   const py::ssize_t states = means.shape(0), parts = means.shape(1), features = means.shape(2);
   const auto type = emission[3].cast<std::string>();
-  const std::tuple<const char*, Form, Shape> forms[] = {
-      {"diag", Form::diagonal, {states, parts, features}},
-      {"spherical", Form::spherical, {states, parts}},
-      {"full", Form::full, {states, parts, features, features}},
-      {"tied", Form::tied, {features, features}}};
-  const auto form =
+  // Covariances have the axes [first, end) of these.
+  const py::ssize_t axes[] = {states, parts, features, features};
+  constexpr std::tuple<std::string_view, Form, int, int> forms[] = {
+      {"diag", Form::diagonal, 0, 3},
+      {"spherical", Form::spherical, 0, 2},
+      {"full", Form::full, 0, 4},
+      {"tied", Form::tied, 2, 4}};
+  const auto found =
       std::ranges::find_if(forms, [&](auto& one) { return type == std::get<0>(one); });
-  if (form == std::end(forms)) refuse("unknown covariance_type '", type, "'");
-  require_shape(covariances, std::get<Shape>(*form), "covariances");
+  if (found == std::end(forms)) refuse("unknown covariance_type '", type, "'");
+  const auto [name, form, first, end] = *found;
+  require_shape(covariances, std::span(axes + first, axes + end), "covariances");
   require_shape(weights, {states, parts}, "weights");
   require_distributions(weights, "weights");
-  view = {states,         parts,        features,          std::get<Form>(*form),
-          weights.data(), means.data(), covariances.data()};
+  view = {states, parts, features, form, weights.data(), means.data(), covariances.data()};
 }
 
 }  // namespace adahmm

@@ -25,7 +25,11 @@ inline Shape shape_of(const py::array& array) {
   return {array.shape(), array.shape() + array.ndim()};
 }
 
-void require_shape(const py::array& array, const Shape& shape, const char* name);
+void require_shape(const py::array& array, std::span<const py::ssize_t> shape, const char* name);
+inline void require_shape(const py::array& array, std::initializer_list<py::ssize_t> shape,
+                          const char* name) {
+  require_shape(array, std::span(shape.begin(), shape.size()), name);
+}
 
 // Whether all values are below `limit` in size. NaN is not.
 inline bool are_within(const Array& values, double limit) {

@@ -71,7 +71,7 @@ inline void standardise(std::span<double> frames, std::span<const double> centre
                         std::span<const double> scale, std::span<const double> limit,
                         double missing) {
   // Several frames at a time, so that narrow ones fill the vectors.
-  const std::size_t size = 16 * centre.size();
+  const std::size_t size = (1 + 64 / std::max<std::size_t>(centre.size(), 1)) * centre.size();
   std::vector<double> tiles(3 * size);
   double *centres = tiles.data(), *scales = centres + size, *limits = scales + size;
   for (std::size_t n = 0, d = 0; n < size; ++n, d = d + 1 < centre.size() ? d + 1 : 0) {

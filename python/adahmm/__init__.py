@@ -60,6 +60,10 @@ def __getattr__(name: str) -> Any:
         return importlib.import_module("importlib.metadata").version("adahmm")
     for home, names in _HOMES.items():
         if name in names:
+            if name != "show_config":
+                # From deep among our own imports this can take a third longer, as CPython then
+                # maps and frees a piece of its stack in each turn of scipy's loops.
+                import sklearn  # noqa: F401
             globals()[name] = getattr(importlib.import_module(f"adahmm.{home}"), name)
             return globals()[name]
     raise AttributeError(f"module 'adahmm' has no attribute {name!r}")

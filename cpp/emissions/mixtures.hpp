@@ -19,7 +19,7 @@ class MixtureEmissions : public Emissions {
                    bool allow_float);
 
   std::unique_ptr<Scorer> scorer() const override;
-  bool has_bounds() const override { return BoundTables::suit(model_); }
+  bool has_bounds() const override { return !expansion_.is_float && BoundTables::suit(model_); }
   std::unique_ptr<Bounder> bounder() const override;
   double cycles() const override;
   Index kept_bytes() const override;

@@ -74,36 +74,29 @@ class ScaledSmoother : public Smoother {
   static constexpr Index kRescalePeriod = 4;
   static constexpr double kDrift = 1e25;
 
-  // Turns each row of logarithms into likelihoods whose largest is 1.
-  Outcome exponentiate(double* rows, Index frames) const {
+  // Turns a row of logarithms into likelihoods whose largest is 1, and returns the log of that.
+  ADAHMM_INLINE double exponentiate(double* row) const {
     const Index width = stride;
-    double gain = 0;
-    for (Index t = 0; t < frames; ++t) {
-      double* row = rows + t * width;
-      const double top = row_max(row, width);
-      if (top == -kInfinity) return {-kInfinity, t};
-      gain += top;
-      scale_row(row, row, width, 1, -top);
-    }
-    for (Index at = 0; at < frames * width; at += kLanes) {
-      exp(Doubles::load(rows + at)).store(rows + at);
-    }
-    return {gain};
+    const double top = row_max(row, width);
+    for (Index s = 0; s < width; s += kLanes) exp(Doubles::load(row + s) - top).store(row + s);
+    return top;
   }
 
   Outcome forward(double* rows, Index frames, Trellis& trellis, double* exit) const {
     const Index width = stride, mask = interrupt_mask();
-    const Outcome scaling = exponentiate(rows, frames);
-    if (scaling.impossible_at >= 0) return scaling;
-
     double* filtered = trellis.filtered.reserve(frames * width);
     double* predicted = trellis.predicted.reserve(width);  // only the last row's is needed
     const double* matrix = ahead_.data();
     const Index count = states;
+    double gain = exponentiate(rows);
     std::copy_n(rows, width, filtered);
     Index halvings = 0;
-    for (Index t = 1, at = width; t < frames; ++t, at += width) {
-      if ((t & mask) == 0) check_interrupt();
+    for (Index t = 0, at = 0; t < frames; ++t, at += width) {
+      if ((t & mask) == mask) check_interrupt();
+      if (gain == -kInfinity) return {-kInfinity, t};
+      // The next frame's exponentials fill the time that a step spends waiting.
+      if (t + 1 < frames) gain += exponentiate(rows + at + width);
+      if (t == 0) continue;
       const double* before = filtered + at - width;
       // A rare branch, so that steps need not wait for the sum.
       const double total = t % kRescalePeriod == 0 ? row_sum(before, width) : 1;
@@ -112,15 +105,16 @@ class ScaledSmoother : public Smoother {
         halvings += exponent;
         scale_row(rows + at, rows + at, width, std::bit_cast<double>((1023 - exponent) << 52));
       }
-      dense_step<SumProduct>(before, matrix, count, [&](Index j, Doubles sum) ADAHMM_INLINE_LAMBDA {
-        const Doubles now = sum * Doubles::load(rows + at + j);
-        sum.store(predicted + j);
-        now.store(filtered + at + j);
-      });
+      dense_step<SumProduct>(t, before, matrix, count,
+                             [&](Index j, Doubles sum) ADAHMM_INLINE_LAMBDA {
+                               const Doubles now = sum * Doubles::load(rows + at + j);
+                               sum.store(predicted + j);
+                               now.store(filtered + at + j);
+                             });
     }
     const double* last = filtered + (frames - 1) * width;
     for (Index s = 0; s < width; s += kLanes) log(Doubles::load(last + s)).store(exit + s);
-    return conclude(exit, width, scaling.gain + static_cast<double>(halvings) * kLog2);
+    return conclude(exit, width, gain + static_cast<double>(halvings) * kLog2);
   }
 
   // Turns `frames` rows of emissions into posteriors, given the ratios of the frame after them.
@@ -129,7 +123,7 @@ class ScaledSmoother : public Smoother {
     const double* matrix = back_.data();
     for (Index t = frames - 1, at = t * width; t >= 0; --t, at -= width) {
       if ((t & mask) == mask) check_interrupt();
-      dense_step<SumProduct>(ratios + at + width, matrix, count,
+      dense_step<SumProduct>(t, ratios + at + width, matrix, count,
                              [&](Index i, Doubles sum) ADAHMM_INLINE_LAMBDA {
                                (sum * Doubles::load(rows + at + i)).store(ratios + at + i);
                                (sum * Doubles::load(filtered + at + i)).store(rows + at + i);

@@ -109,14 +109,17 @@ struct MaxPlus {
 // `Vectors` vectors of the product, from column j. Few vectors leave the processor waiting on one
 // chain of sums, so even and odd sources are then summed apart.
 template <class Ring, int Vectors, class Sink>
-ADAHMM_INLINE void dense_strip(const double* from, const double* matrix, Index states, Index stride,
-                               Index j, Sink& sink) {
-  constexpr int chains = Vectors <= 4 ? 2 : 1;
-  Doubles sums[chains][Vectors];
-  const auto take = [&](auto chain, Index i, auto is_first) ADAHMM_INLINE_LAMBDA {
+ADAHMM_INLINE void dense_strip(const double* from, const double* matrix, Index states, Index j,
+                               Index direction, Sink& sink) {
+  constexpr int chains = Vectors <= 6 ? 2 : 1;
+  const Index stride = round_up(states, kLanes), first = direction > 0 ? 0 : states - 1;
+  from += first, matrix += first * stride + j;
+  Doubles sums[chains][Vectors] = {};
+  const auto take = [&](auto chain, Index n, auto is_first) ADAHMM_INLINE_LAMBDA {
+    const Index i = n * direction;
     const Doubles source = from[i];
     unroll<Vectors>([&](auto v) ADAHMM_INLINE_LAMBDA {
-      const Doubles weights = Doubles::load(matrix + i * stride + j + v * kLanes);
+      const Doubles weights = Doubles::load(matrix + i * stride + v * kLanes);
       if constexpr (is_first) {
         sums[chain][v] = Ring::times(source, weights);
       } else {
@@ -140,20 +143,26 @@ ADAHMM_INLINE void dense_strip(const double* from, const double* matrix, Index s
   });
 }
 
-// Calls sink(j, vector) with each vector of from * matrix.
+// Calls sink(j, vector) with each vector of from * matrix. Odd steps read the matrix from its end,
+// so that one too large for the cache starts with the part that is still there.
 template <class Ring, class Sink>
-ADAHMM_INLINE void dense_step(const double* from, const double* matrix, Index states, Sink sink) {
-  const Index stride = round_up(states, kLanes);
-  Index j = 0;
-  const auto strips = [&](auto vectors) ADAHMM_INLINE_LAMBDA {
-    for (; j + vectors * kLanes <= stride; j += vectors * kLanes) {
-      dense_strip<Ring, decltype(vectors)::value>(from, matrix, states, stride, j, sink);
-    }
+ADAHMM_INLINE void dense_step(Index t, const double* from, const double* matrix, Index states,
+                              Sink sink) {
+  constexpr int kWidest = 8;
+  const Index vectors = divide_up(states, kLanes), strips = divide_up(vectors, kWidest);
+  const auto strip = [&](Index first, Index size, Index direction) ADAHMM_INLINE_LAMBDA {
+    unroll<kWidest>([&](auto n) ADAHMM_INLINE_LAMBDA {
+      constexpr int fixed = decltype(n)::value + 1;
+      if (size == fixed)
+        dense_strip<Ring, fixed>(from, matrix, states, first * kLanes, direction, sink);
+    });
   };
-  strips(std::integral_constant<int, 8>{});
-  unroll<4>([&](auto fewer) ADAHMM_INLINE_LAMBDA {
-    strips(std::integral_constant<int, 4 - decltype(fewer)::value>{});
-  });
+  if (strips == 1) return strip(0, vectors, 1);
+  const Index width = divide_up(vectors, strips);
+  for (Index n = 0; n < strips; ++n) {
+    const Index first = (t % 2 == 0 ? n : strips - 1 - n) * width;
+    strip(first, std::min(width, vectors - first), t % 2 == 0 ? 1 : -1);
+  }
 }
 
 }  // namespace adahmm

@@ -44,9 +44,9 @@ class Viterbi : public Decoder {
       return;
     }
     std::vector<Index> rivals(strongest_.size());
-    runs[0].outcome = run(runs[0], [&](Index, const double* from, auto sink) {
+    runs[0].outcome = run(runs[0], [&](Index t, const double* from, auto sink) {
       if (rivals.empty() || !pruned_step(from, rivals.data(), sink)) {
-        dense_step<MaxPlus>(from, dense_.data(), states, sink);
+        dense_step<MaxPlus>(t, from, dense_.data(), states, sink);
       }
     });
   }

@@ -54,6 +54,9 @@ struct Vec {
   friend ADAHMM_INLINE Vec operator/(Vec a, Vec b) { return packet::pdiv(a.lanes, b.lanes); }
   friend ADAHMM_INLINE Vec max(Vec a, Vec b) { return packet::pmax(a.lanes, b.lanes); }
   friend ADAHMM_INLINE Vec min(Vec a, Vec b) { return packet::pmin(a.lanes, b.lanes); }
+  friend ADAHMM_INLINE Vec if_less(Vec a, Vec b, Vec then, Vec otherwise) {
+    return packet::pselect(packet::pcmp_lt(a.lanes, b.lanes), then.lanes, otherwise.lanes);
+  }
   friend ADAHMM_INLINE Vec log(Vec a) { return packet::plog(a.lanes); }
   friend ADAHMM_INLINE Vec multiply_add(Vec a, Vec b, Vec c) {
     return packet::pmadd(a.lanes, b.lanes, c.lanes);

@@ -178,15 +178,15 @@ Singles forest_votes(const Singles& rows, const ForestArgument& trees, ThreadArg
   {
     const WithoutGil released;
     const auto vote = [&](Index block, int) {
-      const Index first = block * kBlock, size = std::min(kBlock, count - first);
-      Buffer<float> columns(width * kBlock, 0.0f);
-      for (Index n = 0; n < size; ++n) {
-        for (Index c = 0; c < width; ++c)
-          columns[c * kBlock + n] = rows.data()[(first + n) * width + c];
+      const Index first = block * kFrames, size = std::min(kFrames, count - first);
+      Buffer<float> columns(width * kFrames, 0.0f), votes(forest.classes * kFrames, 0.0f);
+      transpose(rows.data() + first * width, width, size, width, columns.data(), kFrames);
+      Ballot().hold(forest, columns.data(), size, votes.data());
+      for (Index k = 0; k < forest.classes; ++k) {
+        std::copy_n(&votes[k * kFrames], size, out + k * count + first);
       }
-      forest.vote(columns.data(), kBlock, size, out + first, count);
     };
-    parallel_for(divide_up(count, kBlock), 50.0 * count * forest.roots.size(),
+    parallel_for(divide_up(count, kFrames), 20.0 * count * forest.roots.size(),
                  view_threads(threads), vote);
   }
   return shares;
@@ -195,31 +195,31 @@ Singles forest_votes(const Singles& rows, const ForestArgument& trees, ThreadArg
 // Grows `n_trees` on each subset of the rows, and returns (nodes, roots) for each subset.
 py::list grow_trees(const Singles& columns, const Indices& labels, const Singles& weights,
                     const std::vector<Indices>& subsets, const Indices& offered, Index n_trees,
-                    Index candidates, std::uint64_t seed, ThreadArgument threads) {
+                    double least_weight, Index panels, std::uint64_t seed, ThreadArgument threads) {
   if (columns.ndim() != 2) refuse("columns must have the shape (columns, rows)");
   const Index count = columns.shape(1);
   require_shape(labels, {count}, "labels");
   require_shape(weights, {count}, "weights");
-  bool is_sound = n_trees > 0 && offered.size() > 0 && is_within(offered, columns.shape(0)) &&
-                  is_within(labels, INT32_MAX);
+  bool is_sound = std::min<Index>({n_trees, panels, offered.size()}) > 0 &&
+                  is_within(offered, columns.shape(0)) && is_within(labels, INT32_MAX);
   for (const Indices& rows : subsets) is_sound &= rows.size() > 0 && is_within(rows, count);
-  if (!is_sound) refuse("trees need rows, columns and labels that exist");
-  const Examples examples{columns.data(),
-                          count,
-                          labels.data(),
-                          weights.data(),
-                          {offered.data(), std::size_t(offered.size())},
-                          candidates};
+  if (!is_sound || count == 0) refuse("trees need rows, columns and labels that exist");
+  const Examples examples{
+      columns.data(), count,
+      labels.data(),  *std::max_element(labels.data(), labels.data() + count) + 1,
+      weights.data(), {offered.data(), std::size_t(offered.size())},
+      least_weight,   panels};
   std::vector<std::vector<Node>> trees(subsets.size() * n_trees);
   {
     const WithoutGil released;
-    const auto grow = [&](Index tree, int) {
+    PerThread<TreeGrower> growers(view_threads(threads),
+                                  [&] { return std::make_unique<TreeGrower>(examples); });
+    const auto grow = [&](Index tree, int thread) {
       const Indices& rows = subsets[tree / n_trees];
       trees[tree] =
-          TreeGrower(examples, Random(seed, tree)).grow({rows.data(), std::size_t(rows.size())});
+          growers[thread].grow({rows.data(), std::size_t(rows.size())}, Random(seed, tree));
     };
-    parallel_for(std::ssize(trees), 20.0 * count * candidates * trees.size(), view_threads(threads),
-                 grow);
+    parallel_for(std::ssize(trees), 200.0 * count * trees.size(), view_threads(threads), grow);
   }
   py::list forests;
   for (auto tree = trees.begin(); tree != trees.end();) {

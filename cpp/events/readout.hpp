@@ -1,6 +1,8 @@
 // What trees, linear models and class prototypes make of each frame, one block in cache at a time.
 #pragma once
 
+#include <bit>
+
 #include "base/multiply.hpp"
 #include "events/trees.hpp"
 #include "events/windows.hpp"
@@ -11,6 +13,24 @@ namespace adahmm {
 struct LinearModel {
   const float *weights, *absent, *bias;
   Index outputs;
+
+  // Both arrays have columns of kFrames. Missing values are overwritten.
+  void apply(float* columns, Index width, Index count, float* out) const {
+    for (Index k = 0; k < outputs; ++k) std::fill_n(out + k * kFrames, kFrames, bias[k]);
+    for (Index c = 0; c < width; ++c) {
+      float* x = columns + c * kFrames;
+      FrameSet missing = ~frames_above(x, 1, -std::numeric_limits<float>::infinity());
+      for (; missing; missing &= missing - 1) {
+        const Index n = std::countr_zero(missing);
+        for (Index k = 0; k < outputs; ++k) out[k * kFrames + n] += absent[k * width + c];
+        x[n] = 0;
+      }
+    }
+    multiply(Strided<float>{weights, width, 1}, columns, kFrames, outputs, count, width,
+             [out](Index k, Index n, Vec<float> sum) {
+               (Vec<float>::load(out + k * kFrames + n) + sum).store(out + k * kFrames + n);
+             });
+  }
 };
 
 // Writes the forests' votes and then the linear outputs, each a column of `rows` values.
@@ -19,33 +39,24 @@ inline void read_out(const Windows& spec, const std::vector<Stretch>& stretches,
                      Threads threads, float* out) {
   const Index width = spec.columns();
   double cycles = width * linear.outputs / 16.0;
-  for (const Forest& forest : forests) cycles += 50.0 * forest.roots.size();
-  PerThread<Buffer<float>> blocks(threads, [&] {
-    return std::make_unique<Buffer<float>>((width + linear.outputs) * kBlock, 0.0f);
-  });
+  Index outputs = linear.outputs;
+  for (const Forest& forest : forests) {
+    cycles += 20.0 * forest.roots.size(), outputs += forest.classes;
+  }
+  PerThread<Ballot> ballots(threads, [] { return std::make_unique<Ballot>(); });
+  PerThread<Buffer<float>> blocks(
+      threads, [&] { return std::make_unique<Buffer<float>>((width + outputs) * kFrames, 0.0f); });
   const auto use = [&](const RunningSums& sums, const Index* frames, Index count, Index row,
                        int thread) {
-    float *columns = blocks[thread].data(), *products = columns + width * kBlock, *to = out + row;
-    sums.summarise(frames, count, columns, kBlock);
+    float *columns = blocks[thread].data(), *results = columns + width * kFrames, *to = results;
+    sums.summarise(frames, count, columns, kFrames);
     for (const Forest& forest : forests) {
-      forest.vote(columns, kBlock, count, to, rows);
-      to += forest.classes * rows;
+      ballots[thread].hold(forest, columns, count, to);
+      to += forest.classes * kFrames;
     }
-    for (Index k = 0; k < linear.outputs; ++k) std::fill_n(to + k * rows, count, linear.bias[k]);
-    for (Index c = 0; c < width; ++c) {
-      float* x = columns + c * kBlock;
-      int n_missing = 0;
-      for (Index n = 0; n < count; ++n) n_missing += x[n] != x[n];
-      for (Index n = 0; n_missing > 0; ++n) {
-        if (x[n] == x[n]) continue;
-        for (Index k = 0; k < linear.outputs; ++k) to[k * rows + n] += linear.absent[k * width + c];
-        x[n] = 0, --n_missing;
-      }
-    }
-    multiply(Strided<float>{linear.weights, width, 1}, columns, kBlock, linear.outputs, count,
-             width, StoreTo<float>{products, kBlock});
-    for (Index k = 0; k < linear.outputs; ++k) {
-      for (Index n = 0; n < count; ++n) to[k * rows + n] += products[k * kBlock + n];
+    linear.apply(columns, width, count, to);
+    for (Index k = 0; k < outputs; ++k) {
+      std::copy_n(results + k * kFrames, count, out + k * rows + row);
     }
   };
   for_each_block(spec, stretches, cycles, threads, use);

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/parallel.hpp"
-#include "base/simd.hpp"
+#include "events/masks.hpp"
 
 namespace adahmm {
 
@@ -107,7 +107,7 @@ class RunningSums {
     }
   }
 
-  // Writes every column, `step` apart, for up to kBlock ascending frames. A window with no
+  // Writes every column, `step` apart, for up to kFrames ascending frames. A window with no
   // observed value gives NaN.
   void summarise(const Index* frames, Index count, float* out, Index step) const {
     if (frames[count - 1] - frames[0] == count - 1) {
@@ -123,9 +123,9 @@ class RunningSums {
   template <class Real>
   void standardise(const Real* frames, const Stretch& stretch, Index first, Index last) {
     const double range = spec_.linear_range;
-    double scaled[kBlock], sizes[kBlock] = {};
-    for (Index from = first; from < last; from += kBlock) {
-      const Index count = std::min(kBlock, last - from);
+    double scaled[kFrames], sizes[kFrames] = {};
+    for (Index from = first; from < last; from += kFrames) {
+      const Index count = std::min(kFrames, last - from);
       double* to = &sums_[from - origin_];
       for (const Index d : spec_.features) {
         const double centre = spec_.centre[d] + stretch.offset[d];
@@ -152,7 +152,7 @@ class RunningSums {
         }
         continue;
       }
-      float steps[kBlock], total[kBlock] = {};
+      float steps[kFrames], total[kFrames] = {};
       for (Index c = 0; c < spec_.channels(); ++c) {
         fill_column(Summary::kStep, half, c, frame, count, steps);
         for (Index n = 0; n < count; ++n) {
@@ -178,8 +178,8 @@ class RunningSums {
         out[n] = float((sums[to] - sums[from]) / seen(from, to));
       }
     } else if (kind == Summary::kSpread) {
-      float variances[kBlock];
-      std::fill(variances + count, variances + kBlock, 1.0f);
+      float variances[kFrames];
+      std::fill(variances + count, variances + kFrames, 1.0f);
       for (Index n = 0; n < count; ++n) {
         const Index from = frame(n) + shift - half, to = from + 2 * half + 1;
         const double size = seen(from, to), sum = sums[to] - sums[from];
@@ -208,7 +208,7 @@ class RunningSums {
   Buffer<float> counts_;
 };
 
-// Calls use(sums, frames, count, row, thread) for each block of up to kBlock wanted frames, where
+// Calls use(sums, frames, count, row, thread) for each block of up to kFrames wanted frames, where
 // `row` counts the wanted frames of all stretches. `cycles` is the cost of `use` for one frame.
 template <class Use>
 void for_each_block(const Windows& spec, const std::vector<Stretch>& stretches, double cycles,
@@ -220,7 +220,7 @@ void for_each_block(const Windows& spec, const std::vector<Stretch>& stretches, 
   // Long enough that the frames around a run are a small part of it, and else within the cache.
   const Index reach = spec.reach();
   const Index span =
-      std::max({6 * reach, 32'768 / std::max<Index>(spec.channels(), 16), 4 * kBlock});
+      std::max({6 * reach, 32'768 / std::max<Index>(spec.channels(), 16), 4 * kFrames});
   std::vector<Run> runs;
   Index rows = 0, covered = 0;
   for (const Stretch& stretch : stretches) {
@@ -240,8 +240,8 @@ void for_each_block(const Windows& spec, const std::vector<Stretch>& stretches, 
   parallel_for(std::ssize(runs), total, threads, [&](Index task, int thread) {
     const auto [stretch, first, last, row] = runs[task];
     sums[thread].prepare(*stretch, stretch->frames[first], stretch->frames[last - 1] + 1);
-    for (Index at = first; at < last; at += kBlock) {
-      use(sums[thread], stretch->frames + at, std::min(kBlock, last - at), row + at - first,
+    for (Index at = first; at < last; at += kFrames) {
+      use(sums[thread], stretch->frames + at, std::min(kFrames, last - at), row + at - first,
           thread);
     }
   });

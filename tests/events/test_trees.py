@@ -8,7 +8,7 @@ from adahmm.events.scoring import Context, Trees
 
 def grow(rows, labels, n_trees=40, threads=1):
     weights, everything, columns = np.ones(len(rows)), np.arange(len(rows)), np.arange(5)
-    arguments = rows.T, labels, weights, [everything], columns, n_trees, 2, 0, (threads, False)
+    arguments = rows.T, labels, weights, [everything], columns, n_trees, 0, 2, 0, (threads, False)
     return Trees(*core.native.grow_trees(*arguments)[0], 3)
 
 

@@ -6,7 +6,6 @@ from adahmm._data.complete import fill_gaps
 from adahmm._data.labels import run_bounds
 from adahmm._support.types import Integers, Singles, Spans
 from adahmm.events.auto.options import Options
-from adahmm.events.scoring.evidence import N_PHASES
 from adahmm.events.spans import (
     covering,
     lengths_of,
@@ -43,21 +42,24 @@ def first_guess(
     return fill_gaps(events, pieces, code)
 
 
-def handicaps(
-    scores: Singles, positions: Integers, events: Spans, code: int, options: Options
+def corrections(
+    shares: Singles, positions: Integers, events: Spans, code: int, options: Options
 ) -> Singles:
-    """(classes,) additions to held-out `scores`, with which enough labels beat the background.
+    """(rows, classes) changes to the logarithms of held-out `shares`.
 
-    A common class fills much of the background's first examples, which would else swallow it.
+    The background's examples are partly other events. A class's clearest frames show how much of
+    it they hold, and that much of the background's share goes back to it (Elkan and Noto, 2008).
     """
-    size = scores.shape[1] // (N_PHASES + 1)
-    owners, bonus = covering(events, positions), np.zeros(size, np.float32)
-    by_class = scores[owners >= 0, : N_PHASES * size].reshape(-1, N_PHASES, size).max(axis=1)
-    codes = events[owners[owners >= 0], 2]
+    floor = options.least_probability / shares.shape[1]
+    codes = np.append(events[:, 2], code)[covering(events, positions)]
+    leaks = np.zeros(shares.shape[1], np.float32)
     for own in np.setdiff1d(codes, code):
-        leads = by_class[codes == own, own] - by_class[codes == own, code]
-        bonus[own] = max(-np.quantile(leads, 1 - options.least_recall), 0)
-    return bonus
+        rows = shares[codes == own]
+        leaks[own] = np.quantile(rows[:, code] / (rows[:, own] + floor), options.clearest_share)
+    leaks *= options.leak_trust
+    cleaned = shares * (1 + leaks)
+    cleaned[:, code] = (shares[:, code] - np.sum(shares * leaks, axis=1)).clip(0)
+    return np.log((cleaned + floor) / (shares + floor))
 
 
 def examples_among(found: Spans, events: Spans, code: int, rng: np.random.Generator) -> Spans:

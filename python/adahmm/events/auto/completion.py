@@ -55,9 +55,9 @@ def complete(shop: Workshop, events: Spans, worth: float | None) -> tuple[Spans,
         hints = pieces.hints(shop.labels, task.n_classes, grid, worth)
         sample = Sample(grid, draft.models.held_out(grid.positions))
         if seeks_background:
-            hints += background.handicaps(
-                draft.scores(sample), grid.positions, given, code, options
-            )
+            shares = draft.scores(sample)[:, -task.n_classes :]
+            changes = background.corrections(shares, grid.positions, given, code, options)
+            hints += changes * draft.pooling(step).class_weights
         found = draft.events_in(replace(sample, hints=hints))
         if (
             worth is None

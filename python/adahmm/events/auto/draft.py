@@ -36,36 +36,39 @@ class Draft:
     shares: Floats  # (classes,) of all frames
     successions: Floats  # (classes, classes) probabilities
     repeats: Floats  # (classes,), 1 where an event may follow one of its own class
+    usual_votes: Singles  # for a boundary, on frames from anywhere
     observations: float
-    share_power: float
+    counted_shares: Floats
+    counted_trust: float
     boundary_weight: float
-    boundary_bias: float = 0.0
     place_weight: float = 0.0
     frame_weight: float = 0.0
 
-    @property
-    def most_boundary_odds(self) -> float:
-        """The log odds of a boundary that every tree votes for, against a usual frame's."""
-        floor = self.options.least_probability
-        return self._usual_odds + float(np.log((1 + floor) / floor))
+    def _usual_odds(self, weight: float) -> float:
+        """What the log odds of a boundary come to over the unlabelled data.
 
-    @property
-    def _usual_odds(self) -> float:
-        floor, usual = self.options.least_probability, self.models.boundary_share
-        return float(np.log((1 - usual + floor) / (usual + floor)))
+        With that taken off, the trees say where events start, and the durations how often.
+        """
+        floor, votes = self.options.least_probability, self.usual_votes
+        if self.frame_weight and not self.repeats.any():  # frames say it all, so trees only object
+            return float(np.log((1 + floor) / floor))
+        ratios = ((votes + floor) / (1 - votes + floor)) ** weight
+        return float((np.log(ratios.mean()) - self.options.boundary_credit) / weight)
 
     def pooling(self, step: int) -> Pooling:
         """For rows that each stand for `step` frames."""
         options, models, lengths = self.options, self.models, self.lengths
-        common = self.shares[:, None] ** self.share_power * np.ones(N_PHASES)
+        trust, (decoded, counted) = self.counted_trust, options.share_powers
+        favour = self.shares ** (decoded * (1 - trust)) * self.counted_shares ** (counted * trust)
+        common = favour[:, None] * np.ones(N_PHASES)
         priors = [common / models.row_shares[:, None], *[common * models.phase_shares] * 2]
-        relative = (lengths.median / lengths.typical) ** -options.length_power
-        weights = step * self.observations / lengths.typical * relative
+        weights = step * self.observations / lengths.typical * np.ones(len(self.shares))
         has_background = self.task.background is not None
         is_named = np.arange(len(weights)) != self.task.background
         floor = options.least_probability
         # Whoever wants fewer events from the frames wants fewer from the boundaries too.
         caution = 1 if self.frame_weight else 2 * self.observations / options.observations[0]
+        boundary_weight = self.boundary_weight * min(1, caution)
         return Pooling(
             priors=np.array(priors, np.float32),
             weights=(*options.opinion_weights, 1.0),
@@ -81,9 +84,9 @@ class Draft:
             frame_weight=step * self.frame_weight,
             least_frame_score=options.least_frame_score,
             least_trust=0.0 if has_background else floor,
-            boundary_weight=self.boundary_weight * min(1, caution),
+            boundary_weight=boundary_weight,
             boundary_floor=floor,
-            boundary_bias=self._usual_odds + self.boundary_bias,
+            boundary_bias=-self._usual_odds(boundary_weight),
         )
 
     def decoder(self, stages: Stages, confidence: Confidence = UNCALIBRATED) -> StageDecoder:

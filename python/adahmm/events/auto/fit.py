@@ -63,7 +63,12 @@ def _fit(shop: Workshop, bar: Any) -> EventModel:
         weight = draft.place_weight / lengths.typical
         places = Places(plan.ratios[-1], weight, least_agreement, options.offset_frames)
     stride = (
-        1 if draft.frame_weight else min(lengths.step(options) // 2 + 1, options.longest_stride)
+        1
+        if draft.frame_weight
+        else min(
+            lengths.step(options) * options.steps_per_event // options.scores_per_event + 1,
+            options.longest_stride,
+        )
     )
     scorer = Evidence(
         **vars(draft.models.models),

@@ -67,7 +67,6 @@ class FrameModels:
         )
         self.row_shares = (counts.sum(axis=1) + 1e-3) / len(codes)
         self.phase_shares = (counts + 3) / (counts + 3).sum(axis=1, keepdims=True)
-        self.boundary_share = (edges.labels.sum() + 1) / (len(edges.labels) + 2)
         weights = (1 / self.row_shares[codes]).astype(np.float32)
         subsets = self.folds.subsets(examples.owners)
 
@@ -131,7 +130,8 @@ class FrameModels:
             [rows if len(rows) else everything for rows in self.folds.subsets(examples.owners)],
             offered,
             max(1, n_trees // self.folds.count),
-            int(np.ceil(np.sqrt(len(columns)))),
+            self._options.least_leaf * float(weights.sum()),
+            self._options.n_panels,
             int(self._rng.integers(2**31)),
             kernel_threads(self._task.n_jobs),
         )
@@ -140,7 +140,6 @@ class FrameModels:
     def _detectors(self, columns: Singles, edges: Examples) -> list[Trees]:
         """Forests that vote on whether an event starts, or else ones that say nothing."""
         if len(np.unique(edges.labels)) < 2 or self._options.n_boundary_trees == 0:
-            self.boundary_share = 0.0
             return [
                 Trees(np.array([[0, ~0, 0]], np.int32), np.zeros(1, np.intp), 2)
             ] * self.folds.count

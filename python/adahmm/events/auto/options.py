@@ -34,6 +34,8 @@ class Options:
     most_rows: int = 20_000
     n_trees: int = 64
     n_boundary_trees: int = 32
+    least_leaf: float = 0.004  # of the weight of all rows, for a node to be split
+    n_panels: int = 6  # of 16 columns, that each tree may split on
     most_boundaries: int = 3000
     relevance_power: float = 0.3  # for how often a channel is offered to the trees
     change_share: float = 0.3  # of a boundary tree's offers, that are the size of all changes
@@ -49,17 +51,19 @@ class Options:
     # Durations.
     log_deviation: float = 0.5  # expected within a class
     prior_events: float = 4.0  # that the expected and the pooled deviations count as
-    stray_share: float = 0.005  # of events with a length unlike any that was labelled
+    stray_share: float = 0.03  # of events with a length unlike any that was labelled
 
     # Pooling. The first value of each tuple is kept unless held-out events clearly prefer another.
     observations: tuple[float, ...] = (12.0, 5.0, 24.0, 1.5)  # that a typical event counts as
-    boundary_weight: tuple[float, ...] = (1.1, 0.5, 2.0)
+    boundary_weight: tuple[float, ...] = (1.4, 0.6, 2.4)
+    boundary_credit: float = 0.6  # nats, for a boundary at a frame from anywhere
     place_weight: tuple[float, ...] = (6.0, 12.0, 0.0)
     # Over the root of the number of events: held out, which weaker models judge, or for validation.
     least_gain: tuple[float, float] = (0.6, 0.15)
     most_frame_error: float = 0.08  # for frames to be believed one by one
-    share_power: float = 0.25  # of how common a class is, in every frame
-    length_power: float = 0.5  # a frame of a longer class weighs less, by this power
+    # Of how common a class is, in every frame: as decoded, and as counted in many labels in a row.
+    share_powers: tuple[float, float] = (0.1, 0.5)
+    fair_events: float = 8.0  # such labels for each class, that count as much as the decoding
     opinion_weights: tuple[float, float] = (1.0, 1.0)  # of the trees, and of the discriminant
     phase_floor: float = 0.2
     least_frame_score: float = -60.0  # nats that one frame can count against a class
@@ -69,9 +73,10 @@ class Options:
     # Decoding.
     confidence_firmness: float = 4.0  # nats that hold the calibration to its usual powers
     confidence_caution: float = 0.9  # times those powers, since tuning saw the same events
+    scores_per_event: int = 64  # beyond which neighbouring frames share their scores
     longest_stride: int = 8  # frames that may share their scores, where events are long
-    n_draws: int = 24
-    least_chance: float = 0.2
+    n_draws: int = 12
+    least_chance: float = 0.28
     frame_worth: float = 0.3
 
     # Work on the unlabelled data and the held-out events, at about 20 rows an event.
@@ -85,7 +90,8 @@ class Options:
     place_blur: float = 0.06  # of a recording's length
     plan_rounds: int = 2
     completion_rounds: int = 2  # of growing labels into events, or of finding the background
-    least_recall: float = 0.3  # of held-out labelled frames, while the background is sought
+    clearest_share: float = 0.05  # of a class's held-out frames, that no background resembles
+    leak_trust: float = 0.5  # in the overlap that those show, which is an upper bound
     sure_share: float = 0.5  # of an event around a point, that the first round learns from
     least_edge: float = 0.45  # labels whose edges show less of a change of class are pieces
 
@@ -107,8 +113,9 @@ class Options:
             long_window_cost=self.long_window_cost * (10 / per_class) ** 1.4,
             n_trees=int(self.n_trees * min(more, 2)),
             n_boundary_trees=int(self.n_boundary_trees * min(more, 2)),
+            least_leaf=self.least_leaf / more**1.5,
             general_share=self.general_share / more,
             recording_share=self.recording_share / more,
             diagonal_share=1 - (1 - self.diagonal_share / more) * fewer,
-            share_power=self.share_power * fewer**4,
+            share_powers=(self.share_powers[0] * fewer**4, self.share_powers[1]),
         )

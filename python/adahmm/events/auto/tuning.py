@@ -113,15 +113,14 @@ def _trust_single_frames(draft: Draft, trial: Trial, survey: Sample) -> Draft:
     observations = min(draft.observations, draft.lengths.typical / 2)
     bold = replace(draft, frame_weight=1.0, observations=observations)
     if not draft.repeats.any():  # which only a boundary can tell apart
-        bold = replace(
-            bold, boundary_weight=draft.boundary_weight / 2, boundary_bias=-draft.most_boundary_odds
-        )
+        bold = replace(bold, boundary_weight=draft.boundary_weight / 2)
     # With hardly an error, a small loss comes from the rows being coarser than the frames.
     slack = 0.05 if error < 0.01 else 0.005
     if (trial.is_honest or error > 0) and trial.merit(bold) < trial.merit(draft) - slack:
         return draft
     (found, expected), (usual, _) = _counts(bold, survey), _counts(draft, survey)
-    return bold if found <= 1.2 * max(expected, usual) else draft
+    doubt = 1 / np.sqrt(draft.lengths.counts.sum())  # of the labelled events' mean length
+    return bold if found <= (1.1 + doubt) * max(expected, usual) else draft
 
 
 def _counts(draft: Draft, survey: Sample) -> tuple[int, float]:

@@ -11,6 +11,7 @@ from adahmm.events.auto.durations import Lengths
 from adahmm.events.auto.frame_models import FrameModels
 from adahmm.events.auto.options import Options
 from adahmm.events.auto.order import labelled_successions, learn_order
+from adahmm.events.scoring.evidence import N_PHASES
 from adahmm.events.spans import lengths_of, spread_over
 from adahmm.events.task import Task
 from adahmm.events.timeline import Grid, Timeline, excerpts_of
@@ -51,8 +52,9 @@ class Workshop:
         observations = options.observations[0]
         if task.penalty is not None:
             observations = lengths.typical / max(task.penalty, 1e-3)
-        # The classes' shares are trusted more, the more of them is counted rather than decoded.
-        labelled = lengths_of(known).sum() / self.n_frames
+        touches = np.r_[False, events[1:, 0] == events[:-1, 1], False]
+        fair = events[touches[1:] | touches[:-1]] if task.background is None else events[:0]
+        counted = np.bincount(fair[:, 2], lengths_of(fair), size) + lengths.mean
         draft = Draft(
             task,
             options,
@@ -62,8 +64,10 @@ class Workshop:
             shares=np.full(size, 1 / size),
             successions=np.ones((size, size)),
             repeats=labelled_successions(self.named(self.labels), size).diagonal().clip(max=1),
+            usual_votes=survey.opinions.readout[N_PHASES * size + 1],
             observations=observations,
-            share_power=options.share_power * (1 + labelled),
+            counted_shares=counted / counted.sum(),
+            counted_trust=len(fair) / (len(fair) + options.fair_events * size),
             boundary_weight=options.boundary_weight[0],
         )
         return learn_order(draft, survey, known, self.n_frames, options.order_rounds), survey

@@ -3,6 +3,7 @@
 #include "events/growing.hpp"
 #include "events/pooling.hpp"
 #include "events/readout.hpp"
+#include "events/shifts.hpp"
 
 namespace adahmm {
 namespace {
@@ -169,6 +170,38 @@ Singles pool_opinions(const std::vector<std::tuple<Singles, double, Singles, dou
   return scores;
 }
 
+// A row for each run of `sizes` frames.
+Array fit_shifts(const Array& frames, const std::vector<Index>& sizes, const Array& weights,
+                 const Array& means, const Array& variances, Index n_steps,
+                 ThreadArgument threads) {
+  if (means.ndim() != 2 || means.size() == 0)
+    refuse("means must have the shape (Gaussians, features)");
+  const DiagonalMixture model{weights.data(), means.data(), variances.data(), means.shape(0),
+                              means.shape(1)};
+  std::vector<Index> firsts{0};
+  for (const Index size : sizes) {
+    if (size < 0 || size > frames.size()) refuse("sizes must count frames");
+    firsts.push_back(firsts.back() + size);
+  }
+  require_shape(weights, {model.gaussians}, "weights");
+  require_shape(variances, shape_of(means), "variances");
+  require_shape(frames, {firsts.back(), model.features}, "frames");
+  Array shifts(Shape{std::ssize(sizes), model.features});
+  double* out = shifts.mutable_data();
+  {
+    const WithoutGil released;
+    PerThread<ShiftFinder> finders(view_threads(threads),
+                                   [&] { return std::make_unique<ShiftFinder>(model); });
+    const auto find = [&](Index n, int thread) {
+      finders[thread].find(frames.data() + firsts[n] * model.features, sizes[n], n_steps,
+                           out + n * model.features);
+    };
+    parallel_for(std::ssize(sizes), 0.5 * n_steps * frames.size() * model.gaussians,
+                 view_threads(threads), find);
+  }
+  return shifts;
+}
+
 Singles forest_votes(const Singles& rows, const ForestArgument& trees, ThreadArgument threads) {
   if (rows.ndim() != 2) refuse("rows must have the shape (frames, columns)");
   const Index count = rows.shape(0), width = rows.shape(1);
@@ -243,6 +276,7 @@ void bind_event_scores(py::module_& module) {
   module.def("window_readout", window_readout);
   module.def("closeness", closeness);
   module.def("pool_opinions", pool_opinions);
+  module.def("fit_shifts", fit_shifts);
   module.def("forest_votes", forest_votes);
   module.def("grow_trees", grow_trees);
 }

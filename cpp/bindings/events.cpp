@@ -1,7 +1,10 @@
 // Bindings that turn frame scores into events.
+#include <numeric>
+
 #include "bindings/arguments.hpp"
 #include "events/consensus.hpp"
 #include "events/segments.hpp"
+#include "events/stages.hpp"
 
 namespace adahmm {
 namespace {
@@ -39,8 +42,8 @@ using PastArgument = std::tuple<Array, Index, Index>;
 // (draws, allowed successions, least chance, frame worth)
 using ConsensusArgument = std::tuple<Index, ArrayOf<bool>, double, double>;
 
-// For each matrix of scores: posteriors, expected successions, the belief at the last frame,
-// and (start, stop, class) rows if there are any draws.
+// For each matrix of scores: posteriors, expected successions if there are no draws, the belief at
+// the last frame, and (start, stop, class) rows if there are any draws.
 py::list decode_stages(const std::vector<Singles>& scores, const StagesArgument& stages,
                        const PastArgument& past, const ConsensusArgument& consensus,
                        ThreadArgument threads) {
@@ -71,19 +74,25 @@ py::list decode_stages(const std::vector<Singles>& scores, const StagesArgument&
     auto& [posteriors, counts, after] = results.emplace_back(
         Shape{matrix.shape(0), classes}, Shape{classes, classes}, shape_of(before));
     jobs.push_back({matrix.data(), matrix.shape(0), matrix.shape(1), before.data(), ongoing, age,
-                    posteriors.mutable_data(), after.mutable_data(), counts.mutable_data()});
+                    posteriors.mutable_data(), after.mutable_data(),
+                    n_paths > 0 ? nullptr : counts.mutable_data()});
     frames += matrix.shape(0);
   }
   const StageChain chain(phases, classes, tables.data(), successions.data());
   const ConsensusRules rules{classes, allowed.data(), least_chance, frame_worth};
   const Index draws = n_paths;
   std::vector<Path> events(jobs.size());
+  std::vector<Index> longest_first(jobs.size());  // so that the threads finish together
+  std::iota(longest_first.begin(), longest_first.end(), 0);
+  std::sort(longest_first.begin(), longest_first.end(),
+            [&](Index a, Index b) { return jobs[a].frames > jobs[b].frames; });
   {
     const WithoutGil released;
     PerThread<StageSmoother> smoothers(view_threads(threads),
                                        [&] { return std::make_unique<StageSmoother>(chain); });
-    parallel_for(std::ssize(jobs), frames * (chain.size + 10 * draws), view_threads(threads),
-                 [&](Index n, int thread) {
+    parallel_for(std::ssize(jobs), frames * (10 * chain.size + 5 * draws), view_threads(threads),
+                 [&](Index task, int thread) {
+                   const Index n = longest_first[task];
                    const std::vector<Path> paths = smoothers[thread].run(jobs[n], draws);
                    if (draws > 0) events[n] = Consensus(rules, paths, jobs[n].posteriors).choose();
                  });
@@ -93,7 +102,8 @@ py::list decode_stages(const std::vector<Singles>& scores, const StagesArgument&
     const auto& [posteriors, counts, after] = results[n];
     const Indices spans(Shape{std::ssize(events[n]), 3},
                         reinterpret_cast<const Index*>(events[n].data()));
-    decoded.append(py::make_tuple(posteriors, counts, after, spans));
+    decoded.append(
+        py::make_tuple(posteriors, draws > 0 ? py::none() : py::object(counts), after, spans));
   }
   return decoded;
 }

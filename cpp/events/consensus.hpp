@@ -6,7 +6,7 @@
 
 #include <tuple>
 
-#include "events/stages.hpp"
+#include "events/draws.hpp"
 
 namespace adahmm {
 

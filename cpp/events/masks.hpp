@@ -1,7 +1,9 @@
 // A set of the frames of one block, as one bit for each.
 #pragma once
 
+#include <array>
 #include <bit>
+#include <cstring>
 
 #include "base/simd.hpp"
 
@@ -13,41 +15,63 @@ constexpr Index kFrames = 64;
 // The frames whose value is above `threshold`, after negation if `sign` is negative.
 ADAHMM_INLINE FrameSet frames_above(const float* values, std::int32_t sign, float threshold) {
   using V = Vec<float>;
-  const V factor = std::bit_cast<float>(std::bit_cast<std::int32_t>(1.0f) | (sign & INT32_MIN));
+  const V::Packet flip = packet::pand(V(std::bit_cast<float>(sign)).lanes, V(-0.0f).lanes);
+  const V::Packet least = V(threshold).lanes;
+  const auto value = [&](Index v) ADAHMM_INLINE_LAMBDA {
+    return packet::pxor(V::load(values + v * V::size).lanes, flip);
+  };
+#if defined(EIGEN_VECTORIZE_AVX512)
+  const auto bits = [&](Index v) { return _mm512_cmp_ps_mask(least, value(v), _CMP_LT_OQ); };
+  return _mm512_kunpackd(_mm512_kunpackw(bits(3), bits(2)), _mm512_kunpackw(bits(1), bits(0)));
+#else
   FrameSet found = 0;
   unroll<kFrames / V::size>([&](auto v) ADAHMM_INLINE_LAMBDA {
-    const V::Packet value = (V::load(values + v * V::size) * factor).lanes,
-                    least = V(threshold).lanes;
-#if defined(EIGEN_VECTORIZE_AVX512)
-    const FrameSet bits = _mm512_cmp_ps_mask(least, value, _CMP_LT_OQ);
-#elif defined(EIGEN_VECTORIZE_AVX)
-    const FrameSet bits = unsigned(_mm256_movemask_ps(packet::pcmp_lt(least, value)));
+#if defined(EIGEN_VECTORIZE_AVX)
+    const FrameSet bits = unsigned(_mm256_movemask_ps(packet::pcmp_lt(least, value(v))));
 #elif defined(EIGEN_VECTORIZE_SSE)
-    const FrameSet bits = unsigned(_mm_movemask_ps(packet::pcmp_lt(least, value)));
+    const FrameSet bits = unsigned(_mm_movemask_ps(packet::pcmp_lt(least, value(v))));
 #else
     constexpr float kPowers[] = {1, 2, 4, 8};
     static_assert(V::size <= std::ssize(kPowers));
-    const auto bits = FrameSet(if_less(V(least), V(value), V::load(kPowers), V(0.0f)).sum());
+    const auto bits = FrameSet(if_less(V(least), V(value(v)), V::load(kPowers), V(0.0f)).sum());
 #endif
     found |= bits << v * V::size;
   });
   return found;
+#endif
 }
 
-// Counts, up to 255, the sets that hold each frame. Eight frames share a word, a byte for each.
+// Counts, up to 255, the sets that hold each frame.
 class FrameCounts {
  public:
   ADAHMM_INLINE void add(FrameSet frames) {
-    for (FrameSet bit = 0; bit < 8; ++bit) words_[bit] += frames >> bit & 0x0101010101010101;
-  }
-  void add_to(float* sums) const {
-    for (int byte = 0; byte < 8; ++byte) {
-      for (int bit = 0; bit < 8; ++bit) sums[8 * byte + bit] += int(words_[bit] >> 8 * byte & 255);
+#ifdef EIGEN_VECTORIZE_AVX512
+    const __m512i counts = _mm512_load_si512(counts_);
+    _mm512_store_si512(counts_, _mm512_sub_epi8(counts, _mm512_movm_epi8(frames)));
+#else
+    for (Index first = 0; first < kFrames; first += 8, frames >>= 8) {
+      std::uint64_t eight;
+      std::memcpy(&eight, counts_ + first, 8);
+      eight += kBitsAsBytes[frames & 255];
+      std::memcpy(counts_ + first, &eight, 8);
     }
+#endif
+  }
+  void add_to(float* __restrict sums) const {
+    for (Index n = 0; n < kFrames; ++n) sums[n] += counts_[n];
   }
 
  private:
-  std::uint64_t words_[8] = {};
+  static constexpr auto kBitsAsBytes = [] {
+    std::array<std::uint64_t, 256> table{};
+    for (int bits = 0; bits < 256; ++bits) {
+      std::array<std::uint8_t, 8> bytes{};
+      for (int n = 0; n < 8; ++n) bytes[n] = bits >> n & 1;
+      table[bits] = std::bit_cast<std::uint64_t>(bytes);
+    }
+    return table;
+  }();
+  alignas(64) std::uint8_t counts_[kFrames] = {};
 };
 
 }  // namespace adahmm

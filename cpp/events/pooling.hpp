@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/exponential.hpp"
+#include "base/multiply.hpp"
 #include "base/parallel.hpp"
 
 namespace adahmm {
@@ -63,11 +64,11 @@ inline void pool(const Pooling& spec, const std::vector<Opinion>& opinions, cons
         for (Index k = 0; k < classes; ++k) {
           const V* own = &shares[k * kPhases];
           const V share = (own[0] + own[1] + own[2]) * unit;
-          const V of_class = log(share + least) * float(1 - spec.phase_weight);
+          const V of_class = log_of_positive(share + least) * float(1 - spec.phase_weight);
           const V floor = share * float(spec.phase_floor) + least;
           for (Index p = 0; p < kPhases; ++p) {
             const V of_phase =
-                log(own[p] * unit * (1 / spec.phase_shares[k * kPhases + p]) + floor);
+                log_of_positive(own[p] * unit * (1 / spec.phase_shares[k * kPhases + p]) + floor);
             V& score = results[p * classes + k];
             score = score + weight * (of_class + of_phase * float(spec.phase_weight));
           }
@@ -93,14 +94,12 @@ inline void pool(const Pooling& spec, const std::vector<Opinion>& opinions, cons
         pooled[k] = (pooled[k] * seen + (V(1.0f) - seen) * (1.0f / classes)) * familiar;
       }
       const V votes = load(boundary, 0), floor = float(spec.boundary_floor);
-      const V odds = log((votes + floor) / (floor + 1.0f - votes)) + float(spec.boundary_bias);
+      const V odds =
+          log_of_positive((votes + floor) / (floor + 1.0f - votes)) + float(spec.boundary_bias);
       results[columns] = odds * trust * float(spec.boundary_weight);
 
-      for (Index c = 0; c < width; ++c) {
-        float lanes[V::size];
-        results[c].store(lanes);
-        for (Index n = 0; n < count; ++n) out[(row + n) * width + c] = lanes[n];
-      }
+      transpose(reinterpret_cast<const float*>(results.data()), V::size, width, count,
+                out + row * width, width);
     }
   };
   parallel_for(divide_up(rows, kRows), 8.0 * rows * width, threads, run);

@@ -70,12 +70,79 @@ struct Prototypes {
   Index classes, features;
 };
 
-// Writes classes + 2 columns of `rows` values. First is each class's Gaussian log-likelihood, less
-// the best. Then the least, over classes, of the most reaches by which a feature is off. Last is
-// the share of the features that were observed.
+// Writes classes + 2 columns, `step` apart, for up to kFrames frames. First is each class's
+// Gaussian log-likelihood, less the best. Then the least, over classes, of the most reaches by
+// which a feature is off. Last is the share of the features that were observed.
+class Comparer {
+ public:
+  explicit Comparer(const Prototypes& model)
+      : model_(model),
+        values_(model.features * kFrames, 0.0f),
+        seen_(model.features * kFrames, 0.0f),
+        sums_(model.classes * kFrames, 0.0f) {
+    for (Index n = 0; n < model.classes * model.features; ++n)
+      nearness_.push_back(1 / model.reaches[n]);
+  }
+
+  void compare(const Stretch& stretch, const Index* frames, Index count, float* out, Index step) {
+    using V = Vec<float>;
+    constexpr int kVectors = 4;
+    const Index classes = model_.classes, features = model_.features;
+    float n_seen[kFrames] = {}, least[kFrames], nearest[kFrames];
+    for (Index d = 0; d < features; ++d) {
+      double raw[kFrames];
+      stretch.with_values([&](const auto* values) {
+        for (Index n = 0; n < count; ++n) raw[n] = values[frames[n] * features + d];
+      });
+      const double centre = model_.centre[d] + stretch.offset[d], factor = 1 / model_.scale[d];
+      float* __restrict x = &values_[d * kFrames], * __restrict seen = &seen_[d * kFrames];
+      for (Index n = 0; n < count; ++n) x[n] = float((raw[n] - centre) * factor);
+      for (Index n = 0; n < count; n += V::size) {
+        const V value = V::load(x + n), size = packet::pabs(value.lanes);  // NaN is above nothing
+        const V is_seen = if_less(V(-1.0f), size, V(1.0f), V(0.0f));
+        if_less(V(-1.0f), size, min(max(value, -1e9f), 1e9f), V(0.0f)).store(x + n);
+        is_seen.store(seen + n), (V::load(n_seen + n) + is_seen).store(n_seen + n);
+      }
+    }
+    std::fill_n(least, kFrames, std::numeric_limits<float>::infinity());
+    std::copy_n(least, kFrames, nearest);
+    for (Index k = 0; k < classes; ++k) {
+      for (Index first = 0; first < count; first += kVectors * V::size) {
+        V sums[kVectors], furthest[kVectors];
+        unroll<kVectors>([&](auto v) ADAHMM_INLINE_LAMBDA { sums[v] = furthest[v] = 0.0f; });
+        for (Index d = 0, n = k * features; d < features; ++d, ++n) {
+          unroll<kVectors>([&](auto v) ADAHMM_INLINE_LAMBDA {
+            const Index at = d * kFrames + first + v * V::size;
+            const V gap = (V::load(&values_[at]) - model_.means[n]) * V::load(&seen_[at]);
+            sums[v] = multiply_add(gap * gap, model_.precisions[d], sums[v]);
+            furthest[v] = max(furthest[v], V(packet::pabs(gap.lanes)) * nearness_[n]);
+          });
+        }
+        unroll<kVectors>([&](auto v) ADAHMM_INLINE_LAMBDA {
+          const Index n = first + v * V::size;
+          sums[v].store(&sums_[k * kFrames + n]);
+          min(sums[v], V::load(least + n)).store(least + n);
+          min(furthest[v], V::load(nearest + n)).store(nearest + n);
+        });
+      }
+    }
+    for (Index k = 0; k < classes; ++k, out += step) {
+      for (Index n = 0; n < count; ++n) out[n] = (least[n] - sums_[k * kFrames + n]) / 2;
+    }
+    for (Index n = 0; n < count; ++n)
+      out[n] = nearest[n], out[step + n] = n_seen[n] / float(features);
+  }
+
+ private:
+  const Prototypes& model_;
+  Buffer<float> values_, seen_, sums_;  // columns of kFrames
+  std::vector<float> nearness_;
+};
+
+// Writes a `Comparer`'s columns, of `rows` values each.
 inline void compare(const Prototypes& model, const std::vector<Stretch>& stretches, Index rows,
                     Threads threads, float* out) {
-  constexpr Index kRows = 8 * kBlock;
+  constexpr Index kRows = 8 * kFrames;
   struct Task {
     const Stretch* stretch;
     Index first, row;
@@ -83,49 +150,19 @@ inline void compare(const Prototypes& model, const std::vector<Stretch>& stretch
   std::vector<Task> tasks;
   Index row = 0;
   for (const Stretch& stretch : stretches) {
-    for (Index at = 0; at < stretch.count; at += kRows) tasks.push_back({&stretch, at, row + at});
+    for (Index at = 0; at < stretch.count; at += kRows) tasks.push_back({&stretch, at, row});
     row += stretch.count;
   }
-  const Index classes = model.classes, features = model.features;
-  const auto run = [&](Index number, int) {
+  PerThread<Comparer> comparers(threads, [&] { return std::make_unique<Comparer>(model); });
+  const auto run = [&](Index number, int thread) {
     const auto [stretch, first, first_row] = tasks[number];
-    const Index count = std::min(kRows, stretch->count - first);
-    std::vector<float> sums(classes * kRows, 0), furthest(classes * kRows, 0);
-    float x[kRows], is_seen[kRows], seen[kRows] = {};
-    for (Index d = 0; d < features; ++d) {
-      const double centre = model.centre[d] + stretch->offset[d], factor = 1 / model.scale[d];
-      stretch->with_values([&, frames = stretch->frames + first](const auto* values) {
-        for (Index n = 0; n < count; ++n) {
-          const double value = (values[frames[n] * features + d] - centre) * factor;
-          is_seen[n] = value == value,
-          x[n] = value == value ? float(std::clamp(value, -1e9, 1e9)) : 0;
-          seen[n] += is_seen[n];
-        }
-      });
-      for (Index k = 0; k < classes; ++k) {
-        const float mean = model.means[k * features + d], precision = model.precisions[d];
-        const float nearness = 1 / model.reaches[k * features + d];
-        float* __restrict sum = &sums[k * kRows], * __restrict far = &furthest[k * kRows];
-        for (Index n = 0; n < count; ++n) {
-          const float gap = std::abs(x[n] - mean) * is_seen[n];
-          sum[n] += gap * gap * precision, far[n] = std::max(far[n], gap * nearness);
-        }
-      }
+    for (Index at = first; at < std::min(first + kRows, stretch->count); at += kFrames) {
+      comparers[thread].compare(*stretch, stretch->frames + at,
+                                std::min(kFrames, stretch->count - at), out + first_row + at, rows);
     }
-    float *to = out + first_row, *least = x, *nearest = to + classes * rows;
-    std::copy_n(sums.begin(), count, least), std::copy_n(furthest.begin(), count, nearest);
-    for (Index k = 1; k < classes; ++k) {
-      for (Index n = 0; n < count; ++n) {
-        least[n] = std::min(least[n], sums[k * kRows + n]);
-        nearest[n] = std::min(nearest[n], furthest[k * kRows + n]);
-      }
-    }
-    for (Index k = 0; k < classes; ++k) {
-      for (Index n = 0; n < count; ++n) to[k * rows + n] = (least[n] - sums[k * kRows + n]) / 2;
-    }
-    for (Index n = 0; n < count; ++n) nearest[rows + n] = seen[n] / float(features);
   };
-  parallel_for(std::ssize(tasks), double(rows) * features * (4 + classes / 4), threads, run);
+  parallel_for(std::ssize(tasks), double(rows) * model.features * (3 + model.classes / 4), threads,
+               run);
 }
 
 }  // namespace adahmm

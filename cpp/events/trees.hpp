@@ -58,41 +58,76 @@ class Ballot {
   }
 
  private:
-  static constexpr Index kTrees = 64;                    // at a time
-  static constexpr Index kMost = kTrees * kFrames + 16;  // a visit has at least one frame
+  static constexpr Index kTrees = 64;  // at a time
+  // A visit has at least one frame, and whole vectors are read and written.
+  static constexpr Index kMost = kTrees * kFrames + 16;
   struct Visits {
     std::int32_t nodes[kMost];  // among the leaves, ~class
     FrameSet frames[kMost];
   };
+  // Both children of each visited split, whether or not any frame goes there.
+  struct Offers {
+    std::int32_t nodes[2 * kMost], children[2 * kMost];
+    FrameSet frames[2 * kMost];
+  };
   struct Lists {
-    Visits level, next, leaves;
-    FrameSet above[kMost];
+    Offers offers;
+    Visits splits, leaves;
   };
 
   // Level by level and without branches, so that the loads of many nodes overlap.
   void walk(const Node* nodes, std::span<const Index> roots, const float* columns, FrameSet all) {
     Lists& lists = *lists_.reserve(1);
-    Visits *level = &lists.level, *next = &lists.next, &leaves = lists.leaves;
+    auto& [offers, splits, leaves] = lists;
+    const auto offer = [&to = offers, nodes](Index at, Index node, FrameSet frames) {
+      to.nodes[at] = std::int32_t(node), to.children[at] = nodes[node].child;
+      to.frames[at] = frames;
+    };
     Index size = 0, n_leaves = 0;
-    for (const Index root : roots)
-      level->nodes[size] = std::int32_t(root), level->frames[size++] = all;
-    for (; size > 0; std::swap(level, next)) {
+    for (const Index root : roots) offer(size++, root, all);
+    while ((size = sort_out(lists, size, n_leaves)) > 0) {
       for (Index n = 0; n < size; ++n) {
-        const Node& node = nodes[level->nodes[n]];
-        const float* values = columns + unsigned_column(node.column) * kFrames;
-        lists.above[n] = frames_above(values, node.column, node.threshold);
-        level->nodes[n] = node.child;
+        const auto [column, child, threshold] = nodes[splits.nodes[n]];
+        const float* values = columns + unsigned_column(column) * kFrames;
+        const FrameSet frames = splits.frames[n];
+        const FrameSet high = frames & frames_above(values, column, threshold);
+        offer(n, child, frames ^ high), offer(size + n, Index(child) + 1, high);
       }
-      for (Index n = 0, count = std::exchange(size, 0); n < count; ++n) {
-        const std::int32_t child = level->nodes[n];
-        const FrameSet frames = level->frames[n], going_on = frames & ~FrameSet(child >> 31);
-        const FrameSet high = going_on & lists.above[n], low = going_on ^ high;
-        leaves.nodes[n_leaves] = child, leaves.frames[n_leaves] = frames, n_leaves += child < 0;
-        next->nodes[size] = child, next->frames[size] = low, size += low != 0;
-        next->nodes[size] = child + 1, next->frames[size] = high, size += high != 0;
-      }
+      size *= 2;
     }
-    for (Index n = 0; n < n_leaves; ++n) counts_[~leaves.nodes[n]].add(leaves.frames[n]);
+    FrameCounts* counts = counts_.data();
+    for (Index n = 0; n < n_leaves; ++n) counts[~leaves.nodes[n]].add(leaves.frames[n]);
+  }
+
+  // Of the offers that have frames, adds the leaves to theirs, and lists and counts the splits.
+  static ADAHMM_INLINE Index sort_out(Lists& lists, Index count, Index& n_leaves) {
+    auto& [offers, splits, leaves] = lists;
+    Index n_splits = 0;
+#ifdef EIGEN_VECTORIZE_AVX512
+    for (Index n = 0; n < count; n += 8) {
+      const __m512i frames = _mm512_loadu_si512(offers.frames + n);
+      const auto append = [frames](Visits& to, Index& size, __mmask8 which, __m256i nodes) {
+        _mm256_storeu_epi32(to.nodes + size, _mm256_maskz_compress_epi32(which, nodes));
+        _mm512_storeu_si512(to.frames + size, _mm512_maskz_compress_epi64(which, frames));
+        size += std::popcount(unsigned(which));
+      };
+      const __m256i children = _mm256_loadu_epi32(offers.children + n);
+      const auto is_offer = __mmask8((1 << std::min<Index>(count - n, 8)) - 1);
+      const __mmask8 is_live = _mm512_mask_test_epi64_mask(is_offer, frames, frames);
+      const __mmask8 is_leaf = _mm256_movepi32_mask(children);
+      append(splits, n_splits, is_live & ~is_leaf, _mm256_loadu_epi32(offers.nodes + n));
+      append(leaves, n_leaves, is_live & is_leaf, children);
+    }
+#else
+    for (Index n = 0; n < count; ++n) {
+      const FrameSet frames = offers.frames[n];
+      const std::int32_t child = offers.children[n];
+      splits.nodes[n_splits] = offers.nodes[n], splits.frames[n_splits] = frames;
+      leaves.nodes[n_leaves] = child, leaves.frames[n_leaves] = frames;
+      n_splits += (frames != 0) & (child >= 0), n_leaves += (frames != 0) & (child < 0);
+    }
+#endif
+    return n_splits;
   }
 
   Buffer<Lists> lists_;

@@ -4,6 +4,7 @@
 // frame in each lane.
 #pragma once
 
+#include "base/exponential.hpp"
 #include "base/parallel.hpp"
 #include "events/masks.hpp"
 
@@ -64,17 +65,26 @@ struct Stretch {
   }
 };
 
-// Replaces values by their logarithms, up to a whole number of vectors.
+// Replaces positive values, or NaN, by their logarithms, up to a whole number of vectors.
 template <class Real>
 void take_logs(Real* values, Index count) {
   for (Index n = 0; n < count; n += Vec<Real>::size) {
-    log(Vec<Real>::load(values + n)).store(values + n);
+    log_of_positive(Vec<Real>::load(values + n)).store(values + n);
   }
 }
 
 class RunningSums {
  public:
-  explicit RunningSums(const Windows& spec) : spec_(spec), reach_(spec.reach()) {}
+  explicit RunningSums(const Windows& spec) : spec_(spec), reach_(spec.reach()) {
+    Index column = 0;
+    for (const auto& [kind, half] : spec.windows) {
+      const auto step = std::find_if(plan_.begin(), plan_.end(), [half = half](const Part& part) {
+        return part.kind == Summary::kStep && part.half == half;
+      });
+      plan_.push_back({kind, half, column, step == plan_.end() ? -1 : step->column});
+      column += kind == Summary::kChange ? 1 : spec.channels();
+    }
+  }
 
   // Gets ready for the frames from `first` up to `last`.
   void prepare(const Stretch& stretch, Index first, Index last) {
@@ -119,6 +129,11 @@ class RunningSums {
 
  private:
   static constexpr double kMissing = std::numeric_limits<double>::quiet_NaN();
+  struct Part {
+    Summary kind;
+    Index half, column;
+    Index steps;  // the first column of earlier steps of this width, or -1
+  };
 
   template <class Real>
   void standardise(const Real* frames, const Stretch& stretch, Index first, Index last) {
@@ -143,66 +158,74 @@ class RunningSums {
     }
   }
 
+  // A channel at a time, while its sums are in cache.
   template <class Frame>
   void fill(Frame frame, Index count, float* out, Index step) const {
-    for (const auto& [kind, half] : spec_.windows) {
-      if (kind != Summary::kChange) {
-        for (Index c = 0; c < spec_.channels(); ++c, out += step) {
-          fill_column(kind, half, c, frame, count, out);
+    const Index channels = spec_.channels();
+    for (Index c = 0; c < channels; ++c) {
+      for (const auto& [kind, half, column, earlier] : plan_) {
+        if (kind != Summary::kChange) {
+          fill_column(kind, half, c, frame, count, out + (column + c) * step);
+          continue;
         }
-        continue;
-      }
-      float steps[kFrames], total[kFrames] = {};
-      for (Index c = 0; c < spec_.channels(); ++c) {
-        fill_column(Summary::kStep, half, c, frame, count, steps);
+        float fresh[kFrames], *__restrict total = out + column * step;
+        if (earlier < 0) fill_column(Summary::kStep, half, c, frame, count, fresh);
+        const float* steps = earlier < 0 ? fresh : out + (earlier + c) * step;
+        if (c == 0) std::fill_n(total, count, 0.0f);
         for (Index n = 0; n < count; ++n) {
           const float seen = steps[n] == steps[n] ? steps[n] : 0;
           total[n] += seen * seen;
         }
+        if (c + 1 < channels) continue;
+        for (Index n = 0; n < count; ++n) total[n] = std::sqrt(total[n] / float(channels));
       }
-      for (Index n = 0; n < count; ++n) out[n] = std::sqrt(total[n] / spec_.channels());
-      out += step;
     }
   }
 
+  // Differences of sums need double precision, but the slow divisions do not.
   template <class Frame>
   void fill_column(Summary kind, Index half, Index channel, Frame frame, Index count,
                    float* __restrict out) const {
     const Index shift = channel * stride_ - origin_;
     const double *sums = sums_.data(), *squares = squares_.data();
     const float* counts = counts_.data();
-    const auto seen = [&](Index from, Index to) { return double(counts[to] - counts[from]); };
+    const auto seen = [&](Index from, Index to) { return counts[to] - counts[from]; };
     if (kind == Summary::kMean) {
       for (Index n = 0; n < count; ++n) {
         const Index from = frame(n) + shift - half, to = from + 2 * half + 1;
-        out[n] = float((sums[to] - sums[from]) / seen(from, to));
+        out[n] = float(sums[to] - sums[from]) / seen(from, to);
       }
     } else if (kind == Summary::kSpread) {
+      const auto least = float(spec_.least_variance);
       float variances[kFrames];
       std::fill(variances + count, variances + kFrames, 1.0f);
       for (Index n = 0; n < count; ++n) {
         const Index from = frame(n) + shift - half, to = from + 2 * half + 1;
-        const double size = seen(from, to), sum = sums[to] - sums[from];
+        const float size = seen(from, to);
+        const double sum = sums[to] - sums[from];
         const double scatter = size * (squares[to] - squares[from]) - sum * sum;
-        variances[n] = float(std::abs(scatter) / (size * size) + spec_.least_variance);
+        variances[n] = std::abs(float(scatter)) / (size * size) + least;
       }
       take_logs(variances, count);
       for (Index n = 0; n < count; ++n) out[n] = variances[n] / 2;
     } else {
       const Index shared = kind == Summary::kSlope;
+      // A step with few frames on one side, as at a recording's ends, is mostly noise.
+      const float enough = shared ? 1 : float(half),
+                  gain = float(spec_.slope_gain) / std::sqrt(enough);
       for (Index n = 0; n < count; ++n) {
         const Index t = frame(n) + shift, from = t - half, to = t + half + shared;
-        const double before = seen(from, t + shared), after = seen(t, to);
+        const float before = seen(from, t + shared), after = seen(t, to);
         const double rise = (sums[to] - sums[t]) * before - (sums[t + shared] - sums[from]) * after;
-        // A step with few frames on one side, as at a recording's ends, is mostly noise.
-        const float support = shared ? 1 : std::sqrt(float(std::min(before, after)) / float(half));
-        out[n] = float(spec_.slope_gain * rise / (before * after)) * support;
+        const float support = std::sqrt(std::min(std::min(before, after), enough));
+        out[n] = gain * support * float(rise) / (before * after);
       }
     }
   }
 
   const Windows& spec_;
   const Index reach_;
+  std::vector<Part> plan_;  // for each window
   Index origin_ = 0, stride_ = 0;
   Buffer<double> sums_, squares_;
   Buffer<float> counts_;

@@ -4,10 +4,12 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+from adahmm import GaussianMixture
 from adahmm._data.scaling import Standardiser
 from adahmm.events import scoring
 from adahmm.events.scoring import Context, Scorer, Steps, Stretch, Trees, Windows
 from adahmm.events.scoring.evidence import Opinions, Pooling
+from adahmm.events.scoring.offsets import fit_shifts
 from adahmm.events.scoring.readout import Prototypes, Readout
 
 SCALING = Standardiser(np.array([1.0, 0, -1]), np.array([2.0, 1, 0.5]), np.array([1.0, 9, 9]))
@@ -82,6 +84,23 @@ def test_pooling_is_a_weighted_mean_of_log_probabilities(rng, each_build):
     boundary = 1.1 * trust[:, 0] * (np.log((edge + 0.04) / (1.04 - edge)) + 0.7)
     expected = np.c_[scores.transpose(0, 2, 1).reshape(21, 6), boundary, shares * familiar]
     assert_allclose(pooling(opinions, 1), expected, atol=1e-4)
+
+
+def test_shifts_equal_em_by_the_mixtures_own_posteriors(rng, each_build):
+    frames = rng.normal(size=(300, 5)) + 3 * rng.integers(2, size=(300, 5))
+    general = GaussianMixture(9, covariance_type="diag", max_iter=3, tol=0, random_state=0)
+    general.fit(frames)
+    frames[rng.random(frames.shape) < 0.2] = np.nan
+    frames[:40] += 0.5
+    frames[40, :2] = np.nan
+    found = fit_shifts(general, frames, [40, 1, 259], 3)
+    for own, shift in zip(np.split(frames, [40, 41]), found, strict=True):
+        expected = np.zeros(5)
+        for _ in range(3):
+            weights = general.predict_proba(own - expected)[:, :, None] / general.covariances_
+            gaps = np.ma.masked_invalid(own[:, None] - general.means_).reshape(-1, 5)
+            expected = np.ma.average(gaps, 0, weights.reshape(-1, 5)).filled(0)
+        assert_allclose(shift, expected, atol=1e-9)
 
 
 def test_a_step_that_sees_guesses_counts_as_far_as_a_row_was_observed():

@@ -58,7 +58,8 @@ def test_successions_are_the_gradient_of_the_likelihood(rng):
         start, emissions = decoder.stages.frames.ravel() @ moves, np.float64(scores[:, columns])
         return kernels.forward(log(start), log(moves), emissions, log=True).log_likelihood
 
-    expected, before = decoder.smooth([scores], 1)[0].successions[0, 2], likelihood()
+    (found,) = decoder.smooth([scores], 1, draws=False)
+    expected, before = found.successions[0, 2], likelihood()
     decoder.successions[0, 2] *= np.exp(1e-5)
     assert (likelihood() - before) / 1e-5 == pytest.approx(expected, rel=1e-3)
 

@@ -177,6 +177,16 @@ def pool_opinions(
     threads: Threads,
     /,
 ) -> ndarray: ...
+def fit_shifts(
+    frames: ndarray,
+    sizes: list[int],
+    weights: ndarray,
+    means: ndarray,
+    variances: ndarray,
+    n_steps: int,
+    threads: Threads,
+    /,
+) -> ndarray: ...
 def decode_stages(
     scores: list[ndarray],
     stages: tuple[tuple[int, ...], ndarray, ndarray],

@@ -35,32 +35,29 @@ class EventModel:
         is_long = np.array([self._is_long(x) for x in recordings])
         batches = np.diff(ends // self.block).astype(bool) | is_long[1:] | is_long[:-1]
         for indices in np.split(np.arange(len(recordings)), np.flatnonzero(batches) + 1):
-            stretches = self.scorer.survey([recordings[index] for index in indices], n_jobs)
+            batch = [recordings[index] for index in indices]
             if is_long[indices[0]]:
-                blocks = self._in_blocks(stretches[0], n_jobs, with_posteriors)
+                blocks = self._in_blocks(batch[0], n_jobs, with_posteriors)
                 yield from ((int(indices[0]), block) for block in blocks)
                 continue
-            whole = [part.at(np.arange(len(part.recording))) for part in stretches]
-            results = self.decode_stretches(whole, n_jobs, with_posteriors)
+            scores = self.scorer.score_whole(batch, n_jobs)
+            results = self._decode_each(scores, batch, n_jobs, with_posteriors)
             yield from zip(indices.tolist(), results, strict=True)
 
     def decode_stretches(
         self, stretches: list[Stretch], n_jobs: int | None, with_posteriors: bool = True
     ) -> list[Segmentation]:
         """Each unbroken stretch on its own."""
-        scores = self.scorer.score(stretches, n_jobs)
-        results = self.decoder.decode(scores, n_jobs, with_posteriors=with_posteriors)
-        frames = (part.recording[part.frames[0] : part.frames[-1] + 1] for part in stretches)
-        return [
-            self._blanked(r, self._find_gaps(x), 0) for r, x in zip(results, frames, strict=True)
-        ]
+        frames = [part.recording[part.frames[0] : part.frames[-1] + 1] for part in stretches]
+        return self._decode_each(
+            self.scorer.score(stretches, n_jobs), frames, n_jobs, with_posteriors
+        )
 
     def align(
         self, recording: Recording, order: Integers, optional: int | None, n_jobs: int | None
     ) -> tuple[Segmentation, float]:
         """The events of `order`, and how likely their classes are beside the likeliest ones."""
-        (stretch,) = self.scorer.survey([recording], n_jobs)
-        scores = self.scorer.score([stretch.at(np.arange(len(recording)))], n_jobs)
+        scores = self.scorer.score_whole([recording], n_jobs)
         (free,) = self.decoder.posteriors(scores, n_jobs)
         is_calibrated = isinstance(self.decoder, StageDecoder)
         plain, own = (
@@ -80,15 +77,23 @@ class EventModel:
             )
         return result, float(min(ratios.mean(), by_event.mean()))
 
+    def _decode_each(
+        self, scores: list[Any], frames: list[Recording], n_jobs: int | None, with_posteriors: bool
+    ) -> list[Segmentation]:
+        results = self.decoder.decode(scores, n_jobs, with_posteriors=with_posteriors)
+        return [
+            self._blanked(r, self._find_gaps(x), 0) for r, x in zip(results, frames, strict=True)
+        ]
+
     def _is_long(self, recording: Recording) -> bool:
         return isinstance(self.decoder, StageDecoder) and len(recording) > 2 * self.block
 
     def _in_blocks(
-        self, stretch: Stretch, n_jobs: int | None, with_posteriors: bool
+        self, recording: Recording, n_jobs: int | None, with_posteriors: bool
     ) -> Iterator[Segmentation]:
         """Each block is decoded with all that came before, and far enough ahead not to matter."""
-        past, total = NO_PAST, len(stretch.recording)
-        is_gap = self._find_gaps(stretch.recording)
+        (stretch,) = self.scorer.survey([recording], n_jobs)
+        past, total, is_gap = NO_PAST, len(recording), self._find_gaps(recording)
         size = max(self.block, 2 * self.decoder.look_ahead)
         for start in range(0, total, size):
             stop = min(start + size + self.decoder.look_ahead, total)

@@ -13,7 +13,7 @@ from adahmm.events.durations import Durations
 from adahmm.events.excerpts import whole_durations
 from adahmm.events.general_model import adapt_to, has_direction
 from adahmm.events.model import EventModel
-from adahmm.events.scoring import LaggedScores, Scorer, StateScores, Steps, Stretch
+from adahmm.events.scoring import LaggedScores, Scorer, StateScores, Steps
 from adahmm.events.selection import classes_of, count_misfits, loss, missed_share
 from adahmm.events.task import Task
 from adahmm.events.training import Labelled
@@ -133,7 +133,7 @@ def _penalties(task: Task, scores: list[Floats]) -> Floats:
 
 
 def _score(task: Task, model: EventModel, recordings: list[Recording]) -> list[Floats]:
-    return model.scorer.score([Stretch.of(x) for x in recordings], task.n_jobs)
+    return model.scorer.score_whole(recordings, task.n_jobs)
 
 
 def _decode(

@@ -65,7 +65,7 @@ class Smoothing:
     """The kernel's result for one recording."""
 
     posteriors: Singles  # (frames, classes), before `Confidence`
-    successions: Floats  # (classes, classes), expected counts
+    successions: Floats  # (classes, classes), expected counts; None if paths were drawn
     belief: Floats  # (stages, classes), at the last frame
     spans: Spans  # the first starts before 0 if it was already going on
 

@@ -8,7 +8,7 @@ import numpy as np
 from adahmm import core
 from adahmm._data.spread import even_positions
 from adahmm._support.resources import kernel_threads
-from adahmm._support.types import Floats, Recording, Singles
+from adahmm._support.types import Floats, Integers, Recording, Singles
 from adahmm.events.scoring.frame_models import place_of
 from adahmm.events.scoring.offsets import Offsets
 from adahmm.events.scoring.readout import Prototypes, Readout
@@ -111,9 +111,16 @@ class Places:
         table = np.tile(self.weight * np.log(self.ratios), N_PHASES).astype(np.float32)
         scores[:, : table.shape[1]] += table[place_of(positions, len(table))]
 
-    def agreement(self, scores: Singles, positions: Floats) -> float:
-        ratios = self.ratios[place_of(positions, len(self.ratios))]
-        return float(agreements(scores[:, -ratios.shape[1] :], ratios).mean())
+    def sample(self, length: int) -> Integers:
+        """The frames of a recording that `hold` is to be given."""
+        return even_positions(length, self.n_frames)
+
+    def hold(self, scores: Singles, length: int) -> bool:
+        """Whether a recording follows the plan, by the scores of its `sample`."""
+        ratios = self.ratios[place_of((self.sample(length) + 0.5) / length, len(self.ratios))]
+        return bool(
+            agreements(scores[:, -ratios.shape[1] :], ratios).mean() >= self.least_agreement
+        )
 
 
 def agreements(shares: Singles, ratios: Floats | Singles) -> Floats:
@@ -146,33 +153,48 @@ class Evidence:
         return 1 if self.offsets is None else self.offsets.n_frames
 
     def survey(self, recordings: list[Recording], n_jobs: int | None) -> list[Stretch]:
-        stretches = [Stretch(x, np.arange(0), len(x)) for x in recordings]
-        if self.offsets is not None:
-            offsets = self.offsets(recordings, [len(x) for x in recordings])
-            stretches = [replace(s, offset=o) for s, o in zip(stretches, offsets, strict=True)]
+        stretches = self._with_offsets(recordings, n_jobs)
         if (places := self.places) is None:
             return stretches
-        samples = [s.at(even_positions(len(s.recording), places.n_frames)) for s in stretches]
-        agreements = [
-            places.agreement(scores, sample.positions)  # type: ignore[arg-type]
-            for scores, sample in zip(self.score(samples, n_jobs), samples, strict=True)
-        ]
+        samples = [part.at(places.sample(len(part.recording))) for part in stretches]
         return [
-            part if agreement >= places.least_agreement else replace(part, length=None)
-            for part, agreement in zip(stretches, agreements, strict=True)
+            part if places.hold(scores, len(part.recording)) else replace(part, length=None)
+            for part, scores in zip(stretches, self.score(samples, n_jobs), strict=True)
         ]
 
     def offset_of(self, sample: Recording, n_frames: int) -> Floats | None:
         return None if self.offsets is None else self.offsets([sample], [n_frames])[0]
 
     def score(self, stretches: list[Stretch], n_jobs: int | None) -> list[Singles]:
+        return self._score(stretches, n_jobs, is_surveyed=True)
+
+    def score_whole(self, recordings: list[Recording], n_jobs: int | None) -> list[Singles]:
+        stretches = self._with_offsets(recordings, n_jobs)
+        whole = [part.at(np.arange(len(part.recording))) for part in stretches]
+        return self._score(whole, n_jobs, is_surveyed=False)
+
+    def _with_offsets(self, recordings: list[Recording], n_jobs: int | None) -> list[Stretch]:
+        lengths = [len(x) for x in recordings]
+        offsets = None if self.offsets is None else self.offsets(recordings, lengths, n_jobs)
+        return [
+            Stretch(x, np.arange(0), len(x), None if offsets is None else offsets[index])
+            for index, x in enumerate(recordings)
+        ]
+
+    def _score(
+        self, stretches: list[Stretch], n_jobs: int | None, is_surveyed: bool
+    ) -> list[Singles]:
+        """Stretches that are not surveyed are whole, so their scores show if the places hold."""
         thinned = [part.thinned(self.stride) for part in stretches]
         scored = [part for part, _ in thinned]
         opinions = opinions_of(self.readout, self.prototypes, self.others, scored, n_jobs)
         scores = by_stretch(self.pooling(opinions, n_jobs), scored)
         for matrix, part in zip(scores, scored, strict=True):
-            if self.places is not None and (positions := part.positions) is not None:
-                self.places.add_to(matrix, positions)
+            if (places := self.places) is None or (positions := part.positions) is None:
+                continue
+            length = len(part.recording)
+            if is_surveyed or places.hold(matrix[places.sample(length) // self.stride], length):
+                places.add_to(matrix, positions)
         if self.stride == 1:
             return scores
         return [

@@ -4,8 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from adahmm import core
 from adahmm._data.scaling import Standardiser
 from adahmm._data.spread import even_positions
+from adahmm._support.resources import kernel_threads
 from adahmm._support.types import Floats, Recording
 from adahmm.models import GaussianMixture
 from adahmm.storage import stored
@@ -29,27 +31,23 @@ class Offsets:
     n_frames: int  # that are looked at in each recording
     n_steps: int
 
-    def __call__(self, recordings: list[Recording], lengths: list[int]) -> Floats:
+    def __call__(
+        self, recordings: list[Recording], lengths: list[int], n_jobs: int | None = 1
+    ) -> Floats:
         """(recordings, features) offsets. Each recording may be a sample of `lengths` frames."""
         samples = [x[even_positions(len(x), self.n_frames)] for x in recordings]
         sizes = [len(sample) for sample in samples]
         frames = self.scaling(np.concatenate(samples))
-        shifts = fit_shifts(self.general, frames, sizes, self.n_steps)
+        shifts = fit_shifts(self.general, frames, sizes, self.n_steps, n_jobs)
         belief = np.divide(lengths, np.add(lengths, self.doubt))[:, None]
         return (
             belief * self.strength * shifts.clip(-self.largest, self.largest) * self.scaling.scale
         )
 
 
-def fit_shifts(general: GaussianMixture, frames: Floats, sizes: list[int], n_steps: int) -> Floats:
+def fit_shifts(
+    general: GaussianMixture, frames: Floats, sizes: list[int], n_steps: int, n_jobs: int | None = 1
+) -> Floats:
     """EM for one shift of each run of `sizes` frames."""
-    firsts, is_seen = np.cumsum([0, *sizes[:-1]]), frames == frames
-    precisions = 1 / general.covariances_
-    terms = np.hstack([precisions, precisions * general.means_])
-    seen, shifts = np.where(is_seen, frames, 0), np.zeros((len(sizes), frames.shape[1]))
-    for _ in range(n_steps):
-        shares = general.predict_proba(frames - shifts.repeat(sizes, axis=0))
-        weights, pulls = np.hsplit(np.einsum("ng,gd->nd", shares, terms), 2)
-        residuals = np.add.reduceat((weights * seen - pulls) * is_seen, firsts)
-        shifts = residuals / np.maximum(np.add.reduceat(weights * is_seen, firsts), 1e-300)
-    return shifts
+    mixture = general.weights_, general.means_, general.covariances_
+    return core.native.fit_shifts(frames, sizes, *mixture, n_steps, kernel_threads(n_jobs))

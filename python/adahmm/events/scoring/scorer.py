@@ -45,3 +45,7 @@ class Scorer:
         known = [found for part in stretches if (found := part.positions) is not None]
         positions = np.concatenate(known) if len(known) == len(stretches) else None
         return by_stretch(in_blocks(self.step, rows, Context(n_jobs, positions)), stretches)
+
+    def score_whole(self, recordings: list[Recording], n_jobs: int | None) -> list[Floats]:
+        """`survey`, and then `score` for every frame."""
+        return self.score([Stretch.of(x) for x in recordings], n_jobs)

@@ -1,5 +1,7 @@
 """The parts of a scorer, against slow and direct calculations."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -8,9 +10,10 @@ from adahmm import GaussianMixture
 from adahmm._data.scaling import Standardiser
 from adahmm.events import scoring
 from adahmm.events.scoring import Context, Scorer, Steps, Stretch, Trees, Windows
-from adahmm.events.scoring.evidence import Opinions, Pooling
+from adahmm.events.scoring.evidence import Opinions, Places, Pooling
 from adahmm.events.scoring.offsets import fit_shifts
 from adahmm.events.scoring.readout import Prototypes, Readout
+from events import toy
 
 SCALING = Standardiser(np.array([1.0, 0, -1]), np.array([2.0, 1, 0.5]), np.array([1.0, 9, 9]))
 SUMMARIES = (("mean", 0), ("mean", 2), ("slope", 3), ("spread", 4), ("step", 2), ("change", 2))
@@ -120,3 +123,15 @@ def test_each_row_keeps_its_place_across_recordings_and_blocks(rng):
     found = scorer.score([Stretch.of(x) for x in recordings], 1)
     for scores, x in zip(found, recordings, strict=True):
         assert_allclose(scores[:, 0], x[:, 0] + np.repeat([0, 100], len(x) // 2))
+
+
+@pytest.mark.parametrize("stride", [1, 4])
+def test_whole_recordings_get_the_scores_of_a_survey(stride):
+    x = toy.render("abc", [150, 150, 151], np.random.default_rng(0))[0]
+    places = Places(np.eye(3) * 2.7 + 0.1, 0.5, 0.0, 32)
+    scorer = toy.fit("auto", toy.X, toy.FEW).model_.scorer
+    scorer, recordings = replace(scorer, places=places, stride=stride), [x, np.roll(x, 150, axis=0)]
+    surveyed = scorer.survey(recordings, 1)
+    assert [part.length for part in surveyed] == [len(x), None]
+    expected = scorer.score([part.at(np.arange(len(x))) for part in surveyed], 1)
+    assert np.array_equal(scorer.score_whole(recordings, 1), expected)

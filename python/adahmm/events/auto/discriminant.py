@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
-from adahmm._support.types import Floats, Integers, Singles
+from adahmm._support.types import Booleans, Floats, Integers, Singles
 from adahmm.events.auto.options import Options
 from adahmm.events.means import observed_mean
 from adahmm.events.scoring.evidence import N_PHASES
@@ -24,7 +24,7 @@ class Discriminant:
         self._centre = observed_mean(general, axis=1).astype(np.float32)[:, None]
         self._n_classes, self._options = n_classes, options
         self._diagonal = (options.diagonal_share + ridge).astype(np.float32)
-        rows = self._centred(general)
+        rows, _ = self._centred(general)
         firsts, counts = np.unique(recordings, return_index=True, return_counts=True)[1:]
         means = np.add.reduceat(rows, firsts, axis=1) / np.sqrt(counts, dtype=np.float32)
         between = np.float32(np.sqrt(options.recording_share / max(options.general_share, 1e-9)))
@@ -35,20 +35,22 @@ class Discriminant:
         self, columns: Singles, labels: Integers, weights: Singles, subsets: list[Integers]
     ) -> list[tuple[Singles, Singles, Singles]]:
         """(weights, absent, bias) for each subset of the rows, and last for all of them."""
-        rows, size = self._centred(columns).T, self._n_classes * N_PHASES
-        roots = np.sqrt(weights)[:, None]
-        members = np.eye(size, dtype=np.float32)[labels] * roots
+        centred, is_missing = self._centred(columns)
+        roots = np.sqrt(weights)
+        members = np.eye(self._n_classes * N_PHASES, dtype=np.float32)[labels] * roots[:, None]
+        centred *= roots
         # Missing values take their class's mean, and so add no spread.
-        if (is_missing := np.isnan(columns).T).any():
-            seen = members.T @ (~is_missing * roots)
-            rows += is_missing * (members.T @ (rows * roots) / seen.clip(1e-12))[labels]
-        rows *= roots
+        if (has_gap := is_missing.any(axis=0)).any():
+            gaps, own_roots = is_missing[:, has_gap], roots[has_gap]
+            seen = (roots * ~has_gap) @ members + (~gaps * own_roots) @ members[has_gap]
+            means = centred @ members / seen.clip(1e-12)
+            centred[:, has_gap] += gaps * own_roots * means[:, labels[has_gap]]
 
         def sums(chosen: Integers) -> list[Singles]:
-            own, marks = rows[chosen], members[chosen]
-            return [own.T @ own, marks.T @ own, np.sum(marks**2, axis=0)]
+            own, marks = centred.take(chosen, axis=1), members[chosen]
+            return [own @ own.T, marks.T @ own.T, np.sum(marks**2, axis=0)]
 
-        everything = np.arange(len(rows))
+        everything = np.arange(len(labels))
         hidden = [np.setdiff1d(everything, subset, assume_unique=True) for subset in subsets]
         parts = [
             sums(chosen) for chosen in (*hidden, np.setdiff1d(everything, np.concatenate(hidden)))
@@ -59,10 +61,12 @@ class Discriminant:
         ]
         return [self._solve(*statistics) for statistics in (*rests, totals)]
 
-    def _centred(self, columns: Singles) -> Singles:
+    def _centred(self, columns: Singles) -> tuple[Singles, Booleans]:
+        """With zeros for the missing values; and where those were."""
         centred = columns - self._centre
-        centred[centred != centred] = 0
-        return centred
+        is_missing = np.isnan(centred)
+        np.copyto(centred, 0, where=is_missing)
+        return centred, is_missing
 
     def _solve(
         self, squares: Singles, sums: Singles, counts: Singles

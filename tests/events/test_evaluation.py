@@ -34,7 +34,7 @@ def test_the_intervals_hold_the_result_on_new_recordings(noisy, method):
         (evaluation.frame_accuracy, metrics.frame_accuracy),
         (evaluation.event_f1, metrics.event_f1),
     ):
-        assert low < measure(truth, found) < high and low < estimate < high < low + 0.45
+        assert low < measure(truth, found) < high and low < estimate < high < low + 0.5
     assert evaluation.by_class.labels.to_dict() == dict.fromkeys("abc", 12)
     assert evaluation.confusions.to_numpy().trace() == pytest.approx(evaluation.frame_accuracy[0])
     assert f"{evaluation.event_f1.low:.0%}" in str(evaluation)

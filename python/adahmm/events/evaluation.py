@@ -30,7 +30,9 @@ _N_FOLDS = 4
 _N_DRAWS = 2000
 _SURVEY_EVENTS = 150  # that each fold's model decodes, to see how common the classes are
 _MOST_EVENTS = 2000  # that are judged; more would hardly narrow an interval
-_NEW_RECORDINGS = 0.045  # radians by which a handful of new recordings differs from all of them
+# Errors are angles, in which a fraction's doubt does not depend on its size.
+_NEW_RECORDINGS = 0.06  # by which a handful of new recordings differs from all of them
+_CONFIDENCE_ERROR = 0.08  # of the mean calibrated confidence, as a guess at the accuracy
 _ENOUGH_LABELS = 5
 _ENOUGH_F1 = 0.7
 
@@ -94,8 +96,7 @@ def evaluate(
     labels hidden in turn; each class then counts as much as the unlabelled data shows it to occur.
     """
     run = _CrossValidation(recognizer, X, y, complete, lengths)
-    outcomes, units, shares, unjudged = run.outcomes()
-    return _summarise(run, outcomes, units, shares, unjudged)
+    return _summarise(run, *run.outcomes())
 
 
 class _CrossValidation:
@@ -122,6 +123,9 @@ class _CrossValidation:
         )
         self._timeline = Timeline.of(training.recordings, Standardiser.of(recordings))
         self.events = self._timeline.table(spans)
+        frames = np.bincount(self.events[:, 2], lengths_of(self.events), len(self.classes))
+        self.labelled = frames / lengths_of(self._timeline.bounds).sum()
+        self.is_calibrated = False  # until a copy is fitted
         self._owners = self._timeline.recording_of(self.events[:, 0])
         self.held_out = "recordings" if len(np.unique(self._owners)) >= 3 else "events"
         self._folds, self._is_hidden = deal_folds(self._owners, self.events[:, 2], _N_FOLDS)
@@ -132,7 +136,8 @@ class _CrossValidation:
             )
 
     def outcomes(self) -> tuple[Outcomes, Integers, Floats, Floats]:
-        """The held-out events' outcomes and units, and each class's share and mean confidence."""
+        """The held-out events' outcomes and units, each class's share, and the (true, predicted)
+        confusions that the copies' confidences imply."""
         size = len(self.classes)
         is_judged = self._is_hidden & (
             self.rng.random(len(self.events)) * self._is_hidden.sum() < _MOST_EVENTS
@@ -141,6 +146,7 @@ class _CrossValidation:
         for fold in np.unique(self._folds[is_judged]):
             is_hidden = self._is_hidden & (self._folds == fold)
             fitted = self._fit(self.events[~is_hidden])
+            self.is_calibrated = fitted.settings_["method"] == "auto"
             hidden = self.events[is_hidden & is_judged]
             scale = max(fitted.settings_.get("event_length", 0), np.median(lengths_of(self.events)))
             n_frames = int(_SURVEY_EVENTS * scale)
@@ -156,13 +162,10 @@ class _CrossValidation:
             raise ValueError("y has too few labels to hold any out: X is missing where they lie")
         rows = np.concatenate([rows for rows, _ in parts])
         fields = zip(*(vars(outcomes).values() for _, outcomes in parts), strict=True)
-        labelled = np.bincount(self.events[:, 2], lengths_of(self.events), size)
-        labelled = labelled / lengths_of(self._timeline.bounds).sum()
         outcomes = Outcomes(*map(np.concatenate, fields))
-        shares = labelled + (1 - labelled.sum()) * beliefs.sum(axis=1) / beliefs.sum()
+        shares = self.labelled + (1 - self.labelled.sum()) * beliefs.sum(axis=1) / beliefs.sum()
         units = self._owners[rows] if self.held_out == "recordings" else self._folds[rows]
-        sureness = beliefs.diagonal() / beliefs.sum(axis=0).clip(1e-12)
-        return outcomes, units, shares, sureness
+        return outcomes, units, shares, beliefs / beliefs.sum()
 
     def _fit(self, events: Spans) -> EventRecognizer:
         owners = self._timeline.recording_of(events[:, 0])
@@ -205,12 +208,13 @@ class _CrossValidation:
 
 
 def _summarise(
-    run: _CrossValidation, outcomes: Outcomes, units: Integers, shares: Floats, sureness: Floats
+    run: _CrossValidation, outcomes: Outcomes, units: Integers, shares: Floats, beliefs: Floats
 ) -> Evaluation:
     rng, size = run.rng, len(shares)
     counts = np.bincount(outcomes.codes, minlength=size)
     # A class with nothing to hold out is judged, unsurely, by the recogniser's confidence.
     unjudged = shares * (counts == 0)
+    sureness = beliefs.diagonal() / beliefs.sum(axis=0).clip(1e-12)
     weights = outcomes.weights(shares)
 
     # Recordings and their events are resampled, and how common each class is has its own doubt.
@@ -225,12 +229,23 @@ def _summarise(
             guesses * unjudged, axis=-1
         )
 
-    sizes = len(outcomes.codes), int(units.max()) + 1
-    frames = _interval(accuracy(weights, sureness), accuracy(drawn, guesses), *sizes)
+    n_events, n_units = len(outcomes.codes), int(units.max()) + 1
+    held_out = float(accuracy(weights, sureness))
+    variance = _variance(accuracy(drawn, guesses), n_events)
+    # The confidences speak for all the recordings, and the labels for a few. Each counts by its
+    # precision, and the confidences lose theirs as far as the labels contradict them.
+    gap = _angle(beliefs.trace()) - _angle(held_out)
+    trust = variance / (variance + max(_CONFIDENCE_ERROR**2, gap**2 / 2 - variance))
+    trust *= run.is_calibrated * (1 - run.labelled.sum())
+    blended = held_out + trust * (beliefs.trace() - held_out)
+    frames = _interval(blended, (1 - trust) * variance, n_units)
     f1 = _interval(
-        outcomes.event_f1(weights, run.background), outcomes.event_f1(drawn, run.background), *sizes
+        float(outcomes.event_f1(weights, run.background)),
+        _variance(outcomes.event_f1(drawn, run.background), n_events),
+        n_units,
     )
-    by_class, confusions = _tables(run, outcomes, weights * (1 - unjudged.sum()), shares)
+    weights = weights * (1 - unjudged.sum()) * (1 - trust)
+    by_class, confusions = _tables(run, outcomes, weights, shares, trust * beliefs)
     is_weak = (
         (by_class.labels < _ENOUGH_LABELS)
         | ~(by_class.frame_f1 >= _ENOUGH_F1)
@@ -242,25 +257,30 @@ def _summarise(
     return Evaluation(frames, f1, by_class, confusions, needy, run.held_out)
 
 
-def _interval(estimate: Floats, draws: Floats, n_events: int, n_units: int) -> Estimate:
-    """Worked out in angles, in which a fraction's doubt does not depend on its size."""
-    estimate = np.clip(estimate, 0, 1)
-    angle = np.arcsin(np.sqrt(estimate))
+def _angle(fraction: Any) -> Any:
+    return np.arcsin(np.sqrt(np.clip(fraction, 0, 1)))
+
+
+def _variance(draws: Floats, n_events: int) -> float:
     # Resampling cannot show a mistake that never happened, so the count of events sets a floor.
-    variance = max(np.arcsin(np.sqrt(draws.clip(0, 1))).var(), 1 / (4 * n_events))
+    return float(max(_angle(draws).var(), 1 / (4 * n_events)))
+
+
+def _interval(estimate: float, variance: float, n_units: int) -> Estimate:
+    estimate, angle = min(max(estimate, 0), 1), _angle(estimate)
     reach = stdtrit(max(n_units, 5), 0.95) * np.sqrt(variance + _NEW_RECORDINGS**2)
     low, high = np.sin(np.clip([angle - reach, angle + reach], 0, np.pi / 2)) ** 2
     return Estimate(float(estimate), float(min(low, estimate)), float(max(high, estimate)))
 
 
 def _tables(
-    run: _CrossValidation, outcomes: Outcomes, weights: Floats, shares: Floats
+    run: _CrossValidation, outcomes: Outcomes, weights: Floats, shares: Floats, implied: Floats
 ) -> tuple["DataFrame", "DataFrame"]:
     import pandas as pd
 
     size = len(shares)
     members = np.eye(size)[outcomes.codes] * weights[:, None]
-    frames = np.einsum("nk,nj->kj", members, outcomes.frames)
+    frames = np.einsum("nk,nj->kj", members, outcomes.frames) + implied
     hits = np.einsum("nk,n->k", members, outcomes.is_hit)
     n_found = np.maximum(np.einsum("n,nk->k", weights, outcomes.hosted), hits)
     index = pd.Index(run.classes, name="label", tupleize_cols=False)
@@ -272,7 +292,7 @@ def _tables(
         "event": (hits, members.sum(axis=0), n_found),
     }
     for unit, (right, n_true, n_predicted) in totals.items():
-        is_known = (n_true > 0) & ((unit == "frame") | (np.arange(size) != run.background))
+        is_known = members.any(axis=0) & ((unit == "frame") | (np.arange(size) != run.background))
         right = np.where(is_known, right, np.nan)
         with np.errstate(invalid="ignore", divide="ignore"):
             table[f"{unit}_precision"], table[f"{unit}_recall"] = (

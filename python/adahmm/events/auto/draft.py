@@ -13,7 +13,7 @@ from adahmm.events.scoring.evidence import N_PHASES, Opinions, Pooling
 from adahmm.events.task import Task
 from adahmm.events.timeline import Grid
 
-UNCALIBRATED = Confidence(posterior_power=0.38, share_power=0.7, floor=0.05)
+UNCALIBRATED = Confidence(posterior_power=0.28, share_power=0.7, floor=0.02)
 
 
 @dataclass(frozen=True)

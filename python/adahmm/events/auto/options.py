@@ -71,8 +71,7 @@ class Options:
     least_probability: float = 0.05
 
     # Decoding.
-    confidence_firmness: float = 4.0  # nats that hold the calibration to its usual powers
-    confidence_caution: float = 0.9  # times those powers, since tuning saw the same events
+    confidence_firmness: float = 10.0  # nats that hold the calibration to its usual powers
     scores_per_event: int = 64  # beyond which neighbouring frames share their scores
     longest_stride: int = 8  # frames that may share their scores, where events are long
     n_draws: int = 12

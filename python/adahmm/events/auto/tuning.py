@@ -67,7 +67,7 @@ class Trial:
             )
 
         best = minimize(cost, usual, jac=True, method="L-BFGS-B", bounds=[(-5, 2)] * 2, tol=1e-4).x
-        first, second = (draft.options.confidence_caution * np.exp(best)).tolist()
+        first, second = np.exp(best).tolist()
         return Confidence(first, second, UNCALIBRATED.floor)
 
 

@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.optimize import minimize
 from scipy.special import log_softmax
 
 from adahmm._support.types import Floats, Spans
@@ -47,28 +46,26 @@ class Trial:
         """The powers under which the held-out frames' classes are likeliest."""
         if not self.is_honest:
             return UNCALIBRATED
-        kept = slice(None, None, -(-len(self._rows) // 3000))
+        kept = slice(None, None, -(-len(self._rows) // 1000))
         rows, codes, weights = self._rows[kept], self._codes[kept], self._row_weights[kept]
         posteriors = np.concatenate([part.posteriors for part in draft.smooth(self.sample, False)])
-        terms = np.array(
-            UNCALIBRATED.terms(posteriors[rows], draft.scores(self.sample)[rows]), float
-        )
-        usual = np.log([UNCALIBRATED.posterior_power, UNCALIBRATED.share_power])
-        weights, each = weights / weights.sum() * self.n_events, np.arange(len(rows))
-
-        firmness = draft.options.confidence_firmness
-
-        def cost(logs: Floats) -> tuple[float, Floats]:
-            found = log_softmax(np.einsum("t,tnk->nk", np.exp(logs), terms), axis=1)
-            gaps = np.einsum("nk,tnk->tn", np.exp(found), terms) - terms[:, each, codes]
-            value = firmness * np.sum((logs - usual) ** 2) - np.sum(weights * found[each, codes])
-            return value, np.exp(logs) * np.sum(gaps * weights, axis=1) + 2 * firmness * (
-                logs - usual
+        logits = sum(
+            power * term
+            for power, term in zip(
+                (UNCALIBRATED.posterior_power, UNCALIBRATED.share_power),
+                UNCALIBRATED.terms(posteriors[rows], draft.scores(self.sample)[rows]),
+                strict=True,
             )
-
-        best = minimize(cost, usual, jac=True, method="L-BFGS-B", bounds=[(-5, 2)] * 2, tol=1e-4).x
-        first, second = np.exp(best).tolist()
-        return Confidence(first, second, UNCALIBRATED.floor)
+        )
+        factors = np.exp(logs := np.linspace(-2, 1, 31, dtype=np.float32))
+        own = log_softmax(factors[:, None, None] * logits, axis=2)[:, np.arange(len(rows)), codes]
+        fits = self.n_events * np.average(own, axis=1, weights=weights)
+        best = float(factors[np.argmax(fits - draft.options.confidence_firmness * logs**2)])
+        return replace(
+            UNCALIBRATED,
+            posterior_power=best * UNCALIBRATED.posterior_power,
+            share_power=best * UNCALIBRATED.share_power,
+        )
 
 
 def tune(draft: Draft, trial: Trial, survey: Sample) -> Draft:

@@ -19,7 +19,7 @@ def complete(shop: Workshop, events: Spans, worth: float | None) -> tuple[Spans,
 
     `worth` is None if `events` are whole, and else the nats that each labelled frame is worth.
     Pieces grow into the decoded events that hold them, and the background is what no class claims.
-    Models that never saw a piece decode it, or they would only repeat their guess.
+    Models that never saw a guess at the background decode it, or they would only repeat it.
     """
     task, timeline, rng = shop.task, shop.timeline, shop.rng
     code = UNKNOWN if task.background is None else task.background
@@ -53,11 +53,15 @@ def complete(shop: Workshop, events: Spans, worth: float | None) -> tuple[Spans,
         ]
         grid = Grid(merged(np.concatenate(regions)), step)
         hints = pieces.hints(shop.labels, task.n_classes, grid, worth)
-        sample = Sample(grid, draft.models.held_out(grid.positions))
         if seeks_background:
+            sample = Sample(grid, draft.models.held_out(grid.positions))
             shares = draft.scores(sample)[:, -task.n_classes :]
             changes = background.corrections(shares, grid.positions, given, code, options)
             hints += changes * draft.pooling(step).class_weights
+        else:
+            sample = Sample(
+                grid, draft.models.models.opinions(timeline, grid.positions, task.n_jobs)
+            )
         found = draft.events_in(replace(sample, hints=hints))
         if (
             worth is None

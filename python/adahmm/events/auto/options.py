@@ -53,13 +53,12 @@ class Options:
     prior_events: float = 4.0  # that the expected and the pooled deviations count as
     stray_share: float = 0.03  # of events with a length unlike any that was labelled
 
-    # Pooling. The first value of each tuple is kept unless held-out events clearly prefer another.
+    # Pooling. The first value of each tuple is kept unless validation events clearly prefer another.
     observations: tuple[float, ...] = (12.0, 5.0, 24.0, 1.5)  # that a typical event counts as
     boundary_weight: tuple[float, ...] = (1.4, 0.6, 2.4)
     boundary_credit: float = 0.6  # nats, for a boundary at a frame from anywhere
     place_weight: tuple[float, ...] = (6.0, 12.0, 0.0)
-    # Over the root of the number of events: held out, which weaker models judge, or for validation.
-    least_gain: tuple[float, float] = (0.6, 0.15)
+    least_gain: float = 0.15  # over the root of the number of validation events
     most_frame_error: float = 0.08  # for frames to be believed one by one
     # Of how common a class is, in every frame: as decoded, and as counted in many labels in a row.
     share_powers: tuple[float, float] = (0.1, 0.5)
@@ -91,7 +90,7 @@ class Options:
     completion_rounds: int = 2  # of growing labels into events, or of finding the background
     clearest_share: float = 0.05  # of a class's held-out frames, that no background resembles
     leak_trust: float = 0.5  # in the overlap that those show, which is an upper bound
-    sure_share: float = 0.5  # of an event around a point, that the first round learns from
+    sure_share: float = 0.15  # of an event around a point, that the first round learns from
     least_edge: float = 0.45  # labels whose edges show less of a change of class are pieces
 
     # The adapted HMMs that are pooled in if the user gives any of their arguments.

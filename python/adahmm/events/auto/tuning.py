@@ -84,11 +84,13 @@ def tune(draft: Draft, trial: Trial, survey: Sample) -> Draft:
 
 
 def _choose(draft: Draft, trial: Trial, choices: dict[str, tuple[float, ...]]) -> Draft:
-    """Moves each number in turn, but only for a gain that chance would seldom give."""
-    if not trial.is_honest or not choices:
+    """Moves each number in turn, but only for a gain that chance would seldom give.
+
+    That takes validation data: among held-out labels alone, such a gain is almost never found.
+    """
+    if draft.task.validation is None or not choices:
         return draft
-    least_gain = draft.options.least_gain[draft.task.validation is not None]
-    best, margin = trial.merit(draft), least_gain / np.sqrt(trial.n_events)
+    best, margin = trial.merit(draft), draft.options.least_gain / np.sqrt(trial.n_events)
     for name, values in choices.items():
         if best + margin >= 1:
             break

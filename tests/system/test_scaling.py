@@ -1,6 +1,7 @@
 """Data on disk, data that keeps arriving and data on Dask workers give the in-memory results."""
 
 import pickle
+import time
 import tracemalloc
 
 import numpy as np
@@ -237,6 +238,25 @@ def test_a_fit_after_a_failure_reads_the_files_again(fault, bags, client, tmp_pa
         np.save(path, values)
     assert_allclose(GaussianHMM(1).fit(bag).means_, X.mean())
     assert kept.tb is not None
+
+
+@pytest.mark.parametrize("is_joined", [False, True])
+def test_a_read_in_progress_at_a_failure_is_not_reused(is_joined, bags, client, tmp_path):
+    def load(path):
+        text = path.read_text()
+        time.sleep({"1": 0.5, "broken": 0.1}.get(text, 0))
+        return np.full(3, float(text))
+
+    paths = [tmp_path / "slow", tmp_path / "bad"]
+    for path, text in zip(paths, ["1", "broken"], strict=True):
+        path.write_text(text)
+    bag = bags.from_sequence(paths, npartitions=2).map(load)
+    bag = bag.repartition(1) if is_joined else bag
+    with pytest.raises(ValueError, match="broken"):
+        GaussianHMM(1).fit(bag)
+    for path, text in zip(paths, ["10", "20"], strict=True):
+        path.write_text(text)
+    assert_allclose(GaussianHMM(1).fit(bag).means_, 15)
 
 
 def test_a_bag_that_the_user_persisted_is_not_read_again(bags, client, tmp_path):

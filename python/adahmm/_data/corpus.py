@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import uuid
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
@@ -177,6 +178,24 @@ def _task(function: Callable[..., Any]) -> Any:
     return require("dask", "dask").delayed(function, pure=False)
 
 
+def _fresh_partitions(bag: Any) -> list[Any]:
+    """The bag's partitions, with new keys for all but what the user has persisted.
+
+    A read that an earlier call gave up may still be running. Under the same key, Dask would take
+    its result or error for this call's. Dask's own `clone` breaks bags made by `from_delayed`.
+    """
+    from dask.base import clone_key
+    from dask.delayed import Delayed
+    from dask.highlevelgraph import HighLevelGraph
+
+    partitions, name = bag.to_delayed(), uuid.uuid4().hex
+    tasks = dict(partitions[0].dask) if partitions else {}
+    keys = {key: clone_key(key, name) for key in tasks}
+    renamed = {keys[key]: task.substitute(keys, key=keys[key]) for key, task in tasks.items()}
+    graph = HighLevelGraph.from_collections(name, renamed)
+    return [Delayed(keys.get(old.key, old.key), graph, layer=name) for old in partitions]
+
+
 def _read_partition(items: Iterable[Any], integers: bool) -> Sequences | None:
     items = list(items)
     return from_items(items, "X (within one partition)", integers) if items else None
@@ -201,11 +220,11 @@ class DaskCorpus(PartedCorpus):
     def __init__(self, bag: Any, integers: bool) -> None:
         dask = require("dask", "dask")
         read = _task(_read_partition)
-        parts = dask.persist(*[read(partition, integers) for partition in bag.to_delayed()])
+        parts = dask.persist(*[read(partition, integers) for partition in _fresh_partitions(bag)])
         try:
             summaries = dask.compute(*map(_task(_summarise), parts))
         except BaseException:
-            # While a kept traceback held these, Dask would remember the bag's own failed tasks.
+            # While a kept traceback held these, the workers would go on reading.
             for held in (value for part in parts for value in part.dask.values()):
                 if hasattr(held, "release"):  # A future, if there is a client.
                     held.release()

@@ -42,7 +42,7 @@ def test_the_api_reference_is_current():
 def test_the_readme_goes_from_the_example_folder_to_label_files(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     example, run = re.findall(r"^\.venv/bin/adahmm ([^#\n]*)", README.read_text("utf-8"), re.M)
-    assert CliRunner().invoke(main, example).exit_code == 0
+    assert f"adahmm {run}\n" in CliRunner().invoke(main, example).stdout
     assert CliRunner().invoke(main, run + " --no-evaluate").exit_code == 0
     run_blocks(README)
     truth = make_songs(random_state=0)[1][3:]

@@ -147,9 +147,7 @@ def example(folder: Path) -> None:
 
         make_example_folder(folder)
     click.echo("Made eight simulated songs, three of them labelled. Now try:")
-    click.echo(
-        f"  adahmm run {shlex.quote(str(folder))} --background silence --complete --out results"
-    )
+    click.echo(f"  adahmm run {shlex.quote(str(folder))} --background silence --out results")
 
 
 def _report(results: object, out: Path, quiet: bool) -> None:

@@ -24,7 +24,7 @@ def test_the_stored_names_are_the_pinned_ones():
     adahmm.load(SAVED / "quantizer.adahmm")  # This imports all that `load` knows of.
     pinned = json.loads((SAVED / "names.json").read_text())
     declared = {kind: sorted(fields) for kind, fields in kinds.declared().items()}
-    assert declared == pinned, "users' files hold these names: see docs/saving.md"
+    assert declared == pinned, "users' files hold these names: see docs/contributing.md"
 
 
 def test_a_class_and_its_attributes_can_be_renamed(own_kinds, tmp_path):

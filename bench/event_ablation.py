@@ -27,7 +27,7 @@ STAGES = {
     "Order and shares from unlabelled data": ("10 events", {"order_rounds": 0}),
     "Places": ("10 events", {"least_plan": np.inf}),
     "Consensus of drawn paths, against one draw": ("10 events", {"n_draws": 1, "least_chance": -1}),
-    "Choosing weights on held-out events": ("10 events", {"least_gain": (np.inf, np.inf)}),
+    "Shares counted in labels that touch": ("stretches", {"fair_events": np.inf}),
     "Growing points into events": ("points", {"completion_rounds": 0}),
     "Finding the background": ("background", {"completion_rounds": 0}),
 }
@@ -43,7 +43,7 @@ def scores(folder, labelling, seeds, **options):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True, help="see docs/corpora.md")
-    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--seeds", type=int, default=6)
     options = parser.parse_args()
     seeds, whole = tuple(range(options.seeds)), {}
     rows = ["| Stage | Labelling | Points of event F1 | Most on one corpus |", "|---|---|---|---|"]

@@ -26,7 +26,7 @@ TITLES = (
     "Width of that interval, points",
     "Time of `evaluate`, in fits",
 )
-ROUNDS = 2
+ROUNDS = 4
 
 
 def one_run(X, labels, new, truth, seed):
@@ -67,22 +67,33 @@ def trust_table(folder, split):
 
 
 def reveal(labels, truth, frame):
-    """Label the true event that holds `frame`, as a person would who was sent there."""
+    """Label the true event that holds `frame`, as a person would who was sent there.
+
+    Returns whether that made a new label.
+    """
+    is_new = labels[frame] != truth[frame]
     edges = np.flatnonzero(np.diff(truth, prepend=-2, append=-2))
     at = np.searchsorted(edges, frame, "right")
     labels[edges[at - 1] : edges[at]] = truth[frame]
+    return is_new
 
 
 def review(X, y, seed, per_class, follows_suggestions):
-    """From 2 events a class up to `per_class`, by suggestions or by events drawn at random."""
-    labels = whole_events(y, seed, 2)
+    """From 2 events a class up to `per_class`, by suggestions or by events drawn at random.
+
+    Returns the labels, and the places that were looked at for each new one.
+    """
+    labels, n_looks = whole_events(y, seed, 2), 0
     n_more = int((per_class - 2) * len(np.setdiff1d(np.concatenate(y), -1)))
     if follows_suggestions:
-        for batch in np.array_split(np.arange(n_more), ROUNDS):
+        for wanted in map(len, np.array_split(np.arange(n_more), ROUNDS)):
             recognizer = EventRecognizer(random_state=seed).fit(X, labels)
-            for index, event in recognizer.suggest(X, labels, len(batch)):
-                reveal(labels[index], y[index], (event.start + event.stop) // 2)
-        return labels
+            for index, event in recognizer.suggest(X, labels, 8 * wanted):
+                n_looks += 1
+                wanted -= reveal(labels[index], y[index], (event.start + event.stop) // 2)
+                if wanted == 0:
+                    break
+        return labels, n_looks / n_more
     starts = [
         (index, frame)
         for index, (true, own) in enumerate(zip(y, labels, strict=True))
@@ -90,21 +101,25 @@ def review(X, y, seed, per_class, follows_suggestions):
     ]
     for index, frame in np.random.default_rng(seed).permutation(starts)[:n_more]:
         reveal(labels[index], y[index], frame)
-    return labels
+    return labels, 1.0
 
 
 def review_table(folder, split):
-    rows = ["| Labels | Events a class | Mean event F1 |", "|---|---|---|"]
+    rows = [
+        "| Labels | Events a class | Mean event F1 | Looks for each label |",
+        "|---|---|---|---|",
+    ]
     for per_class, follows in ((10, False), (20 / 3, False), (20 / 3, True)):
         scores = []
         for corpus in CORPORA:
             (X, y), (new, truth) = load(folder, corpus, "train"), load(folder, corpus, split)
             for seed in SEEDS:
-                labels = review(X, y, seed, per_class, follows)
+                labels, looks = review(X, y, seed, per_class, follows)
                 predicted = EventRecognizer(random_state=seed).fit(X, labels).predict(new)
-                scores.append(measures.event_f1(truth, predicted))
+                scores.append([measures.event_f1(truth, predicted), looks])
         title = "Suggested" if follows else "Drawn at random"
-        rows.append(f"| {title} | {per_class:.3g} | {np.mean(scores):.1f} |")
+        f1, looks = np.mean(scores, axis=0)
+        rows.append(f"| {title} | {per_class:.3g} | {f1:.1f} | {looks:.1f} |")
     return "\n".join(rows)
 
 

@@ -36,7 +36,7 @@ _STRAY_SHARE = 0.2  # of the frames that the average Gaussian gets
 
 def fit_paper(task: Task, methods: list[str], bar: Any) -> EventModel:
     """The best model of any of `methods` and of any size."""
-    templates = task.templates(SIZES, task.spread, _VARIANCE_FLOOR, _TOLERANCE)
+    templates = task.templates(SIZES, _VARIANCE_FLOOR, _TOLERANCE)
     bar.reset(len(methods) * len(templates))
     tried: list[tuple[float, str, HMM, EventModel | None]] = []
     for method in methods:

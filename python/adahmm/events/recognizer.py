@@ -19,7 +19,6 @@ from adahmm._data.event import Event
 from adahmm._data.inputs import read_finite, remember_features, require_same_features
 from adahmm._data.labels import UNKNOWN, LabelCodes
 from adahmm._data.sequences import Corpus, Sequences, as_sequences
-from adahmm._data.spread import feature_spread
 from adahmm._support.checks import check_integer
 from adahmm._support.estimator import Estimator, atomic_fit, make_rng
 from adahmm._support.progress import Progress
@@ -188,7 +187,6 @@ class EventRecognizer(Estimator):
             background=self.background_,
             knows_background=knows_background,
             durations=estimate_durations(training.spans, len(classes), self.background_),
-            spread=feature_spread(everything),
             grammar=read_grammar(self.min_duration, self.successions, classes, self.background_),
             hmm=hmm,
             sizes=read_sizes(self.sizes),
@@ -272,7 +270,7 @@ class EventRecognizer(Estimator):
         """Up to `n` (recording's index, predicted event) to label next, outside the labels `y`.
 
         They stand for doubtful events that no label resembles, and favour the classes and
-        recordings with the fewest labels.
+        recordings with the fewest labels. Where lengths vary, some are short ones beside a label.
         """
         recordings, classes = self._read(X), self.classes_.tolist()
         labels = [None] * len(recordings) if y is None else y

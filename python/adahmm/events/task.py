@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn.base import clone
 
 from adahmm._data.sequences import Corpus
+from adahmm._data.spread import feature_spread
 from adahmm._support.types import Floats, Integers, Recording, Spans
 from adahmm.events.decoding.network import Grammar
 from adahmm.events.durations import Durations
@@ -40,7 +40,6 @@ class Task:
     background: int | None
     knows_background: bool  # whether some labels are complete, so that it has fair examples
     durations: Durations
-    spread: NDArray[np.float64]
     grammar: Grammar  # the user's rules, with weights of 0 or 1
     hmm: HMM | None
     sizes: list[tuple[int, int]] | None
@@ -54,8 +53,12 @@ class Task:
     seed: int
     n_jobs: int | None
 
+    @functools.cached_property
+    def spread(self) -> Floats:
+        return feature_spread(self.everything)
+
     def templates(
-        self, default_sizes: list[tuple[int, int]], spread: Floats, floor: float, tol: float
+        self, default_sizes: list[tuple[int, int]], floor: float, tol: float
     ) -> list[Any]:
         """An unfitted HMM of each size to try. They all share their floors and alphabets."""
         base = GaussianHMM(tol=tol) if self.hmm is None else clone(self.hmm)
@@ -63,7 +66,7 @@ class Task:
             base = base.shared(self.everything)
         elif base.variance_floor is None or np.ndim(base.variance_floor) == 0:
             fraction = floor if base.variance_floor is None else base.variance_floor
-            base.set_params(variance_floor=np.maximum(fraction, 1e-20) * spread)
+            base.set_params(variance_floor=np.maximum(fraction, 1e-20) * self.spread)
         if base.random_state is None:
             base.set_params(random_state=self.seed)
         base.set_params(n_jobs=self.n_jobs, verbose=False, search=False)

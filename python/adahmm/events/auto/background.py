@@ -6,15 +6,8 @@ from adahmm._data.complete import fill_gaps
 from adahmm._data.labels import run_bounds
 from adahmm._support.types import Integers, Singles, Spans
 from adahmm.events.auto.options import Options
-from adahmm.events.spans import (
-    covering,
-    lengths_of,
-    middles_of,
-)
+from adahmm.events.spans import covering, lengths_of, middles_of
 from adahmm.events.timeline import Timeline
-
-_LEAST_EXAMPLES = 30
-_LEAST_GAPS = 10
 
 
 def unlabelled(timeline: Timeline, events: Spans) -> Spans:
@@ -24,7 +17,12 @@ def unlabelled(timeline: Timeline, events: Spans) -> Spans:
 
 
 def first_guess(
-    timeline: Timeline, events: Spans, code: int, typical: float, rng: np.random.Generator
+    timeline: Timeline,
+    events: Spans,
+    code: int,
+    typical: float,
+    least: int,
+    rng: np.random.Generator,
 ) -> Spans:
     """`events`, and as background what borders on them and as much again from anywhere.
 
@@ -35,7 +33,7 @@ def first_guess(
     starts = np.r_[gaps[:, 0], gaps[:, 1] - sizes]
     borders = np.isin(np.r_[gaps[:, 0], gaps[:, 1]], events[:, :2])
     flanks = rng.permutation(np.column_stack([starts, starts + np.tile(sizes, 2)])[borders])
-    count = max(_LEAST_EXAMPLES, min(len(flanks), 2 * len(events)))
+    count = max(least, min(len(flanks), 2 * len(events)))
     owners = rng.choice(len(gaps), count, p=lengths_of(gaps) / lengths_of(gaps).sum())
     starts = rng.integers(gaps[owners, 0], gaps[owners, 1] - sizes[owners] + 1)
     pieces = np.r_[flanks[:count], np.column_stack([starts, starts + sizes[owners]])]
@@ -56,26 +54,34 @@ def corrections(
     for own in np.setdiff1d(codes, code):
         rows = shares[codes == own]
         leaks[own] = np.quantile(rows[:, code] / (rows[:, own] + floor), options.clearest_share)
-    leaks *= options.leak_trust
+    leaks *= np.float32(options.leak_trust)
     cleaned = shares * (1 + leaks)
     cleaned[:, code] = (shares[:, code] - np.sum(shares * leaks, axis=1)).clip(0)
     return np.log((cleaned + floor) / (shares + floor))
 
 
-def examples_among(found: Spans, events: Spans, code: int, rng: np.random.Generator) -> Spans:
+def examples_among(
+    found: Spans, events: Spans, code: int, least: int, rng: np.random.Generator
+) -> Spans:
     """`events`, and some of the background that was `found`: all beside them, and a sample."""
     runs = found[found[:, 2] == code, :2]
     borders = (covering(events, runs[:, 0] - 1) >= 0) | (covering(events, runs[:, 1]) >= 0)
-    count = max(_LEAST_EXAMPLES, len(events))
+    count = max(least, len(events))
     return fill_gaps(events, np.r_[runs[borders], rng.permutation(runs[~borders])[:count]], code)
 
 
-def if_complete(timeline: Timeline, events: Spans, found: Spans, code: int) -> Spans | None:
+def if_complete(
+    timeline: Timeline, events: Spans, found: Spans, code: int, options: Options
+) -> Spans | None:
     """`events` with the gaps between them as background, if hardly an event was `found` there."""
     bounds = run_bounds(timeline.recording_of(events[:, 0]))
     stretches = np.column_stack([events[bounds[:-1], 0], events[bounds[1:] - 1, 1]])
     named = found[(found[:, 2] != code) & (covering(stretches, found[:, 0]) >= 0)]
     is_outside = covering(events, middles_of(named)) < 0
     filled, sizes = fill_gaps(events, stretches, code), lengths_of(named)
-    has_enough = len(filled) - len(events) >= _LEAST_GAPS
-    return filled if has_enough and sizes[is_outside].sum() < 0.05 * sizes.sum() else None
+    has_enough = len(filled) - len(events) >= options.least_gaps
+    return (
+        filled
+        if has_enough and sizes[is_outside].sum() < options.most_unlabelled * sizes.sum()
+        else None
+    )

@@ -9,11 +9,7 @@ from adahmm.events.auto.durations import Lengths
 from adahmm.events.auto.options import Options
 from adahmm.events.means import class_means, observed_mean
 from adahmm.events.scoring import Windows
-from adahmm.events.spans import (
-    expand,
-    lengths_of,
-    spread_over,
-)
+from adahmm.events.spans import expand, lengths_of, spread_over
 from adahmm.events.timeline import Timeline
 
 _FRAMES = 16  # in the short window that channels are judged on

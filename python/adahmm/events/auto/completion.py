@@ -22,6 +22,8 @@ def complete(shop: Workshop, events: Spans, worth: float | None) -> tuple[Spans,
     Models that never saw a guess at the background decode it, or they would only repeat it.
     """
     task, timeline, rng = shop.task, shop.timeline, shop.rng
+    options = replace(shop.options, n_trees=shop.options.n_trees // 2, order_rounds=2)
+    least = options.least_background
     code = UNKNOWN if task.background is None else task.background
     lengths, given, found = shop.lengths_of(events), events, events
     seeks_background = (
@@ -32,15 +34,11 @@ def complete(shop: Workshop, events: Spans, worth: float | None) -> tuple[Spans,
     if worth is None and not seeks_background:
         return events, lengths, found
     if seeks_background:
-        events = background.first_guess(timeline, given, code, lengths.typical, rng)
+        events = background.first_guess(timeline, given, code, lengths.typical, least, rng)
     is_whole = (covering(given, events[:, 0]) >= 0) & (worth is None)
     if worth is not None:
-        median, typical = (
-            lengths.median / shop.options.sure_share,
-            lengths.typical / shop.options.sure_share,
-        )
+        median, typical = lengths.median / options.sure_share, lengths.typical / options.sure_share
         lengths = Lengths(median, lengths.log_deviation.clip(1), lengths.counts, typical)
-    options = replace(shop.options, n_trees=shop.options.n_trees // 2, order_rounds=2)
     for _ in range(options.completion_rounds):
         draft, survey = shop.draft(events, is_whole, lengths, options, shop.named(given))
         step, size = survey.grid.step, options.trial_rows * survey.grid.step
@@ -52,7 +50,7 @@ def complete(shop: Workshop, events: Spans, worth: float | None) -> tuple[Spans,
             survey.grid.regions[: None if seeks_background else 0],
         ]
         grid = Grid(merged(np.concatenate(regions)), step)
-        hints = pieces.hints(shop.labels, task.n_classes, grid, worth)
+        hints = pieces.hints(shop.labels, task.n_classes, grid, worth, options.label_worth)
         if seeks_background:
             sample = Sample(grid, draft.models.held_out(grid.positions))
             shares = draft.scores(sample)[:, -task.n_classes :]
@@ -63,20 +61,19 @@ def complete(shop: Workshop, events: Spans, worth: float | None) -> tuple[Spans,
                 grid, draft.models.models.opinions(timeline, grid.positions, task.n_jobs)
             )
         found = draft.events_in(replace(sample, hints=hints))
-        if (
-            worth is None
-            and (filled := background.if_complete(timeline, given, found, code)) is not None
-        ):
-            return filled, shop.lengths_of(filled), filled
-        if worth is not None:
+        if worth is None:
+            filled = background.if_complete(timeline, given, found, code, options)
+            if filled is not None:
+                return filled, shop.lengths_of(filled), filled
+        else:
             given = _grown(found, given, shop.labels, task.n_classes)
         events, lengths = given, shop.lengths_of(given)
         if seeks_background and code in found[:, 2]:
-            events = background.examples_among(found, given, code, rng)
+            events = background.examples_among(found, given, code, least, rng)
             lengths = shop.lengths_of(np.r_[shop.named(given), found[found[:, 2] == code]])
         if seeks_background and code not in events[:, 2]:
             events = background.first_guess(
-                timeline, shop.named(shop.labels), code, lengths.typical, rng
+                timeline, shop.named(shop.labels), code, lengths.typical, least, rng
             )
         is_whole = np.ones(len(events), bool)
     return events, lengths, found

@@ -13,8 +13,6 @@ from adahmm.events.scoring.evidence import N_PHASES, Opinions, Pooling
 from adahmm.events.task import Task
 from adahmm.events.timeline import Grid
 
-UNCALIBRATED = Confidence(posterior_power=0.28, share_power=0.7, floor=0.02)
-
 
 @dataclass(frozen=True)
 class Sample:
@@ -34,12 +32,12 @@ class Draft:
     lengths: Lengths
     stages: Stages  # for the step of the grids
     shares: Floats  # (classes,) of all frames
+    counted_shares: Floats  # the same, among the labels that touch another
+    counted_trust: float  # in those, from 0 to 1
     successions: Floats  # (classes, classes) probabilities
     repeats: Floats  # (classes,), 1 where an event may follow one of its own class
     usual_votes: Singles  # for a boundary, on frames from anywhere
     observations: float
-    counted_shares: Floats
-    counted_trust: float
     boundary_weight: float
     place_weight: float = 0.0
     frame_weight: float = 0.0
@@ -62,7 +60,7 @@ class Draft:
         favour = self.shares ** (decoded * (1 - trust)) * self.counted_shares ** (counted * trust)
         common = favour[:, None] * np.ones(N_PHASES)
         priors = [common / models.row_shares[:, None], *[common * models.phase_shares] * 2]
-        weights = step * self.observations / lengths.typical * np.ones(len(self.shares))
+        weights = step * self.observations / lengths.typical * np.ones_like(self.shares)
         has_background = self.task.background is not None
         is_named = np.arange(len(weights)) != self.task.background
         floor = options.least_probability
@@ -89,7 +87,7 @@ class Draft:
             boundary_bias=-self._usual_odds(boundary_weight),
         )
 
-    def decoder(self, stages: Stages, confidence: Confidence = UNCALIBRATED) -> StageDecoder:
+    def decoder(self, stages: Stages, confidence: Confidence | None = None) -> StageDecoder:
         rules, options = self.task.grammar, self.options
         allowed = rules.successions * (1 - np.diag(1 - self.repeats))
         mean = np.average(stages.frames.sum(axis=0), weights=self.lengths.counts + 1e-3)
@@ -97,7 +95,7 @@ class Draft:
             stages=stages,
             successions=self.successions,
             grammar=type(rules)(rules.start, allowed, rules.end, rules.min_duration),
-            confidence=confidence,
+            confidence=confidence or Confidence(*options.confidence),
             n_draws=options.n_draws,
             least_chance=options.least_chance,
             frame_worth=float(options.frame_worth / mean),

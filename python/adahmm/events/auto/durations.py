@@ -9,9 +9,7 @@ from scipy.special import nbdtr, ndtr
 from adahmm._support.types import Floats, Integers, Spans
 from adahmm.events.auto.options import Options
 from adahmm.events.decoding.stages import Stages
-from adahmm.events.spans import (
-    lengths_of,
-)
+from adahmm.events.spans import lengths_of
 
 # The phase of each stage in each branch, and its mean length in log deviations from the median.
 # The first is for a frame or two, and the last, with more stages, for regular lengths.
@@ -68,6 +66,11 @@ class Lengths:
     def step(self, options: Options) -> int:
         """The frames that one row can stand for in training, with a few rows in any class."""
         return max(1, round(min(self.typical, 4 * self.median.min()) / options.steps_per_event))
+
+    def stride(self, options: Options) -> int:
+        """The frames that can share their scores in a prediction."""
+        frames = self.step(options) * options.steps_per_event
+        return min(frames // options.scores_per_event + 1, options.longest_stride)
 
     def stages(self, step: int, options: Options) -> Stages:
         """The mixture of branches that lasts most nearly as these do, in rows of `step` frames."""

@@ -10,10 +10,7 @@ from adahmm.events.auto.durations import Lengths
 from adahmm.events.auto.options import Options
 from adahmm.events.folds import deal_folds
 from adahmm.events.scoring.evidence import N_PHASES
-from adahmm.events.spans import (
-    expand,
-    lengths_of,
-)
+from adahmm.events.spans import expand, lengths_of
 from adahmm.events.timeline import Timeline
 
 

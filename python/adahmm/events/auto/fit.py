@@ -62,14 +62,7 @@ def _fit(shop: Workshop, bar: Any) -> EventModel:
     if plan is not None and draft.place_weight:
         weight = draft.place_weight / lengths.typical
         places = Places(plan.ratios[-1], weight, least_agreement, options.offset_frames)
-    stride = (
-        1
-        if draft.frame_weight
-        else min(
-            lengths.step(options) * options.steps_per_event // options.scores_per_event + 1,
-            options.longest_stride,
-        )
-    )
+    stride = 1 if draft.frame_weight else lengths.stride(options)
     scorer = Evidence(
         **vars(draft.models.models),
         pooling=draft.pooling(1),
@@ -101,13 +94,11 @@ def _with_plan(
     shop: Workshop, draft: Draft, survey: Sample, known: Spans
 ) -> tuple[Draft, Sample, Plan | None, float]:
     """If each recording's events lie where the others' do, learns that and the order in turns."""
-    task, options, timeline, positions = (
-        shop.task,
-        shop.options,
-        shop.timeline,
-        survey.grid.positions,
-    )
-    if task.use_position is False or (len(timeline.recordings) < 3 and not task.use_position):
+    task, options, timeline = shop.task, shop.options, shop.timeline
+    positions = survey.grid.positions
+    if task.use_position is False or (
+        len(timeline.recordings) < options.least_recordings and not task.use_position
+    ):
         return draft, survey, None, 0.0
     shares = draft.scores(survey)[:, -task.n_classes :]
 

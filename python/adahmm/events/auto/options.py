@@ -25,8 +25,12 @@ class Options:
     least_contrast_gain: float = 3.0  # times what the plain features tell two classes apart
 
     # Offsets of whole recordings.
+    least_recordings: int = 3  # for offsets or places to be learnt
     n_gaussians: int = 12  # in the general model; 0 leaves the offsets in
     offset_frames: int = 256  # that are looked at in each recording
+    offset_steps: int = 4  # of EM
+    usual_strength: float = 0.75  # the share of a shift that is taken off, if labels cannot tell
+    variance_floor: float = 0.05  # of its Gaussians, and of the adapted HMMs' below
 
     # Frame models.
     n_folds: int = 4
@@ -53,13 +57,19 @@ class Options:
     prior_events: float = 4.0  # that the expected and the pooled deviations count as
     stray_share: float = 0.03  # of events with a length unlike any that was labelled
 
-    # Pooling. The first value of each tuple is kept unless validation events clearly prefer another.
+    # Pooling; see also `Pooling`. Of several values, the first is kept unless validation events
+    # clearly prefer another.
     observations: tuple[float, ...] = (12.0, 5.0, 24.0, 1.5)  # that a typical event counts as
     boundary_weight: tuple[float, ...] = (1.4, 0.6, 2.4)
     boundary_credit: float = 0.6  # nats, for a boundary at a frame from anywhere
     place_weight: tuple[float, ...] = (6.0, 12.0, 0.0)
     least_gain: float = 0.15  # over the root of the number of validation events
-    most_frame_error: float = 0.08  # for frames to be believed one by one
+    # Frames are believed one by one if few are wrong alone, and that costs little merit and
+    # gives few more events than the labelled lengths allow.
+    most_frame_error: float = 0.08
+    clear_frame_error: float = 0.01
+    most_loss: tuple[float, float] = (0.005, 0.05)  # above that error, and below it
+    most_excess: float = 1.1
     # Of how common a class is, in every frame: as decoded, and as counted in many labels in a row.
     share_powers: tuple[float, float] = (0.1, 0.5)
     fair_events: float = 8.0  # such labels for each class, that count as much as the decoding
@@ -70,10 +80,12 @@ class Options:
     least_probability: float = 0.05
 
     # Decoding.
-    confidence_firmness: float = 10.0  # nats that hold the calibration to its usual powers
+    confidence: tuple[float, float, float] = (0.28, 0.7, 0.02)  # see `Confidence`
+    confidence_firmness: float = 10.0  # nats that hold the calibration to those powers
+    calibration_rows: int = 1000
     scores_per_event: int = 64  # beyond which neighbouring frames share their scores
-    longest_stride: int = 8  # frames that may share their scores, where events are long
-    n_draws: int = 12
+    longest_stride: int = 8  # frames that may do so
+    n_draws: int = 12  # these three are explained in `StageDecoder`
     least_chance: float = 0.28
     frame_worth: float = 0.3
 
@@ -88,14 +100,17 @@ class Options:
     place_blur: float = 0.06  # of a recording's length
     plan_rounds: int = 2
     completion_rounds: int = 2  # of growing labels into events, or of finding the background
+    least_background: int = 30  # examples
     clearest_share: float = 0.05  # of a class's held-out frames, that no background resembles
     leak_trust: float = 0.5  # in the overlap that those show, which is an upper bound
+    least_gaps: int = 10  # between labels, for those to be taken as complete
+    most_unlabelled: float = 0.05  # of the events found there, for the same
+    label_worth: float = 50.0  # nats, for a labelled frame when none seems to be wrong
     sure_share: float = 0.15  # of an event around a point, that the first round learns from
     least_edge: float = 0.45  # labels whose edges show less of a change of class are pieces
 
     # The adapted HMMs that are pooled in if the user gives any of their arguments.
     hmm_sizes: tuple[tuple[int, int], ...] = ((1, 4),)
-    hmm_variance_floor: float = 0.05
     hmm_tolerance: float = 1e-2
     hmm_relevance: float = 8.0
     hmm_temperature: float = 4.0  # features are correlated, so likelihoods are too sure
@@ -107,11 +122,12 @@ class Options:
         more, fewer = max(plenty, 1), min(plenty, 1)
         return replace(
             self,
-            longest_window=self.longest_window * more,
+            longest_window=self.longest_window * more**2,
             long_window_cost=self.long_window_cost * (10 / per_class) ** 1.4,
             n_trees=int(self.n_trees * min(more, 2)),
             n_boundary_trees=int(self.n_boundary_trees * min(more, 2)),
-            least_leaf=self.least_leaf / more**1.5,
+            least_leaf=self.least_leaf / more**2,
+            n_panels=int(self.n_panels * min(more, 2)),
             general_share=self.general_share / more,
             recording_share=self.recording_share / more,
             diagonal_share=1 - (1 - self.diagonal_share / more) * fewer,

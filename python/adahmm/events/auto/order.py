@@ -6,9 +6,7 @@ import numpy as np
 
 from adahmm._support.types import Floats, Spans
 from adahmm.events.auto.draft import Draft, Sample
-from adahmm.events.spans import (
-    lengths_of,
-)
+from adahmm.events.spans import lengths_of
 
 _NEVER = 1e-9
 

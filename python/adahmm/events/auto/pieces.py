@@ -8,15 +8,8 @@ from adahmm._support.types import Floats, Integers, Singles, Spans
 from adahmm.events.auto.options import Options
 from adahmm.events.means import class_means, observed_mean
 from adahmm.events.scoring import Windows
-from adahmm.events.spans import (
-    frames_by_class,
-    lengths_of,
-    middles_of,
-    spread_over,
-)
+from adahmm.events.spans import frames_by_class, lengths_of, middles_of, spread_over
 from adahmm.events.timeline import Grid, Timeline
-
-_SURE = 50.0  # nats, for a label when none seems to be wrong
 
 
 def are_pieces(timeline: Timeline, labels: Spans, options: Options) -> bool:
@@ -135,16 +128,13 @@ def widened(timeline: Timeline, labels: Spans, n_classes: int, width: int) -> tu
         [grid.starts[is_first], grid.stops[np.r_[is_first[1:], True]], codes[is_first]]
     )
     if len(np.unique(codes)) < len(np.unique(labels[:, 2])):  # no class may be voted away
-        return labels, _SURE
+        return labels, np.inf
     wrong = 1 - own[np.arange(len(codes)), codes].sum() / own.sum()
-    return events, min(_SURE, -np.log(max(wrong, 1e-30) / n_classes))
+    return events, -np.log(max(wrong, 1e-30) / n_classes)
 
 
-def hints(labels: Spans, n_classes: int, grid: Grid, worth: float | None) -> Singles:
+def hints(labels: Spans, n_classes: int, grid: Grid, worth: float | None, most: float) -> Singles:
     """(rows, classes) scores that hold the decoder to the labels."""
     counts = frames_by_class(labels, n_classes, grid.starts, grid.stops)
-    return np.maximum(
-        (worth or _SURE) * (counts - counts.max(axis=1, keepdims=True)),
-        -2 * _SURE,
-        dtype=np.float32,
-    )
+    deficits = counts - counts.max(axis=1, keepdims=True)
+    return np.maximum(min(worth or most, most) * deficits, -2 * most, dtype=np.float32)

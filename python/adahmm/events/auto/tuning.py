@@ -5,14 +5,12 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import log_softmax
 
+from adahmm._data.spread import even_positions
 from adahmm._support.types import Floats, Spans
-from adahmm.events.auto.draft import UNCALIBRATED, Draft, Sample
+from adahmm.events.auto.draft import Draft, Sample
 from adahmm.events.decoding.stages import Confidence
 from adahmm.events.outcomes import Outcomes, class_weights
-from adahmm.events.spans import (
-    covering,
-    lengths_of,
-)
+from adahmm.events.spans import covering, lengths_of
 
 
 class Trial:
@@ -44,28 +42,18 @@ class Trial:
 
     def confidence(self, draft: Draft) -> Confidence:
         """The powers under which the held-out frames' classes are likeliest."""
+        usual = Confidence(*draft.options.confidence)
         if not self.is_honest:
-            return UNCALIBRATED
-        kept = slice(None, None, -(-len(self._rows) // 1000))
+            return usual
+        kept = even_positions(len(self._rows), draft.options.calibration_rows)
         rows, codes, weights = self._rows[kept], self._codes[kept], self._row_weights[kept]
         posteriors = np.concatenate([part.posteriors for part in draft.smooth(self.sample, False)])
-        logits = sum(
-            power * term
-            for power, term in zip(
-                (UNCALIBRATED.posterior_power, UNCALIBRATED.share_power),
-                UNCALIBRATED.terms(posteriors[rows], draft.scores(self.sample)[rows]),
-                strict=True,
-            )
-        )
+        logits = usual.logits(posteriors[rows], draft.scores(self.sample)[rows])
         factors = np.exp(logs := np.linspace(-2, 1, 31, dtype=np.float32))
         own = log_softmax(factors[:, None, None] * logits, axis=2)[:, np.arange(len(rows)), codes]
         fits = self.n_events * np.average(own, axis=1, weights=weights)
         best = float(factors[np.argmax(fits - draft.options.confidence_firmness * logs**2)])
-        return replace(
-            UNCALIBRATED,
-            posterior_power=best * UNCALIBRATED.posterior_power,
-            share_power=best * UNCALIBRATED.share_power,
-        )
+        return Confidence(best * usual.posterior_power, best * usual.share_power, usual.floor)
 
 
 def tune(draft: Draft, trial: Trial, survey: Sample) -> Draft:
@@ -106,20 +94,20 @@ def _trust_single_frames(draft: Draft, trial: Trial, survey: Sample) -> Draft:
 
     They then say where the class changes, so the windows' blurred opinions may only advise.
     """
-    error = trial.single_frame_error
-    if error > draft.options.most_frame_error:
+    error, options = trial.single_frame_error, draft.options
+    if error > options.most_frame_error:
         return draft
     observations = min(draft.observations, draft.lengths.typical / 2)
     bold = replace(draft, frame_weight=1.0, observations=observations)
     if not draft.repeats.any():  # which only a boundary can tell apart
         bold = replace(bold, boundary_weight=draft.boundary_weight / 2)
     # With hardly an error, a small loss comes from the rows being coarser than the frames.
-    slack = 0.05 if error < 0.01 else 0.005
+    slack = options.most_loss[error < options.clear_frame_error]
     if (trial.is_honest or error > 0) and trial.merit(bold) < trial.merit(draft) - slack:
         return draft
     (found, expected), (usual, _) = _counts(bold, survey), _counts(draft, survey)
     doubt = 1 / np.sqrt(draft.lengths.counts.sum())  # of the labelled events' mean length
-    return bold if found <= (1.1 + doubt) * max(expected, usual) else draft
+    return bold if found <= (options.most_excess + doubt) * max(expected, usual) else draft
 
 
 def _counts(draft: Draft, survey: Sample) -> tuple[int, float]:

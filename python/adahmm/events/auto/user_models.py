@@ -38,21 +38,12 @@ class UserModels:
     ) -> None:
         """`columns`, `codes` and `owners` describe the training rows."""
         self._task, self._timeline, self._events, self._options = task, timeline, events, options
-        self._windows, self._columns, self._codes, self._owners = (
-            windows,
-            columns,
-            codes,
-            owners,
-        )
+        self._windows, self._columns, self._codes, self._owners = windows, columns, codes, owners
         asked = task.hmm, task.sizes, task.alpha, task.update
         templates = []
         if any(argument is not None for argument in asked):
-            templates = task.templates(
-                list(options.hmm_sizes),
-                task.spread,
-                self._options.hmm_variance_floor,
-                self._options.hmm_tolerance,
-            )
+            sizes = list(options.hmm_sizes)
+            templates = task.templates(sizes, options.variance_floor, options.hmm_tolerance)
         self._generals = [(task.general_models.get(t, task.everything), t) for t in templates]
         self.converged = all(general.converged_ for general, _ in self._generals)
 

@@ -52,8 +52,10 @@ class Workshop:
         observations = options.observations[0]
         if task.penalty is not None:
             observations = lengths.typical / max(task.penalty, 1e-3)
-        touches = np.r_[False, events[1:, 0] == events[:-1, 1], False]
-        fair = events[touches[1:] | touches[:-1]] if task.background is None else events[:0]
+        # Labels in a row were not picked by class, so they show how common each class is.
+        touches = np.r_[False, known[1:, 0] == known[:-1, 1], False]
+        has_every_class = task.background is None or task.background in known[:, 2]
+        fair = known[(touches[1:] | touches[:-1]) & has_every_class]
         counted = np.bincount(fair[:, 2], lengths_of(fair), size) + lengths.mean
         draft = Draft(
             task,

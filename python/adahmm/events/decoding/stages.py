@@ -46,17 +46,15 @@ class Confidence:
     share_power: float
     floor: float
 
-    def terms(self, posteriors: Singles, scores: Singles) -> tuple[Singles, Singles]:
-        shares, floor = (
-            scores[:, -posteriors.shape[1] :],
-            np.float32(self.floor / posteriors.shape[1]),
-        )
+    def logits(self, posteriors: Singles, scores: Singles) -> Singles:
+        size = posteriors.shape[1]
+        shares, floor = scores[:, -size:], np.float32(self.floor / size)
         familiarity = np.einsum("nk->n", shares).clip(self.floor)[:, None]
-        return familiarity * np.log(posteriors + floor), np.log(shares + floor)
+        smoothed = familiarity * np.log(posteriors + floor)
+        return self.posterior_power * smoothed + self.share_power * np.log(shares + floor)
 
     def __call__(self, posteriors: Singles, scores: Singles) -> Floats:
-        first, second = self.terms(posteriors, scores)
-        odds = np.exp(self.posterior_power * first + self.share_power * second, dtype=np.float64)
+        odds = np.exp(self.logits(posteriors, scores), dtype=np.float64)
         return np.divide(odds, np.einsum("nk->n", odds)[:, None], out=odds)
 
 

@@ -75,6 +75,18 @@ def test_a_background_is_judged_in_the_gaps(complete):
     assert np.isnan(evaluation.by_class.event_f1["c"])
 
 
+@pytest.mark.parametrize(("log_deviation", "least", "most"), [(0.05, 0, 3), (1.0, 5, 10)])
+def test_suggestions_lie_beside_labels_where_lengths_vary(rng, log_deviation, least, most):
+    lengths = 5 + (40 * rng.lognormal(0, log_deviation, (12, 30))).astype(int)
+    train, y = zip(*(render("abc" * 10, own, rng) for own in lengths), strict=True)
+    labels = keep_labels(y, events=5, random_state=0)
+    suggestions = fit("auto", list(train), labels).suggest(list(train), labels, n=12)
+    pairs = [(event, label) for i, event in suggestions for label in labels[i]]
+    assert len(set(suggestions)) == 12
+    assert not any(a.start < b.stop and b.start < a.stop for a, b in pairs)
+    assert least <= sum(a.start == b.stop or a.stop == b.start for a, b in pairs) <= most
+
+
 def test_suggestions_find_what_the_labels_do_not_cover(rng):
     x, _ = render("abcabdabcabc", [50] * 12, rng)  # "d" was never labelled
     suggestions = fit("auto", X, FEW).suggest([*X, x], [*FEW, None], n=3)

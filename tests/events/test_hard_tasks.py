@@ -86,6 +86,18 @@ def test_one_click_in_each_of_three_events(rng, distance):
     assert error(X, y, points) <= (0.03 if distance == 2 else 0)
 
 
+def test_points_grow_to_each_class_its_own_length(rng):
+    draw, codes = apart(rng, 3), np.tile([0, 1, 0, 2], (6, 8))
+    lengths = (np.array([120, 12, 40])[codes] * rng.uniform(0.7, 1.3, codes.shape)).astype(int)
+    X = [np.concatenate(list(map(draw, *pair))) for pair in zip(codes, lengths, strict=True)]
+    y = list(map(np.repeat, codes, lengths))
+    points = [
+        [Event(middle := (e.start + e.stop) // 2, middle + 1, e.label) for e in events]
+        for events in keep_labels(y[:3], events=6, random_state=0)
+    ]
+    assert error(X, y, points) <= 0.05
+
+
 @pytest.mark.parametrize("distance", [2, 6])
 @pytest.mark.parametrize("kind", ["every second", "every tenth", "a tenth random"])
 def test_labels_of_single_frames(rng, kind, distance):

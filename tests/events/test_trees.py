@@ -6,9 +6,20 @@ from adahmm import core
 from adahmm.events.scoring import Context, Trees
 
 
-def grow(rows, labels, n_trees=40, threads=1):
+def grow(rows, labels, n_trees=40, threads=1, least=0):
     weights, everything, columns = np.ones(len(rows)), np.arange(len(rows)), np.arange(5)
-    arguments = rows.T, labels, weights, [everything], columns, n_trees, 0, 2, 0, (threads, False)
+    arguments = (
+        rows.T,
+        labels,
+        weights,
+        [everything],
+        columns,
+        n_trees,
+        least,
+        2,
+        0,
+        (threads, False),
+    )
     return Trees(*core.native.grow_trees(*arguments)[0], 3)
 
 
@@ -42,6 +53,14 @@ def test_trees_learn_as_well_as_scikit_learns(data, each_build):
     assert (guesses == labels)[:1000].all()
     assert (guesses == labels)[1000:].mean() > theirs.score(rows[1000:], labels[1000:]) - 0.02
     np.testing.assert_array_equal(grow(rows[:1000], labels[:1000], threads=3).nodes, ours.nodes)
+
+
+def test_light_leaves_vote_as_the_mixture_in_them(rng):
+    rows, labels = rng.normal(size=(2000, 5)).astype(np.float32), 1 * (rng.random(2000) < 0.3)
+    light, pure = grow(rows, labels, 200, least=50), grow(rows, labels, 200)
+    assert len(light.nodes) < len(pure.nodes) / 5
+    votes = light(rows, Context())[:, 1]
+    assert votes.mean() == pytest.approx(labels.mean(), abs=0.02) and votes.std() < 0.15  # pure: 0.46
 
 
 @pytest.mark.parametrize("root", [(9, 1, 0), (~9, 1, 0), (0, 0, 0), (0, 10**6, 0), (0, ~7, 0)])

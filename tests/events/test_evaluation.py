@@ -106,3 +106,39 @@ def test_corrections_win_where_they_overlap():
     assert merge_labels(y, [(0, new[1]), (1, Event(3, 4, "a")), (0, new[0])]) == expected
     with pytest.raises(ValueError, match="recording 3"):
         merge_labels(y, [(3, new[0])])
+
+
+@pytest.mark.parametrize(
+    ("new", "expected"),
+    [
+        ([(2, 8, "a")], [(2, 8, "a"), (10, 20, "a")]),  # new edges
+        ([(3, 5, "a")], [(0, 10, "a"), (10, 20, "a")]),  # nothing new
+        ([(18, 25, "a")], [(0, 10, "a"), (10, 25, "a")]),
+        ([(0, 5, "a"), (5, 10, "a")], [(0, 5, "a"), (5, 10, "a"), (10, 20, "a")]),
+        ([(20, 30, "a")], [(0, 10, "a"), (10, 20, "a"), (20, 30, "a")]),
+        ([(4, 12, None)], [(0, 4, "a"), (12, 20, "a")]),
+        ([(0, 20, None)], []),
+    ],
+)
+def test_a_correction_leaves_no_sliver_to_count_as_a_repetition(new, expected):
+    corrections = ((0, Event(*event)) for event in new)
+    merged = merge_labels([[Event(0, 10, "a"), Event(10, 20, "a")]], corrections)
+    assert merged == [[Event(*event) for event in expected]]
+
+
+def test_numbers_come_back_from_a_label_file_as_numbers():
+    assert merge_labels([[Event(0, 5, 1)]], [[Event(7, 9, "1")]])[0][1] == Event(7, 9, 1)
+    assert merge_labels(None, [(1, Event(0, 3, "a"))]) == [[], [Event(0, 3, "a")]]
+    with pytest.raises(ValueError, match="'1' beside 1"):
+        EventRecognizer().fit(X[0], [Event(0, 50, 1), Event(50, 90, "1")])
+
+
+def test_with_a_background_suggestions_are_events_that_can_be_seen(rng):
+    train = [render("cacc" * 3, [60] * 12, rng)[0] for _ in range(4)]
+    train += [render("c", [900], rng)[0], np.full_like(train[0], np.nan), train[0][90:91]]
+    labels = [[Event(60, 120, "a")]] * 3 + [None] * 4
+    recognizer = EventRecognizer(background="c", random_state=0)
+    suggestions = recognizer.fit(train, labels).suggest(train, labels, n=6)
+    assert len(suggestions) == 6 and sum(event.label == "a" for _, event in suggestions) >= 5
+    assert all(index < 4 for index, _ in suggestions)
+    assert evaluate(recognizer, train, labels).confusions.sum().sum() == pytest.approx(1)

@@ -60,7 +60,9 @@ def test_light_leaves_vote_as_the_mixture_in_them(rng):
     light, pure = grow(rows, labels, 200, least=50), grow(rows, labels, 200)
     assert len(light.nodes) < len(pure.nodes) / 5
     votes = light(rows, Context())[:, 1]
-    assert votes.mean() == pytest.approx(labels.mean(), abs=0.02) and votes.std() < 0.15  # pure: 0.46
+    assert (
+        votes.mean() == pytest.approx(labels.mean(), abs=0.02) and votes.std() < 0.15
+    )  # pure: 0.46
 
 
 @pytest.mark.parametrize("root", [(9, 1, 0), (~9, 1, 0), (0, 0, 0), (0, 10**6, 0), (0, ~7, 0)])

@@ -48,6 +48,11 @@ class LabelCodes:
             raise ValueError(f"{name} has the label {label!r}: labels are integers or strings")
         if label not in self._codes:
             self._spellings.check([label], name)
+            if twins := [other for other in self._codes if str(other) == str(label)]:
+                raise ValueError(
+                    f"{name} has the label {label!r} beside {twins[0]!r}: make both text, or both "
+                    "numbers"
+                )
         return self._codes.setdefault(label, len(self._codes))
 
 

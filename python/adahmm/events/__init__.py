@@ -1,12 +1,12 @@
 """Event recognition from few labels."""
 
 from adahmm.events.collector import Alignment
+from adahmm.events.corrections import merge_labels
 from adahmm.events.evaluation import Estimate, Evaluation, evaluate
 from adahmm.events.file_recognizer import FileRecognizer
 from adahmm.events.live import LiveDecoder
 from adahmm.events.recognizer import EventRecognizer
 from adahmm.events.study import LearningCurve, keep_labels, learning_curve
-from adahmm.events.suggestions import merge_labels
 
 __all__ = [
     "Alignment",

@@ -214,7 +214,8 @@ def _summarise(
     counts = np.bincount(outcomes.codes, minlength=size)
     # A class with nothing to hold out is judged, unsurely, by the recogniser's confidence.
     unjudged = shares * (counts == 0)
-    sureness = beliefs.diagonal() / beliefs.sum(axis=0).clip(1e-12)
+    taken_for = beliefs / beliefs.sum(axis=1, keepdims=True)
+    sureness = taken_for.diagonal()
     weights = outcomes.weights(shares)
 
     # Recordings and their events are resampled, and how common each class is has its own doubt.
@@ -245,7 +246,8 @@ def _summarise(
         n_units,
     )
     weights = weights * (1 - unjudged.sum()) * (1 - trust)
-    by_class, confusions = _tables(run, outcomes, weights, shares, trust * beliefs)
+    implied = trust * beliefs + (1 - trust) * unjudged[:, None] * taken_for
+    by_class, confusions = _tables(run, outcomes, weights, shares, implied)
     is_weak = (
         (by_class.labels < _ENOUGH_LABELS)
         | ~(by_class.frame_f1 >= _ENOUGH_F1)

@@ -275,9 +275,8 @@ class EventRecognizer(Estimator):
         recordings, classes = self._read(X), self.classes_.tolist()
         labels = [None] * len(recordings) if y is None else y
         labelled = read_labels(labels, recordings, LabelCodes(classes), "y")
-        return most_useful(
-            recordings, self._segment(recordings), labelled, classes, check_integer("n", n)
-        )
+        found, n = self._segment(recordings), check_integer("n", n)
+        return most_useful(recordings, found, labelled, classes, self.background_, n)
 
     def live(self, delay: int | None = None, *, n_frames: int | None = None) -> LiveDecoder:
         """Start decoding a recording chunk by chunk, in constant memory.

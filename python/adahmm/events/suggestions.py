@@ -1,19 +1,17 @@
-"""Which stretches are most worth labelling next, and how their corrections come back."""
+"""Which stretches are most worth labelling next."""
 
 from collections.abc import Hashable
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from adahmm._data.event import Event
-from adahmm._data.labels import LabelCodes, as_recordings, read_spans
 from adahmm._data.scaling import Standardiser
 from adahmm._data.sequences import Sequences
 from adahmm._data.spread import even_positions
 from adahmm._support.types import Booleans, Floats, Spans
 from adahmm.events.means import observed_mean
-from adahmm.events.spans import covering, expand, frames_by_class, lengths_of, spread_over
+from adahmm.events.spans import covering, frames_by_class, lengths_of, spread_over
 from adahmm.events.timeline import Timeline
 
 _MOST_CANDIDATES = 1500
@@ -26,6 +24,7 @@ def most_useful(
     segmented: list[list[Event]],
     labelled: list[Spans],
     classes: list[Hashable],
+    background: int | None,
     n: int,
 ) -> list[tuple[int, Event]]:
     """Up to `n` of the `segmented` events that lie outside the labels, the most useful first."""
@@ -40,18 +39,37 @@ def most_useful(
     spans, is_beside = _fitted_beside(timeline.table(tables), labels)
     n_codes = len(classes) + labels[:, 2].max(initial=0)
     is_free = ~frames_by_class(labels, n_codes, *spans[:, :2].T).any(axis=1)
+    is_free &= _can_be_judged(timeline, spans, labels, background)
     groups = [np.flatnonzero(is_free & (is_beside == side)) for side in (False, True)]
     most = max(_MOST_CANDIDATES, 2 * n)
     free = np.sort(np.concatenate([rows[even_positions(len(rows), most)] for rows in groups]))
     if len(free) == 0:
         return []
     doubt = 1.05 - np.array([found[at][1].confidence for at in free])
-    chosen = free[_choose(timeline, spans[free], is_beside[free], doubt, labels, n_codes, n)]
+    by_class = np.bincount(labels[:, 2], minlength=n_codes).astype(np.float64) + 1
+    if background is not None:  # which needs no labels
+        by_class[background] = by_class.sum()
+    chosen = free[_choose(timeline, spans[free], is_beside[free], doubt, labels, by_class, n)]
     places = spans[chosen, :2] - timeline.bounds[timeline.recording_of(spans[chosen, 0]), :1]
     return [
         (found[at][0], replace(found[at][1], start=start, stop=stop))
         for at, (start, stop) in zip(chosen, places.tolist(), strict=True)
     ]
+
+
+def _can_be_judged(
+    timeline: Timeline, spans: Spans, labels: Spans, background: int | None
+) -> Booleans:
+    """A long stretch of background is no one event. One with no data shows nothing, and nor does a
+    recording that is far shorter than any label."""
+    is_whole = (spans[:, :2] == timeline.bounds[timeline.recording_of(spans[:, 0])]).all(axis=1)
+    is_fit = ~is_whole | (2 * lengths_of(spans) >= min(lengths_of(labels).tolist(), default=0))
+    if len(rows := np.flatnonzero(spans[:, 2] == background)):
+        events = np.r_[spans, labels]
+        longest = lengths_of(events[events[:, 2] != background]).max(initial=0)
+        has_data = ~np.isnan(timeline.frames(spread_over(spans[rows], 4))).all(axis=(1, 2))
+        is_fit[rows] &= has_data & (lengths_of(spans[rows]) <= longest)
+    return is_fit
 
 
 def _fitted_beside(spans: Spans, labels: Spans) -> tuple[Spans, Booleans]:
@@ -72,12 +90,11 @@ def _choose(
     is_beside: Booleans,
     doubt: Floats,
     labels: Spans,
-    n_codes: int,
+    by_class: Floats,
     n: int,
 ) -> list[int]:
     """Picks, one by one, the event that stands for the most doubt that no label stands for yet."""
     kinds, owners = spans[:, 2], timeline.recording_of(spans[:, 0])
-    by_class = np.bincount(labels[:, 2], minlength=n_codes) + 1.0
     by_recording = 1.0 + np.bincount(
         timeline.recording_of(labels[:, 0]), minlength=len(timeline.recordings)
     )
@@ -89,7 +106,9 @@ def _choose(
     # A wrong guess tends to land in a long event, and labels that are too long make the recogniser
     # miss short ones. So the more lengths vary, the more it pays to pick short events, and short
     # ones next to a label, where an event is known to begin or end.
-    tilt, brevity = min(_log_variance(labels), _MOST_TILT), 1 / lengths_of(spans)
+    tilt, lengths = min(_log_variance(labels), _MOST_TILT), lengths_of(spans)
+    is_cut_off = (spans[:, :2] == timeline.bounds[owners]).any(axis=1)
+    brevity = 1 / np.maximum(lengths, is_cut_off * np.median(lengths))
     is_open, chosen = np.ones(len(spans), bool), []
     for turn in range(1, min(n, len(spans)) + 1):
         gains = np.einsum("ij,j->i", (likeness - covered).clip(0), worth) + 1e-12
@@ -117,47 +136,3 @@ def _likeness(timeline: Timeline, spans: Spans, labels: Spans) -> Floats:
     products = np.einsum("id,jd->ij", means, means[: len(spans)])
     distances = (norms[:, None] + norms[: len(spans)] - 2 * products).clip(0)
     return np.exp(-distances / (np.median(distances) / 2 + 1e-12))
-
-
-def merge_labels(y: Any, corrections: Any) -> list[list[Event]]:
-    """The labels `y` with `corrections` added, which win wherever the two overlap.
-
-    `corrections` has labels for each recording, as `y` does, or is a list of (recording's index,
-    `Event`), as `EventRecognizer.suggest` gives.
-    """
-    codes, given = LabelCodes(), as_recordings(y, "y")
-    if len(y) and all(labels is None for labels in y):
-        given = list(y)
-    if all(
-        isinstance(c, tuple)
-        and len(c) == 2
-        and isinstance(c[1], Event)
-        and not isinstance(c[0], Event)
-        for c in corrections
-    ):
-        if strays := [index for index, _ in corrections if index not in range(len(given))]:
-            raise ValueError(f"corrections names recording {strays[0]!r}, but y has {len(given)}")
-        new = [[event for index, event in corrections if index == i] for i in range(len(given))]
-    elif all(labels is None for labels in corrections):
-        new = list(corrections)
-    else:
-        new = as_recordings(corrections, "corrections")
-    if len(new) != len(given):
-        raise ValueError(f"y has {len(given)} recordings, but corrections has {len(new)}")
-    tables = [
-        _overlaid(read_spans(old, codes, f"y[{i}]"), read_spans(more, codes, f"corrections[{i}]"))
-        for i, (old, more) in enumerate(zip(given, new, strict=True))
-    ]
-    names = codes.labels
-    return [[Event(start, stop, names[code]) for start, stop, code in t.tolist()] for t in tables]
-
-
-def _overlaid(old: Spans, new: Spans) -> Spans:
-    """`new`, and the parts of `old` that lie in the gaps between them."""
-    gaps = np.column_stack([np.r_[0, new[:, 1]], np.r_[new[:, 0], np.iinfo(np.intp).max]])
-    firsts = np.searchsorted(gaps[:, 1], old[:, 0], "right")
-    rows, rank = expand((np.searchsorted(gaps[:, 0], old[:, 1]) - firsts).clip(0))
-    parts, within = old[rows], gaps[firsts[rows] + rank]
-    parts[:, :2] = parts[:, :2].clip(within[:, :1], within[:, 1:])
-    table = np.r_[parts[lengths_of(parts) > 0], new]
-    return table[np.argsort(table[:, 0])]

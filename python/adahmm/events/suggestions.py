@@ -16,6 +16,7 @@ from adahmm.events.timeline import Timeline
 
 _MOST_CANDIDATES = 1500
 _MOST_TILT = 0.5
+_DOUBTFUL = 0.7
 _LIMIT = 4.0  # deviations
 
 
@@ -39,17 +40,18 @@ def most_useful(
     spans, is_beside = _fitted_beside(timeline.table(tables), labels)
     n_codes = len(classes) + labels[:, 2].max(initial=0)
     is_free = ~frames_by_class(labels, n_codes, *spans[:, :2].T).any(axis=1)
-    is_free &= _can_be_judged(timeline, spans, labels, background)
+    confidences = np.array([event.confidence for _, event in found])
+    # The background needs no labels, so it is worth a look only where it may be a missed event.
+    is_named = spans[:, 2] != background
+    longest = lengths_of(np.r_[spans[is_named], labels]).max(initial=0)
+    is_free &= is_named | ((confidences < _DOUBTFUL) & (lengths_of(spans) <= longest))
     groups = [np.flatnonzero(is_free & (is_beside == side)) for side in (False, True)]
     most = max(_MOST_CANDIDATES, 2 * n)
     free = np.sort(np.concatenate([rows[even_positions(len(rows), most)] for rows in groups]))
-    if len(free) == 0:
+    if len(free) == 0 or len(free := free[_can_be_judged(timeline, spans[free], labels)]) == 0:
         return []
-    doubt = 1.05 - np.array([found[at][1].confidence for at in free])
-    by_class = np.bincount(labels[:, 2], minlength=n_codes).astype(np.float64) + 1
-    if background is not None:  # which needs no labels
-        by_class[background] = by_class.sum()
-    chosen = free[_choose(timeline, spans[free], is_beside[free], doubt, labels, by_class, n)]
+    doubt = 1.05 - confidences[free]
+    chosen = free[_choose(timeline, spans[free], is_beside[free], doubt, labels, n_codes, n)]
     places = spans[chosen, :2] - timeline.bounds[timeline.recording_of(spans[chosen, 0]), :1]
     return [
         (found[at][0], replace(found[at][1], start=start, stop=stop))
@@ -57,19 +59,12 @@ def most_useful(
     ]
 
 
-def _can_be_judged(
-    timeline: Timeline, spans: Spans, labels: Spans, background: int | None
-) -> Booleans:
-    """A long stretch of background is no one event. One with no data shows nothing, and nor does a
-    recording that is far shorter than any label."""
+def _can_be_judged(timeline: Timeline, spans: Spans, labels: Spans) -> Booleans:
+    """A stretch with no data shows nothing, nor does a recording far shorter than any label."""
+    has_data = ~np.isnan(timeline.frames(spread_over(spans, 4))).all(axis=(1, 2))
     is_whole = (spans[:, :2] == timeline.bounds[timeline.recording_of(spans[:, 0])]).all(axis=1)
-    is_fit = ~is_whole | (2 * lengths_of(spans) >= min(lengths_of(labels).tolist(), default=0))
-    if len(rows := np.flatnonzero(spans[:, 2] == background)):
-        events = np.r_[spans, labels]
-        longest = lengths_of(events[events[:, 2] != background]).max(initial=0)
-        has_data = ~np.isnan(timeline.frames(spread_over(spans[rows], 4))).all(axis=(1, 2))
-        is_fit[rows] &= has_data & (lengths_of(spans[rows]) <= longest)
-    return is_fit
+    shortest = min(lengths_of(labels).tolist(), default=0)
+    return has_data & ~(is_whole & (2 * lengths_of(spans) < shortest))
 
 
 def _fitted_beside(spans: Spans, labels: Spans) -> tuple[Spans, Booleans]:
@@ -90,11 +85,12 @@ def _choose(
     is_beside: Booleans,
     doubt: Floats,
     labels: Spans,
-    by_class: Floats,
+    n_codes: int,
     n: int,
 ) -> list[int]:
     """Picks, one by one, the event that stands for the most doubt that no label stands for yet."""
     kinds, owners = spans[:, 2], timeline.recording_of(spans[:, 0])
+    by_class = np.bincount(labels[:, 2], minlength=n_codes) + 1.0
     by_recording = 1.0 + np.bincount(
         timeline.recording_of(labels[:, 0]), minlength=len(timeline.recordings)
     )

@@ -5,6 +5,7 @@ import numpy as np
 from adahmm._data.complete import fill_gaps
 from adahmm._data.labels import run_bounds
 from adahmm._support.types import Integers, Singles, Spans
+from adahmm.events.auto.draft import Sample
 from adahmm.events.auto.options import Options
 from adahmm.events.spans import covering, lengths_of, middles_of
 from adahmm.events.timeline import Timeline
@@ -58,6 +59,19 @@ def corrections(
     cleaned = shares * (1 + leaks)
     cleaned[:, code] = (shares[:, code] - np.sum(shares * leaks, axis=1)).clip(0)
     return np.log((cleaned + floor) / (shares + floor))
+
+
+def without_slivers(found: Spans, sample: Sample, code: int, longest: float) -> Spans:
+    """`found`, less the brief runs of background whose own frames are more like a neighbour's.
+
+    Windows blur, so any change of class resembles the labelled events' flanks.
+    """
+    totals = np.cumsum(np.pad(sample.opinions.closeness[:-2].T, [(1, 0), (0, 0)]), 0, float)
+    firsts, lasts = np.searchsorted(sample.grid.starts, found[:, :2].T)
+    fits, each = totals[lasts] - totals[firsts], np.arange(len(found))
+    rivals = np.maximum(*(fits[each, np.roll(found[:, 2], side)] for side in (-1, 1)))
+    is_brief = (found[:, 2] == code) & (lengths_of(found) <= longest)
+    return found[~(is_brief & (rivals > fits[:, code]))]
 
 
 def examples_among(

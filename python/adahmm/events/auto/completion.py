@@ -61,6 +61,10 @@ def complete(shop: Workshop, events: Spans, worth: float | None) -> tuple[Spans,
                 grid, draft.models.models.opinions(timeline, grid.positions, task.n_jobs)
             )
         found = draft.events_in(replace(sample, hints=hints))
+        if seeks_background:
+            found = background.without_slivers(
+                found, sample, code, options.longest_sliver * lengths.typical
+            )
         if worth is None:
             filled = background.if_complete(timeline, given, found, code, options)
             if filled is not None:

@@ -103,6 +103,7 @@ class Options:
     least_background: int = 30  # examples
     clearest_share: float = 0.05  # of a class's held-out frames, that no background resembles
     leak_trust: float = 0.5  # in the overlap that those show, which is an upper bound
+    longest_sliver: float = 0.25  # of background, that must also stand out in single frames
     least_gaps: int = 10  # between labels, for those to be taken as complete
     most_unlabelled: float = 0.05  # of the events found there, for the same
     label_worth: float = 50.0  # nats, for a labelled frame when none seems to be wrong

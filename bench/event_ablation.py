@@ -1,4 +1,4 @@
-"""What each stage of the default recogniser earns: the suite's mean event F1 without it.
+"""What each stage of the default recogniser earns: the suite's means without it.
 
 It runs on the `valid` splits, and rewrites its table in docs/events-accuracy.md.
 """
@@ -34,10 +34,12 @@ STAGES = {
 
 
 def scores(folder, labelling, seeds, **options):
-    """(corpora, seeds) event F1."""
+    """(corpora, seeds, 2): event F1 and frame accuracy."""
     with mock.patch.object(fit, "OPTIONS", Options(**options)):
         cells = [measure(EventRecognizer, folder, name, labelling, seeds=seeds) for name in CORPORA]
-    return np.array([[draw["event_f1"] for draw in cell["draws"]] for cell in cells])
+    return np.array(
+        [[(d["event_f1"], d["frame_accuracy"]) for d in cell["draws"]] for cell in cells]
+    )
 
 
 def main():
@@ -46,15 +48,19 @@ def main():
     parser.add_argument("--seeds", type=int, default=6)
     options = parser.parse_args()
     seeds, whole = tuple(range(options.seeds)), {}
-    rows = ["| Stage | Labelling | Points of event F1 | Most on one corpus |", "|---|---|---|---|"]
+    rows = [
+        "| Stage | Labelling | Event F1 | Frame accuracy | Most F1 on one corpus |",
+        "|---" * 5 + "|",
+    ]
     for stage, (labelling, off) in STAGES.items():
         if labelling not in whole:
             whole[labelling] = scores(options.data, labelling, seeds)
         gains = whole[labelling] - scores(options.data, labelling, seeds, **off)
-        noise = np.sqrt(gains.var(axis=1, ddof=1).sum() / len(seeds)) / len(CORPORA)
-        best = gains.mean(axis=1).argmax()
-        most = f"{gains[best].mean():.1f} (`{CORPORA[best]}`)"
-        rows.append(f"| {stage} | {labelling} | {gains.mean():.1f} ± {noise:.1f} | {most} |")
+        noise = np.sqrt(gains.var(axis=1, ddof=1).sum(axis=0) / len(seeds)) / len(CORPORA)
+        cells = [f"{a:.1f} ± {b:.1f}" for a, b in zip(gains.mean(axis=(0, 1)), noise, strict=True)]
+        by_corpus = gains[..., 0].mean(axis=1)
+        most = f"{by_corpus.max():.1f} (`{CORPORA[by_corpus.argmax()]}`)"
+        rows.append(f"| {' | '.join([stage, labelling, *cells, most])} |")
         print(rows[-1], flush=True)
     page = replace_section(PAGE.read_text(encoding="utf-8"), "ablation", "\n".join(rows))
     PAGE.write_text(page, encoding="utf-8")

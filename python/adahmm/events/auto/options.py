@@ -72,11 +72,11 @@ class Options:
     most_excess: float = 1.1
     # Of how common a class is, in every frame: as decoded, and as counted in many labels in a row.
     share_powers: tuple[float, float] = (0.1, 0.5)
-    fair_events: float = 8.0  # such labels for each class, that count as much as the decoding
+    fair_events: float = 25.0  # such labels for each class, that count as much as the decoding
     opinion_weights: tuple[float, float] = (1.0, 1.0)  # of the trees, and of the discriminant
     phase_floor: float = 0.2
     least_frame_score: float = -60.0  # nats that one frame can count against a class
-    phase_weight: float = 0.6
+    phase_weight: float = 0.85
     least_probability: float = 0.05
 
     # Decoding.

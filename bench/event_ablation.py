@@ -27,7 +27,7 @@ STAGES = {
     "Order and shares from unlabelled data": ("10 events", {"order_rounds": 0}),
     "Places": ("10 events", {"least_plan": np.inf}),
     "Consensus of drawn paths, against one draw": ("10 events", {"n_draws": 1, "least_chance": -1}),
-    "Shares counted in labels that touch": ("stretches", {"fair_events": np.inf}),
+    "Shares counted in labels that touch": ("all", {"fair_events": np.inf}),
     "Growing points into events": ("points", {"completion_rounds": 0}),
     "Finding the background": ("background", {"completion_rounds": 0}),
 }
@@ -36,10 +36,11 @@ STAGES = {
 def scores(folder, labelling, seeds, **options):
     """(corpora, seeds, 2): event F1 and frame accuracy."""
     with mock.patch.object(fit, "OPTIONS", Options(**options)):
-        cells = [measure(EventRecognizer, folder, name, labelling, seeds=seeds) for name in CORPORA]
-    return np.array(
-        [[(d["event_f1"], d["frame_accuracy"]) for d in cell["draws"]] for cell in cells]
-    )
+        cells = [
+            [measure(EventRecognizer, folder, name, labelling, seeds=(seed,)) for seed in seeds]
+            for name in CORPORA
+        ]
+    return np.array([[(c["event_f1"], c["frame_accuracy"]) for c in row] for row in cells])
 
 
 def main():

@@ -27,6 +27,7 @@ TITLES = (
     "Time of `evaluate`, in fits",
 )
 ROUNDS = 4
+REVIEW_SEEDS = range(12)  # the differences are small beside those between draws
 
 
 def one_run(X, labels, new, truth, seed):
@@ -113,13 +114,14 @@ def review_table(folder, split):
         scores = []
         for corpus in CORPORA:
             (X, y), (new, truth) = load(folder, corpus, "train"), load(folder, corpus, split)
-            for seed in SEEDS:
+            for seed in REVIEW_SEEDS:
                 labels, looks = review(X, y, seed, per_class, follows)
                 predicted = EventRecognizer(random_state=seed).fit(X, labels).predict(new)
                 scores.append([measures.event_f1(truth, predicted), looks])
         title = "Suggested" if follows else "Drawn at random"
-        f1, looks = np.mean(scores, axis=0)
-        rows.append(f"| {title} | {per_class:.3g} | {f1:.1f} | {looks:.1f} |")
+        by_seed = np.reshape(scores, (len(CORPORA), -1, 2)).mean(axis=0)
+        (f1, looks), error = by_seed.mean(axis=0), by_seed[:, 0].std(ddof=1) / len(by_seed) ** 0.5
+        rows.append(f"| {title} | {per_class:.3g} | {f1:.1f} ± {error:.1f} | {looks:.1f} |")
     return "\n".join(rows)
 
 

@@ -37,8 +37,8 @@ def complete(shop: Workshop, events: Spans, worth: float | None) -> tuple[Spans,
         events = background.first_guess(timeline, given, code, lengths.typical, least, rng)
     is_whole = (covering(given, events[:, 0]) >= 0) & (worth is None)
     if worth is not None:
-        median, typical = lengths.median / options.sure_share, lengths.typical / options.sure_share
-        lengths = Lengths(median, lengths.log_deviation.clip(1), lengths.counts, typical)
+        lengths = lengths.times(1 / options.sure_share)
+        lengths = replace(lengths, log_deviation=lengths.log_deviation.clip(1))
     for _ in range(options.completion_rounds):
         draft, survey = shop.draft(events, is_whole, lengths, options, shop.named(given))
         step, size = survey.grid.step, options.trial_rows * survey.grid.step
@@ -72,6 +72,8 @@ def complete(shop: Workshop, events: Spans, worth: float | None) -> tuple[Spans,
         else:
             given = _grown(found, given, shop.labels, task.n_classes)
         events, lengths = given, shop.lengths_of(given)
+        if worth is not None:  # a grown event swallows short neighbours, where there are such
+            lengths = lengths.times(np.exp(-options.overgrowth * np.mean(lengths.log_deviation**2)))
         if seeks_background and code in found[:, 2]:
             events = background.examples_among(found, given, code, least, rng)
             lengths = shop.lengths_of(np.r_[shop.named(given), found[found[:, 2] == code]])

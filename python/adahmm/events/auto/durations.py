@@ -1,6 +1,6 @@
 """How long each class lasts, and the row of stages that lasts like it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -62,6 +62,9 @@ class Lengths:
     @property
     def usual_count(self) -> float:
         return float(np.median(self.counts[self.counts > 0]))
+
+    def times(self, factor: float) -> Self:
+        return replace(self, median=self.median * factor, typical=float(self.typical * factor))
 
     def step(self, options: Options) -> int:
         """The frames that one row can stand for in training, with a few rows in any class."""

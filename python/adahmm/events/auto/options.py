@@ -107,6 +107,7 @@ class Options:
     least_gaps: int = 10  # between labels, for those to be taken as complete
     most_unlabelled: float = 0.05  # of the events found there, for the same
     label_worth: float = 50.0  # nats, for a labelled frame when none seems to be wrong
+    overgrowth: float = 0.3  # of the variance of log lengths, by which grown events are too long
     sure_share: float = 0.15  # of an event around a point, that the first round learns from
     least_edge: float = 0.45  # labels whose edges show less of a change of class are pieces
 

@@ -25,8 +25,8 @@ SUITE_BOUNDS = {
     "3 events": (54, 68),
     "10 events": (63, 77),
     "stretches": (60, 75),
-    "points": (50, 70),
-    "background": (58, 73),
+    "points": (54, 71),
+    "background": (60, 73),
     "all": (70, 82),
 }
 
@@ -56,14 +56,14 @@ BOUNDS = {
     ("hapt", "auto", False): [(29, 78), (13, 88), (7, 92)],
     ("hapt", "adapted", False): [(66, 57), (53, 68), (42, 77)],
     ("hapt", "supervised", False): [(71, 49), (53, 67), (38, 82)],
-    ("ami_topics", "auto", False): [(115, 34), (69, 50), (56, 72)],
+    ("ami_topics", "auto", False): [(105, 36), (65, 50), (57, 72)],
     ("ami_topics", "adapted", False): [(97, 32), (80, 37), (69, 47)],
     ("ami_topics", "supervised", False): [(95, 28), (80, 36), (74, 46)],
     ("digits", "auto", False): [(72, 39), (47, 59), (29, 78)],
     ("digits", "adapted", False): [(90, 21), (74, 34), (46, 55)],
     ("digits", "supervised", False): [(89, 20), (79, 35), (38, 63)],
     # Pauses that are rightly found in unlabelled stretches leave slivers, which count as errors.
-    ("background", "auto", True): [(58, 86), (50, 94), (55, 95)],
+    ("background", "auto", True): [(58, 85), (50, 94), (40, 96)],
     ("background", "adapted", True): [(54, 64), (51, 73), (41, 78)],
 }
 

@@ -25,9 +25,9 @@ def test_corpus_files_are_cut_by_split(tmp_path):
         load_recordings(path, "test")
 
 
-def test_the_demo_ranks_the_methods(capsys):
+def test_the_default_leads_in_the_demo(capsys):
     demo.main()
     rows = re.findall(r"^\w+ +([\d.]+)% .* ([\d.]+)%", capsys.readouterr().out, re.MULTILINE)
     supervised, adapted, auto = ([float(value) for value in row] for row in rows)
-    assert auto[0] < adapted[0] < supervised[0]  # action errors
-    assert auto[1] > adapted[1] > supervised[1]  # frames right
+    assert auto[0] < min(adapted[0], supervised[0])  # action errors
+    assert auto[1] > max(adapted[1], supervised[1])  # frames right

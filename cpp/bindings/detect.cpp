@@ -1,5 +1,9 @@
-// Says which x86-64 modules this processor can run. Built for the baseline.
-#include <pybind11/pybind11.h>
+// Says which x86-64 modules this processor can run: to Python at import, and to CMake as a program.
+#ifndef ADAHMM_PROBE
+#include <Python.h>
+#endif
+
+#include <algorithm>
 
 #ifdef _MSC_VER
 #include <intrin.h>
@@ -50,9 +54,19 @@ bool has_x86_64_v4() {
          has_all(saved_registers(), {5, 6, 7});  // the system saves the AVX-512 registers
 }
 
+// 0 for the baseline, 1 for x86_64_v3 and 2 for x86_64_v4.
+int best_level() { return has_x86_64_v3() + has_x86_64_v4(); }
+
 }  // namespace
 
-PYBIND11_MODULE(_detect, module) {
-  module.def("x86_64_v3", has_x86_64_v3);
-  module.def("x86_64_v4", has_x86_64_v4);
+#ifdef ADAHMM_PROBE
+int main() { return best_level(); }
+#else
+PyMODINIT_FUNC PyInit__detect() {
+  static PyModuleDef definition{
+      PyModuleDef_HEAD_INIT, "_detect", nullptr, 0, nullptr, nullptr, nullptr, nullptr, nullptr};
+  PyObject* module = PyModule_Create(&definition);
+  if (module && PyModule_AddIntConstant(module, "best_level", best_level()) < 0) Py_CLEAR(module);
+  return module;
 }
+#endif

@@ -10,19 +10,22 @@ from typing import TYPE_CHECKING
 
 from adahmm.core.openmp import loading_a_runtime
 
+_LEVELS = ("baseline", "x86_64_v3", "x86_64_v4")
+
 
 def available() -> list[str]:
     """The builds that are installed and that this processor can run, slowest first."""
-    levels = [level for level in ("baseline", "x86_64_v3", "x86_64_v4") if _is_usable(level)]
-    if not levels:
+    built = [level for level in _LEVELS if importlib.util.find_spec(f"._{level}", __name__)]
+    if not built:
         raise ImportError("adahmm's kernels are not built: install the package with pip")
-    return levels
-
-
-def _is_usable(level: str) -> bool:
-    if importlib.util.find_spec(f"._{level}", __name__) is None:
-        return False
-    return level == "baseline" or getattr(importlib.import_module("._detect", __name__), level)()
+    best = 0 if built == ["baseline"] else importlib.import_module("._detect", __name__).best_level
+    if usable := [level for level in built if _LEVELS.index(level) <= best]:
+        return usable
+    raise ImportError(
+        f"adahmm was built for {built[0]} processors, and this one can only run {_LEVELS[best]}. "
+        "Install it again here, with pip's options --force-reinstall --no-deps --no-cache-dir; "
+        "add -C cmake.define.ADAHMM_LEVELS=all for a build that runs anywhere"
+    )
 
 
 def use(level: str) -> None:

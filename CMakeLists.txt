@@ -59,14 +59,18 @@ function(add_extension name)
   install(TARGETS ${name} DESTINATION adahmm/core)
 endfunction()
 
-file(GLOB kernels CONFIGURE_DEPENDS cpp/*/*.cpp)
-list(FILTER kernels EXCLUDE REGEX "/cpp/bindings/[^/]*$")
-file(GLOB bindings CONFIGURE_DEPENDS cpp/bindings/*.cpp)
-list(FILTER bindings EXCLUDE REGEX "detect\\.cpp$")
-# Compiled as one file, since each would spend most of its time on pybind11's headers.
-set_source_files_properties(${bindings} PROPERTIES UNITY_GROUP bindings)
-set_source_files_properties(cpp/bindings/events.cpp cpp/bindings/event_scores.cpp
-  PROPERTIES UNITY_GROUP events)
+# Each of these folders is compiled as one file, since its files spend most of their time on the
+# same headers.
+foreach(folder bindings bindings/events emissions/families)
+  file(GLOB group CONFIGURE_DEPENDS cpp/${folder}/*.cpp)
+  string(MAKE_C_IDENTIFIER ${folder} name)
+  set_source_files_properties(${group} PROPERTIES UNITY_GROUP ${name})
+  list(APPEND sources ${group})
+endforeach()
+file(GLOB others CONFIGURE_DEPENDS cpp/*/*.cpp)
+list(APPEND sources ${others})
+list(REMOVE_DUPLICATES sources)
+list(FILTER sources EXCLUDE REGEX "/cpp/bindings/detect\\.cpp$")
 
 if(MSVC)
   set(flags_x86_64_v3 /arch:AVX2)
@@ -80,7 +84,7 @@ endif()
 
 # Two instruction sets in one module would mix their inline functions at link time.
 foreach(level IN LISTS ADAHMM_LEVELS)
-  add_extension(_${level} ${kernels} ${bindings})
+  add_extension(_${level} ${sources})
   set_target_properties(_${level} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
   target_include_directories(_${level} PRIVATE cpp)
   target_include_directories(_${level} SYSTEM PRIVATE cpp/third_party/eigen)

@@ -4,6 +4,8 @@ import importlib
 import inspect
 from pathlib import Path
 
+from adahmm.emissions.base import Emission
+
 PAGE = Path(__file__).with_name("api.md")
 MODULES = [
     "",
@@ -42,7 +44,8 @@ def describe(name, thing):
     yield f"### {name}"
     yield f"`{call(name, thing)}`"
     yield from docstring(thing)
-    if inspect.isclass(thing):
+    # A family's methods are for the models to call: contributing.md describes them.
+    if inspect.isclass(thing) and not issubclass(thing, Emission):
         for method_name, method in inspect.getmembers(thing, inspect.isroutine):
             if not method_name.startswith(("_", "set_")) and is_ours(method):
                 yield f"**`{call(method_name, method)}`**"

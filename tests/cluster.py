@@ -7,6 +7,8 @@ from unittest import mock
 
 from sklearn.base import clone
 
+from adahmm.models import steps
+
 
 @contextlib.contextmanager
 def local_client(n_workers):
@@ -46,12 +48,12 @@ def bytes_per_iteration(client, model, bag, **arguments):
         return bytes_sent() + sum(client.run(bytes_sent).values())
 
     totals = []
-    learn = type(model)._learn
+    learn = steps.m_step
 
-    def learn_then_count(self, *step):
+    def learn_then_count(*step):
         totals.append(total())
-        return learn(self, *step)
+        return learn(*step)
 
-    with mock.patch.object(type(model), "_learn", learn_then_count):
+    with mock.patch.object(steps, "m_step", learn_then_count):
         clone(model).set_params(max_iter=7, tol=0).fit(bag, **arguments)
     return statistics.median(after - before for before, after in itertools.pairwise(totals))

@@ -69,23 +69,23 @@ py::object survey(const py::list& arrays) {
   return lengths;
 }
 
-Sequences view_sequences(const py::tuple& data) {
+Sequences SequencesArgument::view() const {
   using Exact = py::array_t<Index, py::array::c_style>;
-  if (!py::isinstance<Exact>(data[1]) || !(data[2].is_none() || py::isinstance<Exact>(data[2]))) {
+  if (!py::isinstance<Exact>(lengths) || !(numbers.is_none() || py::isinstance<Exact>(numbers))) {
     refuse("lengths and numbers must be int64 arrays");
   }
-  const Exact lengths(data[1]);
+  const Exact sizes(lengths);
   Sequences view;
-  view.name = data[3].cast<std::string>();
-  view.allows_float = data[4].cast<bool>();
-  if (!data[2].is_none()) {
-    const Exact numbers(data[2]);
-    require_shape(numbers, {lengths.size()}, "numbers");
-    view.numbers = numbers.data();
+  view.name = name;
+  view.allows_float = allows_float32;
+  if (!numbers.is_none()) {
+    const Exact given(numbers);
+    require_shape(given, {sizes.size()}, "numbers");
+    view.numbers = given.data();
   }
-  view.starts.reserve(lengths.size());
-  view.offsets.reserve(lengths.size() + 1);
-  for (const py::handle item : py::list(data[0])) {
+  view.starts.reserve(sizes.size());
+  view.offsets.reserve(sizes.size() + 1);
+  for (const py::handle item : arrays) {
     if (!py::isinstance<py::array>(item)) refuse(view.name, " must hold arrays");
     const auto array = py::reinterpret_borrow<py::array>(item);
     const auto element = element_of(array);
@@ -95,25 +95,24 @@ Sequences view_sequences(const py::tuple& data) {
     }
     const Index row_bytes = view.width * (view.element == Element::float32 ? 4 : 8);
     for (Index row = 0, rows = array.shape(0); row < rows;) {
-      const Index length = view.size() < lengths.size() ? lengths.data()[view.size()] : 0;
+      const Index length = view.size() < sizes.size() ? sizes.data()[view.size()] : 0;
       if (length <= 0 || length > rows - row) refuse("lengths do not match ", view.name);
       view.starts.push_back(static_cast<const char*>(array.data()) + row * row_bytes);
       view.offsets.push_back(view.frames() + length);
       row += length;
     }
   }
-  if (view.size() != lengths.size() || view.size() == 0) refuse("lengths do not match ", view.name);
+  if (view.size() != sizes.size() || view.size() == 0) refuse("lengths do not match ", view.name);
   return view;
 }
 
-MixtureArguments::MixtureArguments(const py::tuple& emission)
-    : weights(emission[0]), means(emission[1]), covariances(emission[2]) {
+MixtureParameters GaussiansArgument::checked() const {
   if (means.ndim() != 3 || means.size() == 0) {
     refuse("means must have the shape (states, mixture parts, features), not ",
            describe(shape_of(means)));
   }
   const py::ssize_t states = means.shape(0), parts = means.shape(1), features = means.shape(2);
-  const auto type = emission[3].cast<std::string>();
+  const std::string& type = covariance_type;
   // Covariances have the axes [first, end) of these.
   const py::ssize_t axes[] = {states, parts, features, features};
   constexpr std::tuple<std::string_view, Form, int, int> forms[] = {
@@ -128,7 +127,7 @@ MixtureArguments::MixtureArguments(const py::tuple& emission)
   require_shape(covariances, std::span(axes + first, axes + end), "covariances");
   require_shape(weights, {states, parts}, "weights");
   require_distributions(weights, "weights");
-  view = {states, parts, features, form, weights.data(), means.data(), covariances.data()};
+  return {states, parts, features, form, weights.data(), means.data(), covariances.data()};
 }
 
 }  // namespace adahmm

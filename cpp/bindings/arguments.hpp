@@ -2,16 +2,13 @@
 #pragma once
 
 #include <pybind11/numpy.h>
-#include <pybind11/pybind11.h>
-#include <pybind11/stl.h>
 
 #include "base/sequences.hpp"
 #include "bindings/interpreter.hpp"
+#include "bindings/structs.hpp"
 #include "emissions/gaussians.hpp"
 
 namespace adahmm {
-
-namespace py = pybind11;
 
 template <class T>
 using ArrayOf = py::array_t<T, py::array::c_style | py::array::forcecast>;
@@ -56,31 +53,49 @@ void require_distribution(const double* row, Index size, const char* name, Index
 // Refuses an array whose last axis does not hold probabilities that add up to 1.
 void require_distributions(const Array& array, const char* name);
 
-// The count, and whether it is a default.
-using ThreadArgument = std::pair<int, bool>;
-inline Threads view_threads(ThreadArgument threads) {
-  return {std::clamp(threads.first, 1, 1024), threads.second};
-}
-
 // The frame counts and width of a list of arrays that the kernels can read in place, else None.
 py::object survey(const py::list& arrays);
 
-// (arrays, lengths, numbers or None, name, allows float32). An array may hold several sequences.
-Sequences view_sequences(const py::tuple& data);
+// Python's `Sequences`. An array may hold several sequences.
+struct SequencesArgument : Struct {
+  ADAHMM_FIELD(py::list, arrays);
+  ADAHMM_FIELD(py::object, lengths);
+  ADAHMM_FIELD(py::object, numbers);
+  ADAHMM_FIELD(std::string, name);
+  ADAHMM_FIELD(bool, allows_float32);
 
-// (weights, means, covariances, covariance type)
-struct MixtureArguments {
-  explicit MixtureArguments(const py::tuple& emission);
-  Array weights, means, covariances;
-  MixtureParameters view;
+  Sequences view() const;
 };
 
-void bind_inference(py::module_& module);
-void bind_emissions(py::module_& module);
-void bind_estimation(py::module_& module);
-void bind_starts(py::module_& module);
-void bind_search(py::module_& module);
-void bind_events(py::module_& module);
-void bind_event_scores(py::module_& module);
+// Python's `Gaussians`.
+struct GaussiansArgument : Struct {
+  ADAHMM_FIELD(Array, weights);
+  ADAHMM_FIELD(Array, means);
+  ADAHMM_FIELD(Array, covariances);
+  ADAHMM_FIELD(std::string, covariance_type);
+  MixtureParameters view = checked();
+
+  MixtureParameters checked() const;
+};
+
+// A constant of this type, in any file of bindings, adds that file's functions to the module.
+struct Bindings {
+  using Bind = void (*)(py::module_&);
+  explicit Bindings(Bind bind) { all().push_back(bind); }
+  static std::vector<Bind>& all() {
+    static std::vector<Bind> binds;
+    return binds;
+  }
+};
 
 }  // namespace adahmm
+
+template <>
+struct pybind11::detail::type_caster<adahmm::Threads> {
+  PYBIND11_TYPE_CASTER(adahmm::Threads, const_name("Threads"));
+  bool load(handle source, bool) {
+    value = {.count = std::clamp(adahmm::read_field<int, "limit">(source), 1, 1024),
+             .is_default = adahmm::read_field<bool, "is_default">(source)};
+    return true;
+  }
+};

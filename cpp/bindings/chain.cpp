@@ -5,63 +5,54 @@
 namespace adahmm {
 namespace {
 
-enum Field { kStart, kBlocks, kAreLogs, kColumns, kKnown, kMatrices, kLogit };
-
 double as_log(double value, bool is_log, const char* name) {
   if (!is_log) return value > 0 ? std::log(value) : -kInfinity;
   if (!(value < 1e200)) refuse(name, " must hold logarithms that are finite or minus infinity");
   return value;
 }
 
-Sequences view_alongside(const py::tuple& argument, const Sequences& data) {
-  Sequences view = view_sequences(argument);
+Sequences view_alongside(const SequencesArgument& argument, const Sequences& data) {
+  Sequences view = argument.view();
   if (view.offsets != data.offsets) refuse(view.name, " must have the lengths of ", data.name);
   return view;
 }
 
 }  // namespace
 
-ChainArguments::ChainArguments(const py::tuple& argument, const Sequences& data, Index emissions,
-                               bool will_count) {
-  const auto field = [&](std::size_t at) -> py::object {
-    if (at < argument.size()) return argument[at];
-    return py::none();
-  };
-  const bool are_logs = argument[kAreLogs].cast<bool>();
-  const py::list blocks(field(kBlocks));
-  for (const py::handle block : blocks) add_block(block, are_logs);
+CheckedChain::CheckedChain(const ChainArgument& argument, const Sequences& data, Index emissions,
+                           bool will_count) {
+  const py::list& blocks = argument.blocks;
+  for (const py::handle block : blocks) add_block(block, argument.are_logs);
   if (chain.states == 0) refuse("there must be at least one model");
-  set_start(Array(field(kStart)), are_logs);
-  set_columns(field(kColumns), emissions);
-  if (!field(kKnown).is_none()) {
-    known_ = Indices(field(kKnown));
-    require_shape(known_, {data.frames()}, "y");
-    chain.known = known_.data();
+  set_start(argument.start, argument.are_logs);
+  set_columns(argument.columns, emissions);
+  if (argument.known) {
+    require_shape(*argument.known, {data.frames()}, "y");
+    chain.known = argument.known->data();
   }
-  const bool varies = !field(kMatrices).is_none() || !field(kLogit).is_none();
+  const bool varies = argument.matrices || argument.logit;
   const bool is_dense = !py::isinstance<py::tuple>(blocks[0]);
   if (varies && !(is_dense && blocks.size() == 1)) refuse("only one dense chain can vary in time");
-  if (!field(kMatrices).is_none()) {
-    set_moves(field(kMatrices), data, are_logs, will_count);
-  } else if (varies) {
-    set_logit(field(kLogit), data, will_count);
+  if (argument.matrices) {
+    set_moves(*argument.matrices, data, argument.are_logs, will_count);
+  } else if (argument.logit) {
+    set_logit(*argument.logit, data, will_count);
   } else if (will_count) {
     make_counts(is_dense && blocks.size() == 1 ? Shape{chain.states, chain.states}
                                                : Shape{chain.slots});
   }
 }
 
-// A dense matrix, or compressed rows: (values, targets, the first slot of each row and the total).
-void ChainArguments::add_block(py::handle block, bool are_logs) {
+// A dense matrix, or compressed rows.
+void CheckedChain::add_block(py::handle block, bool are_logs) {
   const bool is_sparse = py::isinstance<py::tuple>(block);
-  const Array values(is_sparse ? py::object(block[py::int_(0)]) : block.cast<py::object>());
+  const auto rows = is_sparse ? std::optional(block.cast<CompressedRowsArgument>()) : std::nullopt;
+  const Array values = rows ? rows->data : block.cast<Array>();
   const Index *targets = nullptr, *firsts = nullptr;
-  std::vector<Indices> structure;
   Index size = values.ndim() > 0 ? std::max<Index>(values.shape(0), 1) : 1;
-  if (is_sparse) {
-    for (int at : {1, 2}) structure.emplace_back(py::object(block[py::int_(at)]));
-    require_shape(structure[0], {values.size()}, "transmat's indices");
-    targets = structure[0].data(), firsts = structure[1].data(), size = structure[1].size() - 1;
+  if (rows) {
+    require_shape(rows->indices, {values.size()}, "transmat's indices");
+    targets = rows->indices.data(), firsts = rows->indptr.data(), size = rows->indptr.size() - 1;
     if (size < 1 || firsts[0] != 0 || firsts[size] != values.size() ||
         !std::is_sorted(firsts, firsts + size + 1)) {
       refuse("transmat is not a valid sparse matrix");
@@ -85,7 +76,7 @@ void ChainArguments::add_block(py::handle block, bool are_logs) {
   chain.slots += values.size();
 }
 
-void ChainArguments::set_start(const Array& start, bool are_logs) {
+void CheckedChain::set_start(const Array& start, bool are_logs) {
   require_shape(start, {chain.states}, "startprob");
   const double* first = start.data();
   for (const Index size : chain.blocks) {
@@ -98,12 +89,12 @@ void ChainArguments::set_start(const Array& start, bool are_logs) {
   }
 }
 
-void ChainArguments::set_columns(py::handle columns, Index emissions) {
-  if (columns.is_none()) {
+void CheckedChain::set_columns(const std::optional<Indices>& columns, Index emissions) {
+  if (!columns) {
     if (chain.states == emissions) return;
     refuse("transmat has ", chain.states, " states, but the emissions have ", emissions);
   }
-  const auto given = columns.cast<Indices>();
+  const Indices& given = *columns;
   require_shape(given, {chain.states}, "columns");
   chain.columns.assign(given.data(), given.data() + chain.states);
   for (const Index column : chain.columns) {
@@ -113,8 +104,8 @@ void ChainArguments::set_columns(py::handle columns, Index emissions) {
   }
 }
 
-void ChainArguments::set_moves(const py::tuple& matrices, const Sequences& data, bool are_logs,
-                               bool will_count) {
+void CheckedChain::set_moves(const SequencesArgument& matrices, const Sequences& data,
+                             bool are_logs, bool will_count) {
   Sequences view = view_alongside(matrices, data);
   if (view.width != chain.slots) refuse("transmat must have a square matrix for each frame");
   if (will_count) make_counts({data.frames(), chain.states, chain.states});
@@ -122,16 +113,17 @@ void ChainArguments::set_moves(const py::tuple& matrices, const Sequences& data,
                                              will_count ? counts.mutable_data() : nullptr);
 }
 
-// (data, [(column, centre, name) of each covariate], states x states x terms coefficients)
-void ChainArguments::set_logit(const py::tuple& logit, const Sequences& data, bool will_count) {
-  Sequences view = view_alongside(logit[0], data);
+void CheckedChain::set_logit(const LogitArgument& logit, const Sequences& data, bool will_count) {
+  Sequences view = view_alongside(logit.data, data);
+  require_shape(logit.centres, {std::ssize(logit.places)}, "covariate_centres");
   std::vector<LogitMoves::Covariate> covariates;
-  for (const py::handle item : logit[1]) {
-    const auto [column, centre, name] = item.cast<std::tuple<Index, double, std::string>>();
+  for (std::size_t n = 0; n < logit.places.size(); ++n) {
+    const Index column = logit.places[n];
+    const std::string& name = logit.labels.at(n);
     if (column < 0 || column >= view.width) refuse(view.name, " has no column ", name);
-    covariates.push_back({column, centre, name});
+    covariates.push_back({column, logit.centres.data()[n], name});
   }
-  const Array coefficients(logit[2]);
+  const Array& coefficients = logit.coefficients;
   const Index terms = std::ssize(covariates) + 1;
   require_shape(coefficients, {chain.states, chain.states, terms}, "the transition coefficients");
   const Matrix values = Eigen::Map<const Matrix>(coefficients.data(), chain.slots, terms);
@@ -141,7 +133,7 @@ void ChainArguments::set_logit(const py::tuple& logit, const Sequences& data, bo
   chain.moves = std::move(moves);
 }
 
-void ChainArguments::make_counts(const Shape& shape) {
+void CheckedChain::make_counts(const Shape& shape) {
   counts = Array(shape);
   std::fill_n(counts.mutable_data(), counts.size(), 0.0);
 }

@@ -9,23 +9,40 @@
 namespace adahmm {
 namespace {
 
+struct ColumnsArgument : Struct {
+  ADAHMM_FIELD(std::vector<Index>, places);
+  ADAHMM_FIELD(std::vector<std::string>, labels);
+};
+
+// What every factor has.
+struct FactorArgument : Struct {
+  ADAHMM_FIELD(std::string, kind);
+  ADAHMM_FIELD(std::optional<ColumnsArgument>, columns);
+};
+
+struct RegressionsArgument : Struct {
+  ADAHMM_FIELD(Array, weights);
+  ADAHMM_FIELD(std::vector<double>, centres);
+  ADAHMM_FIELD(Index, lags);
+  ADAHMM_FIELD(GaussiansArgument, residuals);
+};
+
 void require_width(const Columns& columns, Index width) {
   if (columns.size() == width) return;
   refuse(columns.data.name, " has ", columns.size(), " features, but the model expects ", width);
 }
 
-// (weights, means, covariances, covariance type)
-Factor gaussians(const Columns& columns, const py::tuple& arguments) {
-  const MixtureArguments mixture(arguments);
+Factor gaussians(const Columns& columns, py::handle factor) {
+  const auto mixture = factor.cast<GaussiansArgument>();
   require_width(columns, mixture.view.features);
   return {mixture.view.states, [=](Threads threads, bool allow_float) {
             return std::make_unique<MixtureEmissions>(columns, mixture.view, threads, allow_float);
           }};
 }
 
-// (probabilities of states x symbols,)
-Factor symbols(const Columns& columns, const py::tuple& arguments) {
-  const Array table(arguments[0]);
+// The values are states x symbols probabilities.
+Factor symbols(const Columns& columns, py::handle factor) {
+  const auto table = read_field<Array, "values">(factor);
   if (table.ndim() != 2) refuse("emissionprob must have the shape (states, symbols)");
   require_distributions(table, "emissionprob");
   require_width(columns, 1);
@@ -35,14 +52,14 @@ Factor symbols(const Columns& columns, const py::tuple& arguments) {
           }};
 }
 
-// (log-likelihoods of states x frames,), best in Fortran's order
-template <bool Weighs>
-Factor scores(const Columns& columns, const py::tuple& arguments) {
-  const Array table(arguments[0].attr("T"));
+// The values are states x frames log-likelihoods, best in Fortran's order. The statistics are each
+// frame's weight in each state.
+Factor scores(const Columns& columns, py::handle factor) {
+  const Array table(read_field<py::object, "values">(factor).attr("T"));
   const Index states = table.ndim() == 2 ? std::max<Index>(table.shape(1), 1) : 1;
   require_shape(table, {columns.data.frames(), states}, "log_likelihoods");
   return {states, [=](Threads, bool) {
-            return std::make_unique<GivenEmissions>(columns.data, table.data(), states, Weighs);
+            return std::make_unique<GivenEmissions>(columns.data, table.data(), states);
           }};
 }
 
@@ -54,32 +71,29 @@ Table view_table(const Array& array, const char* name) {
   return {array.data(), array.shape(0), array.shape(1), array.shape(2)};
 }
 
-// (table,)
-Factor tabled(const TabledFamily& family, const Columns& columns, const py::tuple& arguments) {
-  const Array array(arguments[0]);
-  const Table table = view_table(array, family.name.data());
+Factor tabled(const TabledFamily& family, const Columns& columns, const FactorArgument& factor) {
+  const auto array = read_field<Array, "values">(factor.source);
+  const Table table = view_table(array, factor.kind.c_str());
   require_width(columns, table.columns);
-  require_shape(array, {table.states, table.columns, family.size}, family.name.data());
+  require_shape(array, {table.states, table.columns, family.size}, factor.kind.c_str());
   return {table.states, [columns, table, array, make = family.make](Threads, bool) {
             return make(columns, table);
           }};
 }
 
-// (coefficients, centres, lags, the residuals' arguments as for `gaussians`...)
-Factor regression(const Columns& columns, const py::tuple& arguments) {
-  const Array array(arguments[0]);
-  const MixtureArguments residuals(arguments[py::slice(3, 7, 1)]);
-  const RegressionParameters own{view_table(array, "coefficients"), residuals.view,
-                                 arguments[1].cast<std::vector<double>>(),
-                                 std::max<Index>(arguments[2].cast<Index>(), 0)};
+Factor regressions(const Columns& columns, py::handle factor) {
+  const auto given = factor.cast<RegressionsArgument>();
+  const GaussiansArgument& residuals = given.residuals;
+  const RegressionParameters own{view_table(given.weights, "coefficients"), residuals.view,
+                                 given.centres, std::max<Index>(given.lags, 0)};
   const Index states = residuals.view.states, targets = residuals.view.features;
   require_width(columns, std::ssize(own.centres));
   if (residuals.view.form != Form::full || residuals.view.parts > 1 || targets > columns.size()) {
     refuse("the residuals must have one full Gaussian in each state");
   }
   const Index inputs = 1 + own.lags * targets + columns.size() - targets;
-  require_shape(array, {states, targets, inputs}, "coefficients");
-  return {states, [columns, own, array, residuals](Threads threads, bool) {
+  require_shape(given.weights, {states, targets, inputs}, "coefficients");
+  return {states, [columns, own, given](Threads threads, bool) {
             return make_regression(columns, own, threads);
           }};
 }
@@ -93,34 +107,26 @@ Array lagged(const Array& coefficients, const Indices& states, const Array& valu
   return series;
 }
 
-constexpr std::pair<const char*, Factor (*)(const Columns&, const py::tuple&)> kKinds[] = {
-    {"gaussians", gaussians},  {"regression", regression},       {"symbols", symbols},
-    {"scores", scores<false>}, {"weighed_scores", scores<true>},
-};
-
-Columns read_columns(const Sequences& data, const py::handle columns) {
-  if (columns.is_none()) return Columns(data);
-  auto [places, labels] = columns.cast<std::pair<std::vector<Index>, std::vector<std::string>>>();
-  return Columns(data, std::move(places), std::move(labels));
-}
-
-Factor read_factor(const Sequences& data, const py::tuple& factor) {
-  const auto name = factor[0].cast<std::string>();
-  const Columns columns = read_columns(data, factor[1]);
-  const py::tuple arguments = factor[py::slice(2, std::ssize(factor), 1)];
-  if (const TabledFamily* family = find_family(name)) return tabled(*family, columns, arguments);
-  const auto kind = std::ranges::find_if(kKinds, [&](auto& one) { return name == one.first; });
-  if (kind == std::end(kKinds)) refuse("unknown kind of emission '", name, "'");
-  return kind->second(columns, arguments);
+Factor read_factor(const Sequences& data, const FactorArgument& factor) {
+  const Columns columns = factor.columns
+                              ? Columns(data, factor.columns->places, factor.columns->labels)
+                              : Columns(data);
+  if (factor.kind == "gaussians") return gaussians(columns, factor.source);
+  if (factor.kind == "regressions") return regressions(columns, factor.source);
+  if (factor.kind == "symbols") return symbols(columns, factor.source);
+  if (factor.kind == "scores") return scores(columns, factor.source);
+  const auto family = tabled_families().find(factor.kind);
+  if (family == tabled_families().end()) refuse("unknown kind of emission '", factor.kind, "'");
+  return tabled(family->second, columns, factor);
 }
 
 }  // namespace
 
-Observations::Observations(const py::tuple& sequences, const py::tuple& emission,
-                           ThreadArgument thread_count)
-    : data(view_sequences(sequences)), threads(view_threads(thread_count)), states(data.width) {
+Observations::Observations(const SequencesArgument& sequences, const py::tuple& emission,
+                           Threads given_threads)
+    : data(sequences.view()), threads(given_threads), states(data.width) {
   for (const py::handle factor : emission) {
-    factors_.push_back(read_factor(data, factor.cast<py::tuple>()));
+    factors_.push_back(read_factor(data, factor.cast<FactorArgument>()));
     states = factors_.front().states;
     if (factors_.back().states != states) {
       refuse("the emissions have ", states, " states for one column, and ", factors_.back().states,
@@ -163,6 +169,6 @@ std::vector<Matrix> Observations::attempt(const Job& job, bool allow_float) cons
   return statistics;
 }
 
-void bind_emissions(py::module_& module) { module.def("add_lagged", lagged); }
+const Bindings kEmissionsBindings([](py::module_& module) { module.def("add_lagged", lagged); });
 
 }  // namespace adahmm

@@ -14,13 +14,13 @@ struct Factor {
   std::function<std::unique_ptr<Emissions>(Threads, bool allow_float)> make;
 };
 
-// `emission` holds factors, each (kind, columns, arguments of that kind...), whose scores add.
-// `columns` is (places, labels), or None for all. With no factors, the data are log-likelihoods.
+// `emission` holds factors, whose scores add: see python/adahmm/emissions/factors.py. With no
+// factors, the data are log-likelihoods.
 class Observations {
  public:
   using Job = std::function<std::optional<Sums>(const Emissions&)>;
 
-  Observations(const py::tuple& sequences, const py::tuple& emission, ThreadArgument thread_count);
+  Observations(const SequencesArgument& sequences, const py::tuple& emission, Threads threads);
   Observations(const Observations&) = delete;
 
   // Runs job(emissions) without the GIL. If it returns sums, turns them into a list with each

@@ -5,36 +5,40 @@
 #include "emissions/regression_update.hpp"
 #include "emissions/update.hpp"
 
+template <>
+struct pybind11::detail::type_caster<adahmm::Prior> {
+  PYBIND11_TYPE_CASTER(adahmm::Prior, const_name("Prior"));
+  bool load(handle source, bool) {
+    value = {.alpha = adahmm::read_field<double, "alpha">(source),
+             .relevance = adahmm::read_field<double, "relevance">(source),
+             .least_count = adahmm::read_field<double, "least_count">(source)};
+    return true;
+  }
+};
+
 namespace adahmm {
 namespace {
 
-using PriorArgument = std::tuple<double, double, double>;
-Prior view_prior(const PriorArgument& prior) {
-  return {std::get<0>(prior), std::get<1>(prior), std::get<2>(prior)};
-}
-
-Array update_distributions(const Array& old, const Array& counts, const PriorArgument& prior,
-                           bool by_entry, double floor) {
+Array update_distributions(const Array& old, const Array& counts, Prior prior, bool by_entry,
+                           double floor) {
   require_distributions(old, "probabilities");
   require_shape(counts, shape_of(old), "counts");
   Array updated(shape_of(old));
   const Index size = old.shape(old.ndim() - 1);
   for (Index at = 0; at < old.size(); at += size) {
-    update_distribution(old.data() + at, counts.data() + at, size, view_prior(prior), by_entry,
-                        floor, updated.mutable_data() + at);
+    update_distribution(old.data() + at, counts.data() + at, size, prior, by_entry, floor,
+                        updated.mutable_data() + at);
   }
   return updated;
 }
 
 // New (weights, means, covariances). Weights and covariances stay as they are without a floor.
-py::tuple update_gaussians(const py::tuple& emission, const Array& moments,
-                           const PriorArgument& prior, std::optional<double> weight_floor,
-                           bool move_means, const std::optional<Array>& floor,
-                           ThreadArgument threads) {
-  const MixtureArguments old(emission);
+py::tuple update_gaussians(const GaussiansArgument& old, const Array& moments, Prior prior,
+                           std::optional<double> weight_floor, bool move_means,
+                           const std::optional<Array>& floor, Threads threads) {
   const MomentLayout layout{old.view.features, has_matrices(old.view.form)};
   require_shape(moments, {old.view.states, old.view.parts, layout.size()}, "moments");
-  const GaussianUpdate update(old.view, moments.data(), view_prior(prior), move_means);
+  const GaussianUpdate update(old.view, moments.data(), prior, move_means);
   Array weights = weight_floor ? Array(shape_of(old.weights)) : old.weights;
   if (weight_floor) update.weights(*weight_floor, weights.mutable_data());
   Array means = move_means ? Array(shape_of(old.means)) : old.means;
@@ -45,20 +49,19 @@ py::tuple update_gaussians(const py::tuple& emission, const Array& moments,
   double* out = covariances.mutable_data();
   {
     const WithoutGil released;
-    update.covariances(floor->data(), view_threads(threads), out);
+    update.covariances(floor->data(), threads, out);
   }
   return py::make_tuple(weights, means, covariances);
 }
 
-double gaussian_cancellation(const py::tuple& before, const py::tuple& after) {
-  const MixtureArguments old(before), updated(after);
+double gaussian_cancellation(const GaussiansArgument& old, const GaussiansArgument& updated) {
   require_shape(updated.means, shape_of(old.means), "means");
   return cancellation(old.view, updated.view);
 }
 
 // (states, columns, terms) moves of the weights, and the (states, 1, ...) moments of what is left.
 py::tuple update_regressions(const Array& products, const Array& spreads, const Array& directions,
-                             const PriorArgument& prior, bool is_full, ThreadArgument threads) {
+                             Prior prior, bool is_full, Threads threads) {
   const Index terms = spreads.size();
   if (products.ndim() != 3 || products.shape(1) <= terms || directions.ndim() != 2) {
     refuse("the products must be those of the terms and the residuals");
@@ -71,10 +74,9 @@ py::tuple update_regressions(const Array& products, const Array& spreads, const 
   double *move = moves.mutable_data(), *moment = moments.mutable_data();
   {
     const WithoutGil released;
-    const RegressionUpdate update(spreads.data(), {directions.data(), ways, terms}, layout,
-                                  view_prior(prior));
+    const RegressionUpdate update(spreads.data(), {directions.data(), ways, terms}, layout, prior);
     const double cycles = static_cast<double>(states * size * size * terms);
-    parallel_for(states, cycles, view_threads(threads), [&](Index s, int) {
+    parallel_for(states, cycles, threads, [&](Index s, int) {
       update.solve({products.data() + s * size * size, size, size},
                    move + s * layout.features * terms, moment + s * layout.size());
     });
@@ -82,20 +84,17 @@ py::tuple update_regressions(const Array& products, const Array& spreads, const 
   return py::make_tuple(moves, moments);
 }
 
-void check_gaussians(const py::tuple& emission) {
-  const MixtureArguments parameters(emission);
+void check_gaussians(const GaussiansArgument& parameters) {
   const Gaussians checked(parameters.view, {1, false});
 }
 
-Array filled_rows(const Array& rows, const py::tuple& emission, ThreadArgument thread_count) {
-  const MixtureArguments parameters(emission);
+Array filled_rows(const Array& rows, const GaussiansArgument& parameters, Threads threads) {
   const Index frames = view_matrix(rows, "rows").rows();
   require_shape(rows, {frames, parameters.view.features}, "rows");
   Array filled(shape_of(rows));
   double* out = filled.mutable_data();
   {
     const WithoutGil released;
-    const Threads threads = view_threads(thread_count);
     fill_gaps(Gaussians(parameters.view, threads), rows.data(), frames, threads, out);
   }
   return filled;
@@ -121,8 +120,7 @@ Indices draw_rows(const Array& table, const std::optional<Indices>& rows, const 
 }
 
 // In place.
-void colour_noise(const py::tuple& emission, const Indices& chosen, Writable& noise) {
-  const MixtureArguments parameters(emission);
+void colour_noise(const GaussiansArgument& parameters, const Indices& chosen, Writable& noise) {
   require_below(chosen, parameters.view.count(), "Gaussians");
   require_shape(noise, {chosen.size(), parameters.view.features}, "noise");
   const Eigen::Map<Matrix> rows(noise.mutable_data(), noise.shape(0), noise.shape(1));
@@ -132,7 +130,7 @@ void colour_noise(const py::tuple& emission, const Indices& chosen, Writable& no
 
 }  // namespace
 
-void bind_estimation(py::module_& module) {
+const Bindings kEstimationBindings([](py::module_& module) {
   module.def("update_distributions", update_distributions);
   module.def("update_gaussians", update_gaussians);
   module.def("gaussian_cancellation", gaussian_cancellation);
@@ -141,6 +139,6 @@ void bind_estimation(py::module_& module) {
   module.def("fill_gaps", filled_rows);
   module.def("draw", draw_rows);
   module.def("colour", colour_noise);
-}
+});
 
 }  // namespace adahmm

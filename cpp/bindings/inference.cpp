@@ -24,11 +24,11 @@ struct Optional {
 };
 
 // The arguments and outputs that every job over a chain shares.
-struct ChainJob : Observations, ChainArguments {
-  ChainJob(const py::tuple& sequences, const py::tuple& emission, const py::tuple& markov,
-           ThreadArgument thread_count, bool will_count = false)
-      : Observations(sequences, emission, thread_count),
-        ChainArguments(markov, data, states, will_count),
+struct ChainJob : Observations, CheckedChain {
+  ChainJob(const SequencesArgument& sequences, const py::tuple& emission,
+           const ChainArgument& markov, Threads threads, bool will_count = false)
+      : Observations(sequences, emission, threads),
+        CheckedChain(markov, data, states, will_count),
         scores(Shape{data.size(), std::ssize(chain.blocks)}),
         impossible_at(data.size()),
         results{scores.mutable_data(), impossible_at.data()} {}
@@ -69,8 +69,8 @@ const double* view_weights(const std::optional<Array>& weights, Index count) {
   return weights ? weights->data() : nullptr;
 }
 
-py::tuple forward(const py::tuple& data, const py::tuple& emission, const py::tuple& chain,
-                  ThreadArgument threads, bool filter, bool must_be_possible) {
+py::tuple forward(const SequencesArgument& data, const py::tuple& emission,
+                  const ChainArgument& chain, Threads threads, bool filter, bool must_be_possible) {
   ChainJob job(data, emission, chain, threads);
   const Optional filtered(filter, {job.data.frames(), job.states});
   job.results.probabilities = filtered.data;
@@ -82,9 +82,9 @@ py::tuple forward(const py::tuple& data, const py::tuple& emission, const py::tu
   return py::make_tuple(job.scores, filtered.object);
 }
 
-py::tuple forward_backward(const py::tuple& data, const py::tuple& emission, const py::tuple& chain,
-                           ThreadArgument threads, const std::optional<Array>& weights,
-                           bool count) {
+py::tuple forward_backward(const SequencesArgument& data, const py::tuple& emission,
+                           const ChainArgument& chain, Threads threads,
+                           const std::optional<Array>& weights, bool count) {
   ChainJob job(data, emission, chain, threads, count);
   Array posteriors(Shape{job.data.frames(), job.states});
   std::vector<double> starts(job.chain.states);
@@ -94,8 +94,8 @@ py::tuple forward_backward(const py::tuple& data, const py::tuple& emission, con
 }
 
 // The E-step: weighted totals of the log-likelihood, frames, starts, transitions and emissions.
-py::tuple expect(const py::tuple& data, const py::tuple& emission, const py::tuple& chain,
-                 ThreadArgument threads, const std::optional<Array>& weights) {
+py::tuple expect(const SequencesArgument& data, const py::tuple& emission,
+                 const ChainArgument& chain, Threads threads, const std::optional<Array>& weights) {
   ChainJob job(data, emission, chain, threads, true);
   const double* given = view_weights(weights, job.data.size());
   Array starts(job.chain.states);
@@ -109,8 +109,8 @@ py::tuple expect(const py::tuple& data, const py::tuple& emission, const py::tup
   return py::make_tuple(log_likelihood, frames, starts, job.counts, statistics);
 }
 
-py::tuple viterbi(const py::tuple& data, const py::tuple& emission, const py::tuple& chain,
-                  ThreadArgument threads) {
+py::tuple viterbi(const SequencesArgument& data, const py::tuple& emission,
+                  const ChainArgument& chain, Threads threads) {
   ChainJob job(data, emission, chain, threads);
   job.require_one_model();
   Indices path(job.data.frames());
@@ -123,8 +123,8 @@ py::tuple viterbi(const py::tuple& data, const py::tuple& emission, const py::tu
   return py::make_tuple(job.scores, path);
 }
 
-Indices draw_paths(const py::tuple& data, const py::tuple& emission, const py::tuple& chain,
-                   ThreadArgument threads, const Array& uniforms) {
+Indices draw_paths(const SequencesArgument& data, const py::tuple& emission,
+                   const ChainArgument& chain, Threads threads, const Array& uniforms) {
   ChainJob job(data, emission, chain, threads);
   job.require_one_model();
   const Index count = uniforms.size() / job.data.frames();
@@ -143,8 +143,8 @@ Indices draw_paths(const py::tuple& data, const py::tuple& emission, const py::t
   return paths;
 }
 
-py::object emission_scores(const py::tuple& data, const py::tuple& emission,
-                           ThreadArgument threads) {
+py::object emission_scores(const SequencesArgument& data, const py::tuple& emission,
+                           Threads threads) {
   const Observations job(data, emission, threads);
   const Optional scores(true, {job.data.frames(), job.states});
   job.run([&](const Emissions& emissions) {
@@ -154,8 +154,8 @@ py::object emission_scores(const py::tuple& data, const py::tuple& emission,
   return scores.object;
 }
 
-py::tuple assign(const py::tuple& data, const py::tuple& emission, const Array& weights,
-                 ThreadArgument threads, bool soft) {
+py::tuple assign(const SequencesArgument& data, const py::tuple& emission, const Array& weights,
+                 Threads threads, bool soft) {
   const Observations job(data, emission, threads);
   require_shape(weights, {job.states}, "weights");
   require_distributions(weights, "weights");
@@ -170,10 +170,10 @@ py::tuple assign(const py::tuple& data, const py::tuple& emission, const Array& 
   return py::make_tuple(best, posteriors.object);
 }
 
-py::tuple mixture_statistics(const py::tuple& data, const py::tuple& emission,
-                             ThreadArgument threads, const std::optional<Array>& weights) {
+py::tuple mixture_statistics(const SequencesArgument& data, const py::tuple& emission,
+                             Threads threads, const std::optional<Array>& weights) {
   const Observations job(data, emission, threads);
-  if (emission.size() != 1 || emission[0][py::int_(0)].cast<std::string>() != "gaussians" ||
+  if (emission.size() != 1 || read_field<std::string, "kind">(emission[0]) != "gaussians" ||
       job.states != 1) {
     refuse("a mixture has Gaussians in one state");
   }
@@ -185,8 +185,8 @@ py::tuple mixture_statistics(const py::tuple& data, const py::tuple& emission,
   return py::make_tuple(log_likelihood, moments);
 }
 
-py::object weighted_statistics(const py::tuple& data, const py::tuple& emission,
-                               ThreadArgument threads, const Array& weights) {
+py::object weighted_statistics(const SequencesArgument& data, const py::tuple& emission,
+                               Threads threads, const Array& weights) {
   const Observations job(data, emission, threads);
   require_shape(weights, {job.data.frames(), job.states}, "weights");
   return job.run([&](const Emissions& emissions) {
@@ -196,7 +196,7 @@ py::object weighted_statistics(const py::tuple& data, const py::tuple& emission,
 
 }  // namespace
 
-void bind_inference(py::module_& module) {
+const Bindings kInferenceBindings([](py::module_& module) {
   module.def("forward", forward);
   module.def("forward_backward", forward_backward);
   module.def("expect", expect);
@@ -206,6 +206,6 @@ void bind_inference(py::module_& module) {
   module.def("weighted_statistics", weighted_statistics);
   module.def("assign", assign);
   module.def("mixture_statistics", mixture_statistics);
-}
+});
 
 }  // namespace adahmm

@@ -6,9 +6,9 @@
 namespace adahmm {
 namespace {
 
-py::tuple expect_all_rivals(const py::tuple& data, const py::tuple& emission,
+py::tuple expect_all_rivals(const SequencesArgument& data, const py::tuple& emission,
                             const Array& startprob, const Array& transmat, const Array& weights,
-                            ThreadArgument threads) {
+                            Threads threads) {
   const Observations job(data, emission, threads);
   if (job.states % kRivals != 0) refuse("the states must be those of ", kRivals, " rivals");
   require_shape(startprob, {kRivals, job.states / kRivals}, "startprob");
@@ -60,9 +60,9 @@ py::dict carry_all_on(const py::dict& stepped, const py::dict& before, const py:
 
 }  // namespace
 
-void bind_search(py::module_& module) {
+const Bindings kSearchBindings([](py::module_& module) {
   module.def("expect_rivals", expect_all_rivals);
   module.def("carry_on", carry_all_on);
-}
+});
 
 }  // namespace adahmm

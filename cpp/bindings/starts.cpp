@@ -11,8 +11,9 @@ namespace adahmm {
 namespace {
 
 // Copies out some frames, by their positions among all frames.
-Array gather(const py::tuple& sequences, const Indices& positions, const py::object& names) {
-  const Sequences data = view_sequences(sequences);
+Array gather(const SequencesArgument& sequences, const Indices& positions,
+             const py::object& names) {
+  const Sequences data = sequences.view();
   Array frames(Shape{positions.size(), data.width});
   double* to = frames.mutable_data();
   std::vector<std::string> labels;
@@ -48,15 +49,15 @@ py::tuple centres_and_spreads(const Array& frames) {
   return py::make_tuple(centres, spreads);
 }
 
-Indices far_frames(const py::tuple& sequences, const Array& low, const Array& high,
-                   ThreadArgument threads) {
-  const Sequences data = view_sequences(sequences);
+Indices far_frames(const SequencesArgument& sequences, const Array& low, const Array& high,
+                   Threads threads) {
+  const Sequences data = sequences.view();
   require_shape(low, {data.width}, "low");
   require_shape(high, {data.width}, "high");
   std::vector<Index> found;
   {
     const WithoutGil released;
-    found = find_far_frames(data, low.data(), high.data(), view_threads(threads));
+    found = find_far_frames(data, low.data(), high.data(), threads);
   }
   return Indices(std::ssize(found), found.data());
 }
@@ -70,9 +71,9 @@ Eigen::Map<const Matrix> view_points(const Array& points, const Array& weights, 
 }
 
 py::tuple kmeans(const Array& points, const Array& weights, Index clusters, std::uint64_t seed,
-                 ThreadArgument threads) {
+                 Threads threads) {
   const auto view = view_points(points, weights, clusters);
-  KMeans model(view, weights.data(), clusters, view_threads(threads));
+  KMeans model(view, weights.data(), clusters, threads);
   {
     const WithoutGil released;
     model.fit(seed);
@@ -83,7 +84,7 @@ py::tuple kmeans(const Array& points, const Array& weights, Index clusters, std:
 
 py::tuple kmeans_within(const Array& points, const Array& weights, const Indices& states,
                         Index state_count, Index clusters, Index most, std::uint64_t seed,
-                        ThreadArgument threads) {
+                        Threads threads) {
   const auto view = view_points(points, weights, clusters);
   require_shape(states, {view.rows()}, "states");
   if (state_count < 1 || most < 1) refuse("there must be a state, and a point for it");
@@ -91,7 +92,7 @@ py::tuple kmeans_within(const Array& points, const Array& weights, const Indices
   StateClusters found(state_count, clusters, view.cols());
   {
     const WithoutGil released;
-    found.fit(view, weights.data(), states.data(), most, seed, view_threads(threads));
+    found.fit(view, weights.data(), states.data(), most, seed, threads);
   }
   return py::make_tuple(Array(Shape{state_count, clusters, view.cols()}, found.centres.data()),
                         Array(Shape{state_count, clusters}, found.shares.data()),
@@ -150,7 +151,7 @@ void standardise_frames(Writable& frames, const Array& centre, const Array& scal
 
 }  // namespace
 
-void bind_starts(py::module_& module) {
+const Bindings kStartsBindings([](py::module_& module) {
   module.def("gather", gather);
   module.def("centres_and_spreads", centres_and_spreads);
   module.def("standardise", standardise_frames);
@@ -159,6 +160,6 @@ void bind_starts(py::module_& module) {
   module.def("kmeans", kmeans);
   module.def("kmeans_within", kmeans_within);
   module.def("pair_counts", pair_counts);
-}
+});
 
 }  // namespace adahmm

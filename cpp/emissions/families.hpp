@@ -1,6 +1,7 @@
-// The families beside Gaussian mixtures and symbols. Each is one header, listed in families.cpp.
+// The families beside Gaussian mixtures and symbols. Each is one file in families/.
 #pragma once
 
+#include <map>
 #include <string_view>
 
 #include "base/columns.hpp"
@@ -19,13 +20,26 @@ struct Table {
 
 // A family whose parameters are one table.
 struct TabledFamily {
-  std::string_view name;
   Index size;
   std::unique_ptr<Emissions> (*make)(const Columns&, Table);
 };
 
-// Null if there is none of that name.
-const TabledFamily* find_family(std::string_view name);
+// By the name that the family has as `kernel` in Python.
+inline std::map<std::string_view, TabledFamily>& tabled_families() {
+  static std::map<std::string_view, TabledFamily> families;
+  return families;
+}
+
+// A constant of this type, in a family's own file, adds it to those.
+template <class Family>
+struct ListedFamily {
+  explicit ListedFamily(std::string_view name) {
+    tabled_families()[name] = {
+        Family::kParameters, [](const Columns& columns, Table table) -> std::unique_ptr<Emissions> {
+          return std::make_unique<Family>(columns, table);
+        }};
+  }
+};
 
 // The first columns are targets, and the rest regressors. A target's inputs are 1, all the targets
 // at lag 1, at lag 2 and so on, then the regressors, each column less its centre.

@@ -14,11 +14,11 @@ class GivenEmissions : public Emissions {
   // The sequences are themselves log-likelihoods, one column per state.
   explicit GivenEmissions(const Sequences& scores) : Emissions(scores, scores.width) {}
 
-  // `scores` is frames x states. With `weighs`, the statistics are each frame's state weights.
-  GivenEmissions(const Sequences& sequences, const double* scores, Index state_count, bool weighs)
+  // `scores` is frames x states. The statistics are each frame's state weights.
+  GivenEmissions(const Sequences& sequences, const double* scores, Index state_count)
       : Emissions(sequences, state_count),
         apart_(sequences),
-        weights_(Matrix::Zero(states, weighs ? data.frames() : 0)) {
+        weights_(Matrix::Zero(states, data.frames())) {
     apart_->element = Element::float64;
     apart_->width = states;
     apart_->name = "log_likelihoods";

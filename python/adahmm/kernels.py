@@ -30,21 +30,40 @@ from adahmm._support.resources import kernel_threads, require_memory
 __all__ = ["Decoded", "Filtered", "Smoothed", "forward", "forward_backward", "viterbi"]
 
 
+class CompressedRows(NamedTuple):
+    """Sparse transitions, as in scipy's CSR format."""
+
+    data: np.ndarray
+    indices: np.ndarray
+    indptr: np.ndarray
+
+
+class Logit(NamedTuple):
+    """Transitions that are a multinomial logit in the columns `places` of `data`."""
+
+    data: Sequences
+    places: tuple[int, ...]
+    labels: tuple[str, ...]
+    centres: np.ndarray
+    coefficients: np.ndarray
+    """(states, states, 1 + covariates)."""
+
+
 class KernelChain(NamedTuple):
     """The compiled kernels' chain argument."""
 
     start: np.ndarray
-    blocks: list[Any]
-    """Each model's transitions: a matrix, or (values, indices, indptr) of compressed rows."""
+    blocks: list[np.ndarray | CompressedRows]
+    """Each model's transitions."""
     are_logs: bool = False
     columns: np.ndarray | None = None
     """(states,) each state's emission."""
     known: np.ndarray | None = None
     """(frames,) the only emission allowed, or -1."""
-    matrices: Any = None
-    """Data with a flat matrix for each frame, which replaces the weights of the one block."""
-    logit: Any = None
-    """Or a logit replaces them: data, each covariate's (column, centre, name), coefficients."""
+    matrices: Sequences | None = None
+    """A flat matrix for each frame, which replaces the weights of the one block."""
+    logit: Logit | None = None
+    """Or this replaces them."""
 
 
 class Filtered(NamedTuple):
@@ -78,9 +97,7 @@ def forward(
 ) -> Filtered:
     """The log-likelihood and the causal state probabilities. With no path, minus infinity."""
     data, chain = _read(startprob, transmat, log_likelihoods, log, columns, lengths)
-    scores, filtered = core.native.forward(
-        data.data, (), chain, kernel_threads(n_jobs), True, False
-    )
+    scores, filtered = core.native.forward(data, (), chain, kernel_threads(n_jobs), True, False)
     return Filtered(_per_sequence(scores, data, lengths), data.like_input(filtered))
 
 
@@ -97,7 +114,7 @@ def forward_backward(
     """The log-likelihood, state posteriors and transition counts. Raises if there is no path."""
     data, chain = _read(startprob, transmat, log_likelihoods, log, columns, lengths)
     scores, posteriors, counts = core.native.forward_backward(
-        data.data, (), chain, kernel_threads(n_jobs), None, True
+        data, (), chain, kernel_threads(n_jobs), None, True
     )
     if chain.matrices is not None:
         counts = data.like_input(counts)
@@ -119,7 +136,7 @@ def viterbi(
 ) -> Decoded:
     """The best path and its log-probability. Raises if there is no path."""
     data, chain = _read(startprob, transmat, log_likelihoods, log, columns, lengths)
-    scores, path = core.native.viterbi(data.data, (), chain, kernel_threads(n_jobs))
+    scores, path = core.native.viterbi(data, (), chain, kernel_threads(n_jobs))
     return Decoded(_per_sequence(scores, data, lengths), data.like_input(path))
 
 
@@ -140,14 +157,14 @@ def _read(
     if sparse.issparse(transmat):
         block: Any = _compressed_rows(transmat, log)
     elif _varies(transmat):
-        matrices = _flat_matrices(transmat, start.size, data).data
+        matrices = _flat_matrices(transmat, start.size, data)
         block = np.full((start.size, start.size), 1 / start.size)
     else:
         block = as_floats("transmat", transmat)
     return data, KernelChain(start, [block], bool(log), shared, matrices=matrices)
 
 
-def _compressed_rows(transmat: Any, log: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _compressed_rows(transmat: Any, log: bool) -> CompressedRows:
     if transmat.shape != (transmat.shape[0],) * 2:
         raise ValueError(f"transmat must be square, but its shape is {transmat.shape}")
     rows = sparse.csr_array(transmat, copy=True)
@@ -158,7 +175,7 @@ def _compressed_rows(transmat: Any, log: bool) -> tuple[np.ndarray, np.ndarray, 
             "transmat is sparse and stores minus infinity, so it is unclear whether an absent "
             "entry is impossible or has a logarithm of 0: store the possible transitions only"
         )
-    return values, rows.indices, rows.indptr
+    return CompressedRows(values, rows.indices, rows.indptr)
 
 
 def _varies(transmat: Any) -> bool:

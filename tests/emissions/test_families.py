@@ -73,13 +73,13 @@ def test_a_default_fit_finds_the_model_that_drew_the_data(case):
     X, truth = case.data(4000), case.model()
     model = HMM(2, case.family, random_state=0).fit(X)
     assert 0 < model.score(X) - truth.score(X) < 2 * model.n_parameters
-    family, p = truth._bound()
+    means, variances = truth.emission_.moments(p := truth._model().parameters)
     frames, states = truth.sample(20000, 0, covariates=np.zeros(20000))
-    if np.isfinite(family.variances(p)).all() and "intercepts" not in p:
+    if np.isfinite(variances).all() and "intercepts" not in p:
         for state in range(2):
             own = frames[states == state]
-            assert_allclose(own.mean(axis=0), family.expected(p)[state], 0.08)
-            assert_allclose(own.var(axis=0), family.variances(p)[state], 0.2)
+            assert_allclose(own.mean(axis=0), means[state], 0.08)
+            assert_allclose(own.var(axis=0), variances[state], 0.2)
 
 
 def test_a_weight_counts_like_a_repeat(case):

@@ -16,7 +16,10 @@ FEW = np.where(np.arange(len(TRUTH)) < 120, TRUTH, -1)
 
 def recording(case, seed):
     model, rng = case.model(), np.random.default_rng(seed)
-    return model._draw(TRUTH, rng, rng.normal(size=len(TRUTH)))
+    frames = np.tile(rng.normal(size=(len(TRUTH), 1)), model.n_features_in_)  # any regressor
+    family = model.emission_
+    frames[:, family.places_] = family.draw(model._model().parameters, TRUTH, rng, frames)
+    return frames
 
 
 def assert_recognises(recognizer, X, new):

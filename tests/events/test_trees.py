@@ -3,6 +3,7 @@ import pytest
 from sklearn.ensemble import ExtraTreesClassifier
 
 from adahmm import core
+from adahmm._support.resources import Threads
 from adahmm.events.scoring import Context, Trees
 
 
@@ -18,7 +19,7 @@ def grow(rows, labels, n_trees=40, threads=1, least=0):
         least,
         2,
         0,
-        (threads, False),
+        Threads(threads),
     )
     return Trees(*core.native.grow_trees(*arguments)[0], 3)
 

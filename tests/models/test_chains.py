@@ -113,11 +113,11 @@ def task(request, rng):
 
 
 def resumed(model, X, y, **options):
-    return clone(model).set_params(init=model._get_parameters()).fit(X, y, **options)
+    return clone(model).set_params(init=model._model().parameters).fit(X, y, **options)
 
 
 def assert_same_parameters(one, other):
-    for name, value in one._get_parameters().items():
+    for name, value in one._model().parameters.items():
         assert_allclose(getattr(other, f"{name}_"), value, rtol=1e-4, atol=1e-6, err_msg=name)
 
 
@@ -184,7 +184,7 @@ def test_a_threshold_that_settles_every_move(rng, tol):
 def test_frozen_parameters_keep_their_bits(rng, frozen):
     model = (duration_model if frozen == "duration_probs" else covariate_model)(rng)
     X, _ = draw(model, rng, 300)
-    before = model._get_parameters()
+    before = model._model().parameters
     model.set_params(update=set(before) - {frozen}, max_iter=4, tol=0).fit(X)
     assert_array_equal(getattr(model, f"{frozen}_"), before[frozen])
     assert np.diff(model.history_).min() > 0

@@ -8,7 +8,9 @@ from sklearn.metrics import adjusted_rand_score
 import reference
 from adahmm import HMM, GaussianHMM, GaussianMixture, core
 from adahmm._data.sequences import as_sequences
+from adahmm._support.resources import Threads
 from adahmm.emissions import Poisson
+from adahmm.emissions.factors import Gaussians
 from adahmm.models.ascent import has_converged
 from adahmm.models.starts.race import RIVALS
 from emissions.cases import CASES
@@ -171,10 +173,10 @@ def test_each_rival_gets_the_e_step_that_it_would_get_alone(each_build, rng, sta
         arrays = np.stack([getattr(model, name) for model in models], axis=1)
         return arrays.reshape(-1, *arrays.shape[2:])
 
-    emission = (("gaussians", None, *map(stacked, ("weights_", "means_", "covariances_")), "diag"),)
+    emission = (Gaussians(*map(stacked, ("weights_", "means_", "covariances_")), "diag"),)
     chain = np.stack([model.startprob_ for model in models]), stacked("transmat_")
     scores, starts, transitions, (moments,) = core.native.expect_rivals(
-        as_sequences(X).data, emission, *chain, weights, (2, False)
+        as_sequences(X), emission, *chain, weights, Threads(2)
     )
     for rival, model in enumerate(models):
         alone = model.statistics(X, sample_weight=weights)

@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 
 import reference
-from adahmm import CategoricalHMM, GaussianHMM, GaussianMixture
+from adahmm import CategoricalHMM, GaussianHMM, GaussianMixture, models
 from adahmm._data import corpus
 from adahmm._data.sequences import as_sequences
 from adahmm._support import resources
@@ -54,7 +54,7 @@ class Chunked:
 
 
 def assert_same_model(found, expected):
-    for name in ("history", *expected._parameter_names):
+    for name in ("history", *expected._model().parameters):
         assert_allclose(getattr(found, f"{name}_"), getattr(expected, f"{name}_"), 1e-9, 1e-12)
 
 
@@ -205,7 +205,7 @@ def test_a_cluster_fit_equals_the_local_one(problem, bags, client):
     assert_same_model(model.fit(bag, sample_weight=weights), local)
     assert_allclose(model.score(bag), local.score(X), rtol=1e-9)
     assert_array_equal(np.concatenate(model.predict(bag)), np.concatenate(local.predict(X)))
-    start = {name: getattr(local, f"{name}_") for name in local._parameter_names}
+    start = {name: getattr(local, f"{name}_") for name in local._model().parameters}
     assert_same_model(model.set_params(init=start).fit(bag), local.set_params(init=start).fit(X))
 
 
@@ -285,9 +285,9 @@ def test_a_fit_outlives_a_worker_killed_in_the_middle(bags, client, monkeypatch,
     model = reference.random_hmm(rng, max_iter=6, tol=0)
     X = reference.draw(reference.random_hmm(rng), rng, [300] * 16)
     expected = clone(model).fit(X)
-    learn, steps = GaussianHMM._learn, []
+    learn, steps = models.steps.m_step, []
 
-    def learn_then_kill(self, *arguments):
+    def learn_then_kill(*arguments):
         steps.append(None)
         if len(steps) == 3:
             held = client.has_what()
@@ -295,8 +295,8 @@ def test_a_fit_outlives_a_worker_killed_in_the_middle(bags, client, monkeypatch,
             assert held[victim]
             (nanny,) = (n for n in client.cluster.workers.values() if n.worker_address == victim)
             psutil.Process(nanny.pid).kill()
-        return learn(self, *arguments)
+        return learn(*arguments)
 
-    monkeypatch.setattr(GaussianHMM, "_learn", learn_then_kill)
+    monkeypatch.setattr(models.steps, "m_step", learn_then_kill)
     assert_same_model(model.fit(bags.from_sequence(X, npartitions=4)), expected)
     assert len(steps) == 6

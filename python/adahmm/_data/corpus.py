@@ -9,12 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from adahmm._data.columns import check_features
+from adahmm._data.columns import Names, check_features
 from adahmm._data.sequences import (
     Argument,
+    Arrangement,
     Corpus,
-    Layout,
-    Names,
     Result,
     Sequences,
     as_sequences,
@@ -137,7 +136,7 @@ class PartedCorpus(Corpus):
 class LazyCorpus(PartedCorpus):
     """Anything with `len` and indexing. About `PART_BYTES` of it are loaded at a time."""
 
-    def __init__(self, items: Any, integers: bool, layout: Layout = "list") -> None:
+    def __init__(self, items: Any, integers: bool, layout: Arrangement = "list") -> None:
         self.layout = layout
         self._items = items
         self._count = items.shape[0] if layout == "stacked" else len(items)
@@ -209,7 +208,7 @@ def _beside(part: Sequences, argument: np.ndarray) -> np.ndarray:
 def _run_part(
     function: Callable[..., Result], part: Sequences, first: int, argument: Any
 ) -> Result:
-    arrays, lengths, *_ = part.data
+    arrays, lengths = part.arrays, part.lengths
     numbers = np.arange(first, first + len(part))
     return function(Sequences(arrays, lengths, part.feature_names, numbers=numbers), argument)
 

@@ -15,7 +15,7 @@ from adahmm import core
 from adahmm._data.columns import Names, check_features, column_names, refuse_other_than_numbers
 
 Result = TypeVar("Result")
-Layout = Literal["list", "flat", "stacked"]
+Arrangement = Literal["list", "flat", "stacked"]
 Argument = Callable[[slice, slice], Any]
 """Gives what goes with a part of a corpus, from the ranges of its sequences and its frames."""
 
@@ -24,13 +24,23 @@ def no_argument(sequences: slice, frames: slice) -> None:
     return None
 
 
+def positions_within(positions: np.ndarray) -> Argument:
+    """Gives each part those of the sorted `positions` that lie in it, counted from its start."""
+
+    def within(sequences: slice, frames: slice) -> np.ndarray:
+        first, last = np.searchsorted(positions, [frames.start, frames.stop])
+        return positions[first:last] - frames.start
+
+    return within
+
+
 class Corpus:
     """Sequences that can be worked on one part at a time, wherever they are kept."""
 
     lengths: np.ndarray
     n_features: int
     feature_names: Names
-    layout: Layout = "list"
+    layout: Arrangement = "list"
     may_be_float32 = True
 
     def __len__(self) -> int:
@@ -69,12 +79,7 @@ class Corpus:
 
     def frames_at(self, positions: np.ndarray) -> np.ndarray:
         """(positions, features) float64 copies of the frames at sorted `positions`."""
-
-        def within(sequences: slice, frames: slice) -> np.ndarray:
-            first, last = np.searchsorted(positions, [frames.start, frames.stop])
-            return positions[first:last] - frames.start
-
-        return self.joined(Sequences.frames_at, within)
+        return self.joined(Sequences.frames_at, positions_within(positions))
 
     def like_input(self, values: np.ndarray) -> Any:
         """Per-frame `values` of all sequences, arranged as the input was."""
@@ -96,18 +101,18 @@ class Sequences(Corpus):
 
     known_states: np.ndarray | None = None
     """For each frame, the state that it must be in, or -1."""
-    _allows_float32 = True
+    allows_float32 = True
 
     def __init__(
         self,
         arrays: list[np.ndarray],
         lengths: np.ndarray,
         feature_names: Names = None,
-        layout: Layout = "list",
+        layout: Arrangement = "list",
         name: str = "X",
         numbers: np.ndarray | None = None,
     ) -> None:
-        self._arrays = arrays  # One for each sequence, or one that holds them all.
+        self.arrays = arrays  # One for each sequence, or one that holds them all.
         self.lengths = lengths
         self.feature_names = feature_names
         self.layout = layout
@@ -120,38 +125,33 @@ class Sequences(Corpus):
 
     def __sizeof__(self) -> int:
         # Dask moves whatever looks small to an idle worker.
-        return sum(array.nbytes for array in self._arrays)
+        return sum(array.nbytes for array in self.arrays)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # Arrays that arrive over a network are views of the message, and may be misaligned.
         vars(self).update(state)
-        self._arrays = [np.require(array, requirements=["C", "A"]) for array in self._arrays]
-
-    @property
-    def data(self) -> tuple[list[np.ndarray], np.ndarray, np.ndarray | None, str, bool]:
-        """The kernels' data argument."""
-        return self._arrays, self.lengths, self.numbers, self.name, self._allows_float32
+        self.arrays = [np.require(array, requirements=["C", "A"]) for array in self.arrays]
 
     def in_float64(self) -> "Sequences":
         """The same frames, which the kernels will widen a block at a time."""
         widened = copy.copy(self)
-        widened._allows_float32 = False
+        widened.allows_float32 = False
         return widened
 
     @property
     def dtype(self) -> np.dtype:
-        return self._arrays[0].dtype
+        return self.arrays[0].dtype
 
     def number(self, index: int) -> int:
         """What the user calls sequence `index`."""
         return index if self.numbers is None else int(self.numbers[index])
 
     def __getitem__(self, index: int) -> np.ndarray:
-        if len(self._arrays) > 1:
-            frames = self._arrays[index]
+        if len(self.arrays) > 1:
+            frames = self.arrays[index]
         else:
             index = range(len(self))[index]
-            frames = self._arrays[0][self.offsets[index] : self.offsets[index + 1]]
+            frames = self.arrays[0][self.offsets[index] : self.offsets[index + 1]]
         return frames if frames.ndim == 2 else frames[:, None]
 
     def __iter__(self) -> Iterator[np.ndarray]:
@@ -162,7 +162,7 @@ class Sequences(Corpus):
         chosen = np.arange(len(self))[np.asarray(indices)] if np.size(indices) else np.arange(0)
         if len(chosen) == 0:
             raise ValueError(f"no sequence of {self.name} was chosen")
-        source = self._arrays if len(self._arrays) > 1 else self
+        source = self.arrays if len(self.arrays) > 1 else self
         arrays = [source[index] for index in chosen.tolist()]
         numbers = chosen if self.numbers is None else self.numbers[chosen]
         return Sequences(
@@ -171,7 +171,7 @@ class Sequences(Corpus):
 
     def concatenate(self) -> np.ndarray:
         """All frames as one (frames, features) array."""
-        return join(self._arrays).reshape(-1, self.n_features)
+        return join(self.arrays).reshape(-1, self.n_features)
 
     def map(
         self,
@@ -188,11 +188,15 @@ class Sequences(Corpus):
     joined = total  # With one part, there is nothing to add or to join.
 
     def frames_at(self, positions: np.ndarray) -> np.ndarray:
-        return core.native.gather(self.data, positions, self.feature_names)
+        return core.native.gather(self, positions, self.feature_names)
 
 
 def read_in_place(
-    arrays: list[Any], integers: bool, layout: Layout, name: str, numbers: np.ndarray | None = None
+    arrays: list[Any],
+    integers: bool,
+    layout: Arrangement,
+    name: str,
+    numbers: np.ndarray | None = None,
 ) -> Sequences | None:
     """A sequence for each of `arrays`, if they are all just as the kernels need them."""
     lengths = core.native.survey(arrays) if arrays else None

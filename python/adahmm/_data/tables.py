@@ -14,7 +14,7 @@ from adahmm._data.sequences import Corpus, is_one_array, refuse_groupby
 from adahmm.storage import stored
 
 
-class Contents(NamedTuple):
+class TableColumns(NamedTuple):
     """What some tables hold in the columns that are wanted."""
 
     names: Names
@@ -64,10 +64,10 @@ class TableReader:
         return pd.DataFrame(dict(enumerate(map(np.asarray, columns)))).set_axis(names, axis=1)
 
 
-def survey(X: Any, wanted: Collection[str] | None, with_labels: bool) -> Contents | None:
+def survey(X: Any, wanted: Collection[str] | None, with_labels: bool) -> TableColumns | None:
     """Look through `X`, or return None if it holds no tables."""
     if isinstance(X, Corpus):
-        return Contents(X.feature_names, X.n_features, {})
+        return TableColumns(X.feature_names, X.n_features, {})
     if not _holds_tables(X):
         return None
     found = _each_table(X, functools.partial(_look, wanted, with_labels))
@@ -83,7 +83,7 @@ def survey(X: Any, wanted: Collection[str] | None, with_labels: bool) -> Content
     for place, key in enumerate(names or range(width)):
         if distinct := {label for look in looks for label in look.labels.get(key, ())}:
             labels[place] = label_array(in_order(distinct))
-    return Contents(names, width, labels)
+    return TableColumns(names, width, labels)
 
 
 class _Look(NamedTuple):

@@ -8,6 +8,7 @@ import sys
 from collections.abc import Iterator
 from numbers import Integral
 from pathlib import Path
+from typing import NamedTuple
 
 from adahmm import core
 from adahmm._support.forks import is_forked_child
@@ -15,6 +16,17 @@ from adahmm.core import openmp
 
 OWN_GROUPS = Path("/proc/self/cgroup")
 GROUP_ROOT = Path("/sys/fs/cgroup")
+
+
+class Threads(NamedTuple):
+    """The kernels' thread argument."""
+
+    limit: int
+    is_default: bool = False
+    """Whether OpenMP's own limit, and calls on other threads, may lower it."""
+
+
+ONE_THREAD = Threads(1)
 
 
 class TooLargeError(MemoryError, ValueError):
@@ -61,17 +73,18 @@ def _cores() -> int:
         return _granted_cores(len(os.sched_getaffinity(0)) if has_affinity else sys.maxsize)
 
 
-def kernel_threads(n_jobs: int | None) -> tuple[int, bool]:
-    """The kernels' thread argument: a count, and whether OpenMP's own limit may lower it."""
+def kernel_threads(n_jobs: int | None) -> Threads:
     n_jobs = -1 if n_jobs is None else n_jobs
     if not isinstance(n_jobs, (int, Integral)) or n_jobs == 0:
         raise ValueError(f"n_jobs must be None or a non-zero integer, not {n_jobs!r}")
     if is_forked_child():  # GNU OpenMP waits for ever on the threads that a child no longer has.
-        return 1, False
+        return ONE_THREAD
     if n_jobs > 0:
-        return min(int(n_jobs), 1024), False
+        return Threads(min(int(n_jobs), 1024))
     count = max(1, _cores() + 1 + int(n_jobs))
-    return count if core.native.has_openmp() else min([count, *openmp.other_limits()]), True
+    if not core.native.has_openmp():
+        count = min([count, *openmp.other_limits()])
+    return Threads(count, True)
 
 
 def thread_count(n_jobs: int | None) -> int:

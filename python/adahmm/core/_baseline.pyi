@@ -3,13 +3,17 @@ from typing import Any, TypeAlias
 
 from numpy import ndarray
 
-Data: TypeAlias = tuple[list[ndarray], ndarray, ndarray | None, str, bool]
-Emission: TypeAlias = tuple[Any, ...]
-Chain: TypeAlias = tuple[Any, ...]
+from adahmm._data.sequences import Sequences
+from adahmm._support.resources import Threads
+from adahmm.emissions.factors import Factor, Gaussians
+from adahmm.emissions.prior import Prior
+from adahmm.kernels import KernelChain
+
+Data: TypeAlias = Sequences
+Emission: TypeAlias = tuple[Factor, ...]
+Chain: TypeAlias = KernelChain
 Stretches: TypeAlias = list[tuple[ndarray, ndarray, ndarray]]
 Forest: TypeAlias = tuple[ndarray, ndarray, int]
-Threads: TypeAlias = tuple[int, bool]
-Prior: TypeAlias = tuple[float, float, float]
 
 def forward(
     data: Data,
@@ -50,7 +54,7 @@ def update_distributions(
     old: ndarray, counts: ndarray, prior: Prior, by_entry: bool, floor: float, /
 ) -> ndarray: ...
 def update_gaussians(
-    emission: Emission,
+    old: Gaussians,
     moments: ndarray,
     prior: Prior,
     weight_floor: float | None,
@@ -59,7 +63,7 @@ def update_gaussians(
     threads: Threads,
     /,
 ) -> tuple[ndarray, ndarray, ndarray]: ...
-def gaussian_cancellation(before: Emission, after: Emission, /) -> float: ...
+def gaussian_cancellation(before: Gaussians, after: Gaussians, /) -> float: ...
 def update_regressions(
     products: ndarray,
     spreads: ndarray,
@@ -70,9 +74,9 @@ def update_regressions(
     /,
 ) -> tuple[ndarray, ndarray]: ...
 def is_finite(values: ndarray, /) -> bool: ...
-def check_gaussians(emission: Emission, /) -> None: ...
+def check_gaussians(gaussians: Gaussians, /) -> None: ...
 def check_distributions(array: ndarray, name: str, /) -> None: ...
-def fill_gaps(rows: ndarray, emission: Emission, threads: Threads, /) -> ndarray: ...
+def fill_gaps(rows: ndarray, gaussians: Gaussians, threads: Threads, /) -> ndarray: ...
 def gather(data: Data, positions: ndarray, names: tuple[str, ...] | None, /) -> ndarray: ...
 def centres_and_spreads(frames: ndarray, /) -> tuple[ndarray, ndarray]: ...
 def standardise(
@@ -96,11 +100,11 @@ def kmeans_within(
     /,
 ) -> tuple[ndarray, ndarray, ndarray]: ...
 def draw_paths(
-    data: Data, emission: tuple[Any, ...], chain: Any, threads: Threads, uniforms: ndarray, /
+    data: Data, emission: Emission, chain: Chain, threads: Threads, uniforms: ndarray, /
 ) -> ndarray: ...
 def expect_rivals(
     data: Data,
-    emission: tuple[Any, ...],
+    emission: Emission,
     startprob: ndarray,
     transmat: ndarray,
     weights: ndarray,
@@ -115,7 +119,7 @@ def carry_on(
     /,
 ) -> dict[str, ndarray]: ...
 def draw(table: ndarray, rows: ndarray | None, uniforms: ndarray, /) -> ndarray: ...
-def colour(emission: Emission, chosen: ndarray, noise: ndarray, /) -> None: ...
+def colour(gaussians: Gaussians, chosen: ndarray, noise: ndarray, /) -> None: ...
 def survey(arrays: list[Any], /) -> ndarray | None: ...
 def has_openmp() -> bool: ...
 def usable_threads(threads: Threads, /) -> int: ...

@@ -10,10 +10,11 @@ from adahmm import core
 from adahmm._data.categories import as_list, is_missing, label_array
 from adahmm._data.sequences import Sequences
 from adahmm._support.checks import check_integer
-from adahmm._support.resources import require_memory
-from adahmm.emissions.base import Emission, Factor, Parameters, Threads, Training
-from adahmm.emissions.layout import Layout, Places
-from adahmm.emissions.outlook import Future, Outlook
+from adahmm._support.resources import Threads, require_memory
+from adahmm.emissions.base import Emission, Parameters, Training, emitted, emitted_places
+from adahmm.emissions.factors import Factor, KernelColumns, Table
+from adahmm.emissions.forecasts import Forecast, Future
+from adahmm.emissions.layout import Layout, Places, Reads
 from adahmm.emissions.prior import LEAST_PROBABILITY, Prior
 from adahmm.storage import stored
 
@@ -53,15 +54,12 @@ class Categorical(Emission):
         self.categories = categories
         self.emission_floor = emission_floor
 
-    @property
-    def reads_labels(self) -> bool:
-        return True
-
     def place(self, layout: Layout, free: Places) -> None:
         super().place(layout, free)
         self.sizes_ = tuple(len(layout.categories.get(place, ())) for place in free)
 
-    def labelled(self) -> dict[int, np.ndarray | None]:
+    @property
+    def reads(self) -> Reads:
         declared = None
         if self.categories is not None:
             is_list = np.iterable(self.categories) and not isinstance(self.categories, set)
@@ -69,7 +67,7 @@ class Categorical(Emission):
             if not labels or len(set(labels)) < len(labels) or any(map(is_missing, labels)):
                 raise ValueError(f"categories must list distinct labels, not {self.categories!r}")
             declared = label_array(labels)
-        return dict.fromkeys(self.places_ or (0,), declared)
+        return Reads(categories=dict.fromkeys(self.places_ or (0,), declared))
 
     def learn(self, training: Training) -> None:
         given = training.given.get("emissionprob")
@@ -101,24 +99,21 @@ class Categorical(Emission):
     def width_of(self, p: Parameters) -> int:
         return p["emissionprob"].shape[1] if p["emissionprob"].ndim == 3 else 1
 
-    def count(self, p: Parameters) -> dict[str, int]:
+    def moments(self, p: Parameters) -> tuple[np.ndarray, np.ndarray]:
+        """The mean symbol, which serves to put the states in order."""
         table = p["emissionprob"]
-        return {"emissionprob": int(np.count_nonzero(table)) - table.size // table.shape[-1]}
+        means = (table @ np.arange(table.shape[-1])).reshape(len(table), -1)
+        return means, np.full(means.shape, np.nan)
 
-    def expected(self, p: Parameters) -> np.ndarray:
-        """The mean symbol."""
-        table = p["emissionprob"]
-        return (table @ np.arange(table.shape[-1])).reshape(len(table), -1)
-
-    def outlook(self, p: Parameters, future: Future) -> Outlook:
+    def forecast(self, p: Parameters, future: Future) -> Forecast:
         """By label or, with several columns in the data, by "column=label"."""
-        layout, outlook = future.layout, Outlook()
-        for place, table in zip(self.own_places, self._tables(p["emissionprob"]), strict=True):
+        layout, forecast = future.layout, Forecast()
+        for place, table in zip(emitted_places(self), self._tables(p["emissionprob"]), strict=True):
             labels = layout.categories.get(place, np.arange(table.shape[1])).tolist()
             for label, chances in zip(labels, (future.states[1:] @ table).T, strict=False):
                 name = f"{layout.name(place)}={label}" if layout.width > 1 else label
-                outlook["probability", name] = chances
-        return outlook
+                forecast["probability", name] = chances
+        return forecast
 
     def _tables(self, table: np.ndarray) -> list[np.ndarray]:
         if self.width == 1:
@@ -135,9 +130,12 @@ class Categorical(Emission):
 
     def factors(self, p: Parameters, part: Sequences) -> tuple[Factor, ...]:
         if self.places_ is None:
-            return (("symbols", None, p["emissionprob"]),)
+            return (Table("symbols", p["emissionprob"]),)
         columns = zip(self.places_, self.labels_, self._tables(p["emissionprob"]), strict=True)
-        return tuple(("symbols", ((place,), (label,)), table) for place, label, table in columns)
+        return tuple(
+            Table("symbols", table, KernelColumns((place,), (label,)))
+            for place, label, table in columns
+        )
 
     def collect(self, p: Parameters, sums: Iterator[np.ndarray], part: Sequences) -> np.ndarray:
         return self._join([next(sums) for _ in self.sizes_])
@@ -160,7 +158,7 @@ class Categorical(Emission):
 
     def symbols(self, frames: np.ndarray) -> np.ndarray:
         """(frames, columns) symbols, with -1 for any other value. The E-step reports bad ones."""
-        values = self.own(frames)
+        values = emitted(self, frames)
         return np.where((values >= 0) & (values < self.sizes_), values, -1).astype(np.int64)
 
     def points(self, part: Sequences) -> np.ndarray:

@@ -1,11 +1,11 @@
 """What Gaussians gain by closing in on tied values, where the likelihood has no bound."""
 
-from typing import Any
-
 import numpy as np
 
 from adahmm import core
+from adahmm._support.resources import ONE_THREAD
 from adahmm.emissions.covariances import covariance_type
+from adahmm.emissions.factors import Gaussians
 from adahmm.emissions.prior import Prior
 
 # In units of the floor: a Gaussian is on it, and the values that it holds are tied.
@@ -15,29 +15,28 @@ _HIGHEST_BARE_FLOOR = 1e-4
 _PASSING_FRAMES = 10
 
 
-def count_on_floor(gaussians: tuple[Any, ...], floor: np.ndarray) -> np.ndarray:
+def count_on_floor(gaussians: Gaussians, floor: np.ndarray) -> np.ndarray:
     """(states, parts) the directions in which each Gaussian is as narrow as it may be."""
-    _, means, covariances, name = gaussians
-    kind = covariance_type(name)
-    return kind.count_narrow(kind.expand(covariances, means.shape), _ON_FLOOR * floor)
+    kind = covariance_type(gaussians.covariance_type)
+    expanded = kind.expand(gaussians.covariances, gaussians.means.shape)
+    return kind.count_narrow(expanded, _ON_FLOOR * floor)
 
 
-def gaussian_windfalls(
-    gaussians: tuple[Any, ...], moments: np.ndarray, floor: np.ndarray, spread: np.ndarray
+def gaussian_collapse_penalties(
+    gaussians: Gaussians, moments: np.ndarray, floor: np.ndarray, spread: np.ndarray
 ) -> np.ndarray:
-    """(states,) nats, for the kernels' (weights, means, covariances, type) and their moments.
+    """(states,) nats, for some Gaussians and their moments.
 
     A Gaussian has collapsed in each direction in which it lies on the floor and its frames are
     tied. A cluster that is merely tight has not, nor has any in a direction that all data lacks.
     """
-    _, means, _, name = gaussians
-    kind, fraction = covariance_type(name), float((floor / spread).max())
-    on_floor = count_on_floor(gaussians, floor)
+    means, kind = gaussians.means, covariance_type(gaussians.covariance_type)
+    fraction, on_floor = float((floor / spread).max()), count_on_floor(gaussians, floor)
     if fraction > _HIGHEST_BARE_FLOOR or not on_floor.any():
         return np.zeros(len(means))
     counts = moments[..., 0]
     _, centres, widths = core.native.update_gaussians(
-        gaussians, moments, Prior(), None, True, _TIED**2 * floor, (1, False)
+        gaussians, moments, Prior(), None, True, _TIED**2 * floor, ONE_THREAD
     )
     widths = kind.expand(widths, means.shape)
     shares = counts / counts.sum()
@@ -49,7 +48,7 @@ def gaussian_windfalls(
 
 
 def passing_shares(frames: np.ndarray, repeats: np.ndarray) -> np.ndarray:
-    """(states,) how much of a windfall to take away, given counts of frames and of repeats.
+    """(states,) how much of a collapse penalty to charge, given counts of frames and of repeats.
 
     A state that picks out a tied value comes and goes. One that holds a value for long, as in
     silence, is a true regime. So only the first frames of each stay count.

@@ -1,6 +1,7 @@
 """What the families share that have a few numbers for each state and column."""
 
 import functools
+from abc import abstractmethod
 from collections.abc import Collection, Iterator
 from typing import Any, ClassVar
 
@@ -8,27 +9,28 @@ import numpy as np
 
 from adahmm._data.sequences import Sequences
 from adahmm._data.spread import spread_of_points
-from adahmm.emissions.base import Emission, Factor, Parameters, Threads, Training, with_inner_axes
+from adahmm._support.resources import ONE_THREAD, Threads
+from adahmm.emissions.base import FAR, Emission, Parameters, Training, emitted, with_inner_axes
+from adahmm.emissions.factors import Factor, Table
 from adahmm.emissions.prior import Prior
 
 Bounds = dict[str, tuple[Any, Any]]
-# Deviations from the median, beyond which a value has no say in what is typical.
-_STRAY = 20
 
 
 class Columnwise(Emission):
     """Each parameter is (states, columns), and the columns are independent given the state.
 
     Statistics are (states, columns, terms): weighted sums of a few terms of each value. A MAP step
-    blends their means with those that the old parameters expect.
+    blends their means with those that the old parameters expect. A family that has no such terms
+    writes `maximise` and `implied`, in place of `expected_terms` and `estimate`.
     """
 
     kernel: ClassVar[str]
-    """Its name in cpp/emissions/families.cpp."""
+    """Its name in cpp/emissions/families/."""
 
+    @abstractmethod
     def table(self, p: Parameters) -> list[np.ndarray]:
         """The (states, columns) arrays that the kernel takes."""
-        raise NotImplementedError
 
     def expected_terms(self, p: Parameters) -> list[Any]:
         """The mean of each term under `p`."""
@@ -41,13 +43,13 @@ class Columnwise(Emission):
         """
         raise NotImplementedError
 
+    @abstractmethod
     def bounds(self) -> Bounds:
         """The least and the most that training gives some parameters."""
-        raise NotImplementedError
 
+    @abstractmethod
     def typical(self) -> dict[str, Any]:
         """The values, each a number or (columns,), that describe all the data."""
-        raise NotImplementedError
 
     def observe(self, values: np.ndarray, pooled: Any) -> None:
         """Learn from a sample of (frames, columns) `values`, and the sums over all frames."""
@@ -60,7 +62,7 @@ class Columnwise(Emission):
     def learn(self, training: Training) -> None:
         # This pass also refuses any value outside the support, by its true place in the data.
         total = training.corpus.total(functools.partial(self._pool, training.threads))
-        self.observe(self.own(training.some_frames()), total)
+        self.observe(emitted(self, training.some_frames()), total)
         self.bounds()
 
     def _pool(self, threads: Threads, part: Sequences, _: None) -> Any:
@@ -71,7 +73,9 @@ class Columnwise(Emission):
         return {name: with_inner_axes(value, 2) for name, value in p.items()}
 
     def factors(self, p: Parameters, part: Sequences) -> tuple[Factor, ...]:
-        return ((self.kernel, self._kernel_columns(), np.array(self.table(p)).transpose(1, 2, 0)),)
+        return (
+            Table(self.kernel, np.array(self.table(p)).transpose(1, 2, 0), self._kernel_columns()),
+        )
 
     def collect(self, p: Parameters, sums: Iterator[np.ndarray], part: Sequences) -> Any:
         own = next(sums)
@@ -103,7 +107,7 @@ class Columnwise(Emission):
 
     def rough(self, n_states: int, rng: np.random.Generator) -> Parameters:
         p = {name: np.full((n_states, self.width), v, float) for name, v in self.typical().items()}
-        return p | self.floored(p, self.domains, (1, False))
+        return p | self.floored(p, self.domains, ONE_THREAD)
 
 
 def collapsed_states(is_narrowest: np.ndarray, means: np.ndarray) -> np.ndarray:
@@ -116,5 +120,5 @@ def collapsed_states(is_narrowest: np.ndarray, means: np.ndarray) -> np.ndarray:
 def mean_and_spread(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """(columns,) means and variances, without NaN and far outliers."""
     median, spread = spread_of_points(values)
-    is_near = np.abs(values - median) <= _STRAY * np.sqrt(spread)
+    is_near = np.abs(values - median) <= FAR * np.sqrt(spread)
     return np.sum(values, axis=0, where=is_near) / np.maximum(is_near.sum(axis=0), 1), spread

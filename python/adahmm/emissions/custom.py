@@ -9,16 +9,9 @@ from typing import Any
 import numpy as np
 
 from adahmm._data.sequences import Sequences
-from adahmm._support.resources import require_memory
-from adahmm.emissions.base import (
-    Domain,
-    Emission,
-    Factor,
-    Parameters,
-    Threads,
-    Training,
-    with_inner_axes,
-)
+from adahmm._support.resources import Threads, require_memory
+from adahmm.emissions.base import Domain, Emission, Parameters, Training, emitted, with_inner_axes
+from adahmm.emissions.factors import Factor, Table
 from adahmm.emissions.prior import Prior
 
 # The draws from which a state's typical frame is found.
@@ -114,7 +107,7 @@ class Custom(Emission):
         return {name: p[name][self._at(state, group)] for name in self.domains}
 
     def _values(self, part: Sequences, _: None = None) -> np.ndarray:
-        values = self.own(part.concatenate()).astype(np.float64)
+        values = emitted(self, part.concatenate()).astype(np.float64)
         for group, (is_seen, x) in enumerate(self._groups(values)):
             is_bad = np.isinf(x) | ~(np.isnan(x) | _as_column(self.family.supports(x), x))
             self._refuse(part, group, is_seen, is_bad, f"{self.family!r} does not support it")
@@ -128,8 +121,9 @@ class Custom(Emission):
         at, *within = np.argwhere(is_bad)[0]
         row, column = np.flatnonzero(is_seen)[at], within[0] if within else group
         index = int(np.searchsorted(part.offsets, row, side="right")) - 1
+        value = emitted(self, part.concatenate())[row, column]
         raise ValueError(
-            f"{part.name} has the value {self.own(part.concatenate())[row, column]:g} in sequence "
+            f"{part.name} has the value {value:g} in sequence "
             f"{part.number(index)}, frame {row - part.offsets[index]}, column "
             f"{self.labels_[column]}: {reason}"
         )
@@ -161,7 +155,7 @@ class Custom(Emission):
         require_memory(8 * size, f"the frames and weights that {self.family!r} learns from")
         list(training.corpus.map(self._values))
         estimates = []
-        for group, (_, x) in enumerate(self._groups(self.own(training.some_frames()))):
+        for group, (_, x) in enumerate(self._groups(emitted(self, training.some_frames()))):
             found = self._estimate(x, np.ones(len(x)), {}) if len(x) else {}
             if not found or not np.isfinite(self._log_density(x, found)).any():
                 raise ValueError(
@@ -187,19 +181,14 @@ class Custom(Emission):
             raise ValueError("from_params needs a joint family in a dict, which names its columns")
         return p[self.leading[0]].shape[1]
 
-    def _draws(self, p: Parameters) -> np.ndarray:
-        """(states, draws, columns), or NaN if the family cannot draw."""
+    def moments(self, p: Parameters) -> tuple[np.ndarray, np.ndarray]:
+        """By simulation, if the family can draw."""
         n_states = len(p[self.leading[0]])
-        if self.family.draw is None:
-            return np.full((n_states, 1, self.width), np.nan)
-        drawn = self.draw(p, np.repeat(range(n_states), _DRAWS), np.random.default_rng(0), None)
-        return drawn.reshape(n_states, _DRAWS, -1)
-
-    def expected(self, p: Parameters) -> np.ndarray:
-        return self._draws(p).mean(axis=1)
-
-    def variances(self, p: Parameters) -> np.ndarray:
-        return self._draws(p).var(axis=1)
+        drawn = np.full((n_states, self.width), np.nan)
+        if self.family.draw is not None:
+            drawn = self.draw(p, np.repeat(range(n_states), _DRAWS), np.random.default_rng(0), None)
+        by_state = drawn.reshape(n_states, -1, self.width)
+        return by_state.mean(axis=1), by_state.var(axis=1)
 
     def factors(self, p: Parameters, part: Sequences) -> tuple[Factor, ...]:
         scores = np.zeros((len(p[self.leading[0]]), part.n_frames), order="F")
@@ -209,10 +198,10 @@ class Custom(Emission):
                 reason = f"log_density of {self.family!r} gives NaN or infinity in state {state}"
                 self._refuse(part, group, is_seen, ~(own < np.inf), reason)
                 scores[state, is_seen] += own
-        return (("weighed_scores", None, scores),)
+        return (Table("scores", scores),)
 
     def collect(self, p: Parameters, sums: Iterator[np.ndarray], part: Sequences) -> WeighedFrames:
-        return WeighedFrames([self.own(part.concatenate()).astype(np.float64)], [next(sums)])
+        return WeighedFrames([emitted(self, part.concatenate()).astype(np.float64)], [next(sums)])
 
     def maximise(
         self, p: Parameters, statistics: Any, names: Collection[str], prior: Prior, threads: Threads

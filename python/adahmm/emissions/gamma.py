@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import digamma, gammaln, zeta
 
 from adahmm._data.sequences import Sequences
-from adahmm.emissions.base import ON_FLOOR, Parameters, range_about
+from adahmm.emissions.base import FAR, ON_FLOOR, Parameters, Ranges, range_about
 from adahmm.emissions.columnwise import Bounds, Columnwise, collapsed_states, mean_and_spread
 from adahmm.emissions.prior import LEAST_PROBABILITY
 from adahmm.storage import stored
@@ -76,12 +76,9 @@ class Gamma(Columnwise):
         has_zeros = (p["zero_masses"] > 2 * LEAST_PROBABILITY).any(axis=0)
         return super().count(p) | {"zero_masses": len(p["means"]) * int(has_zeros.sum())}
 
-    def expected(self, p: Parameters) -> np.ndarray:
-        return (1 - p["zero_masses"]) * p["means"]
-
-    def variances(self, p: Parameters) -> np.ndarray:
-        zeros = p["zero_masses"]
-        return (1 - zeros) * p["means"] ** 2 * (1 / p["shapes"] + zeros)
+    def moments(self, p: Parameters) -> tuple[np.ndarray, np.ndarray]:
+        means, zeros = p["means"], p["zero_masses"]
+        return (1 - zeros) * means, (1 - zeros) * means**2 * (1 / p["shapes"] + zeros)
 
     def collapsed(self, p: Parameters) -> np.ndarray:
         is_narrowest = ON_FLOOR * p["shapes"] >= self.bounds()["shapes"][1]
@@ -114,8 +111,8 @@ class Gamma(Columnwise):
             "zero_masses": zeros.clip(*bounds["zero_masses"]),
         }
 
-    def usual_range(self, deviations: float) -> dict[int, tuple[float, float]]:
-        logs = range_about(self, deviations / 4)
+    def usual_ranges(self) -> Ranges:
+        logs = range_about(self, FAR / 4)
         return {place: (0, np.exp(min(high, 700))) for place, (_, high) in logs.items()}
 
     def points(self, part: Sequences) -> np.ndarray:

@@ -10,20 +10,20 @@ from scipy.special import softmax
 from adahmm import core
 from adahmm._data.sequences import Sequences
 from adahmm._support.checks import as_floats, check_integer
-from adahmm._support.resources import require_memory
+from adahmm._support.resources import Threads, require_memory
 from adahmm.emissions.base import (
     Domain,
     Emission,
-    Factor,
     Parameters,
-    Threads,
+    Ranges,
     Training,
     own_centre_and_spread,
     range_about,
     with_inner_axes,
 )
-from adahmm.emissions.collapse import count_on_floor, gaussian_windfalls
+from adahmm.emissions.collapse import count_on_floor, gaussian_collapse_penalties
 from adahmm.emissions.covariances import CovarianceType, covariance_type
+from adahmm.emissions.factors import Factor, Gaussians
 from adahmm.emissions.prior import LEAST_PROBABILITY, Prior
 from adahmm.storage import stored
 
@@ -45,7 +45,7 @@ class Gaussian(Emission):
         regressors: Other columns of `X` that are inputs.
     """
 
-    start_rounds = 2
+    _start_rounds = 2
 
     def __init__(
         self,
@@ -128,7 +128,7 @@ class Gaussian(Emission):
         if "covariances" in p:
             self.kind.require_symmetric(p["covariances"])
         if len(p) == len(self.domains):
-            core.native.check_gaussians(self.arguments(p))
+            core.native.check_gaussians(self.gaussians(p))
 
     def count(self, p: Parameters) -> dict[str, int]:
         count, width = p["weights"].size, p["means"].shape[-1]
@@ -138,26 +138,28 @@ class Gaussian(Emission):
             "covariances": self.kind.count(count, width),
         }
 
-    def expected(self, p: Parameters) -> np.ndarray:
-        return (p["weights"][..., None] * p["means"]).sum(axis=-2)
-
-    def variances(self, p: Parameters) -> np.ndarray:
+    def moments(self, p: Parameters) -> tuple[np.ndarray, np.ndarray]:
+        weights = p["weights"][..., None]
+        means = (weights * p["means"]).sum(axis=-2)
         within = self.kind.variances(p["covariances"], p["means"].shape)
-        between = (p["means"] - self.expected(p)[..., None, :]) ** 2
-        return (p["weights"][..., None] * (within + between)).sum(axis=-2)
+        between = (p["means"] - means[..., None, :]) ** 2
+        return means, (weights * (within + between)).sum(axis=-2)
 
     def collapsed(self, p: Parameters) -> np.ndarray:
-        return count_on_floor(self.arguments(p), self.floor(p)).sum(axis=1) > 0
+        return count_on_floor(self.gaussians(p), self.floor(p)).sum(axis=1) > 0
 
-    def windfalls(self, p: Parameters, statistics: Any, counts: np.ndarray) -> np.ndarray:
-        return gaussian_windfalls(self.arguments(p), statistics, self.floor(p), self.spread_)
+    def collapse_penalties(self, p: Parameters, statistics: Any, counts: np.ndarray) -> np.ndarray:
+        return gaussian_collapse_penalties(
+            self.gaussians(p), statistics, self.floor(p), self.spread_
+        )
 
-    def arguments(self, p: Parameters) -> tuple[Any, ...]:
-        """The parameters as the kernels take them: (states, parts, ...), and the type."""
-        return p["weights"], p["means"], p["covariances"], self.covariance_type
+    def gaussians(self, p: Parameters) -> Gaussians:
+        """The parameters as the kernels take them."""
+        arrays = p["weights"], p["means"], p["covariances"]
+        return Gaussians(*arrays, self.covariance_type, self._kernel_columns())
 
     def factors(self, p: Parameters, part: Sequences) -> tuple[Factor, ...]:
-        return (("gaussians", self._kernel_columns(), *self.arguments(p)),)
+        return (self.gaussians(p),)
 
     def collect(self, p: Parameters, sums: Iterator[np.ndarray], part: Sequences) -> np.ndarray:
         """(states, parts, moments): see `GaussianStatistics`."""
@@ -168,7 +170,7 @@ class Gaussian(Emission):
         self, p: Parameters, statistics: Any, names: Collection[str], prior: Prior, threads: Threads
     ) -> Parameters:
         weights, means, covariances = core.native.update_gaussians(
-            self.arguments(p),
+            self.gaussians(p),
             statistics,
             prior,
             LEAST_PROBABILITY if "weights" in names and p["weights"].shape[-1] > 1 else None,
@@ -184,29 +186,41 @@ class Gaussian(Emission):
         floor = self.floor(p)
         if self.kind.is_surely_above(p["covariances"], p["means"].shape, floor):
             return {}
-        moments = self.implied(p, np.ones((*self.arguments(p)[0].shape, 1 + len(floor))))
+        moments = self.implied(p, np.ones((*self.gaussians(p).weights.shape, 1 + len(floor))))
         return self.maximise(p, moments, ["covariances"], Prior(), threads)
 
     def cancellation(self, old: Parameters, new: Parameters) -> float:
-        return core.native.gaussian_cancellation(self.arguments(old), self.arguments(new))
+        return core.native.gaussian_cancellation(self.gaussians(old), self.gaussians(new))
 
-    def reweigh(
-        self, old: Parameters, p: Parameters, part: Sequences, weights: np.ndarray, threads: Threads
-    ) -> np.ndarray:
-        scores = core.native.emission_scores(part.data, self._as_states(old), threads)
+    def weigh(
+        self,
+        p: Parameters,
+        part: Sequences,
+        weights: np.ndarray,
+        threads: Threads,
+        old: Parameters | None = None,
+    ) -> Any:
+        if old is None:
+            return super().weigh(p, part, weights, threads)
+        scores = core.native.emission_scores(part, (self.as_states(old),), threads)
         with np.errstate(divide="ignore"):
             scores = scores.reshape(*weights.shape, -1) + np.log(old["weights"])
         each = (softmax(scores, axis=-1) * weights[..., None]).reshape(len(weights), -1)
-        sums = core.native.weighted_statistics(part.data, self._as_states(p), threads, each)
+        sums = core.native.weighted_statistics(part, (self.as_states(p),), threads, each)
         return self.collect(p, iter(sums), part)
 
-    def _as_states(self, p: Parameters) -> tuple[Factor, ...]:
-        """The factors of a model with a state for each Gaussian."""
-        weights, means, covariances, _ = self.arguments(p)
-        covariances, name = self.kind.untie(covariances, means.shape)
-        arrays = (np.ones_like(weights), means, covariances)
-        apart = (array.reshape(-1, 1, *array.shape[2:]) for array in arrays)
-        return (("gaussians", self._kernel_columns(), *apart, name),)
+    def as_states(self, p: Parameters) -> Gaussians:
+        """The same Gaussians, each alone in a state."""
+        mixtures = self.gaussians(p)
+
+        def apart(array: np.ndarray) -> np.ndarray:
+            return array.reshape(-1, 1, *array.shape[2:])
+
+        return mixtures._replace(
+            weights=np.ones((mixtures.weights.size, 1)),
+            means=apart(mixtures.means),
+            covariances=mixtures.covariances if self.tied else apart(mixtures.covariances),
+        )
 
     def retain(self, statistics: np.ndarray) -> np.ndarray:
         """(states, parts, 1 + features) counts."""
@@ -222,8 +236,8 @@ class Gaussian(Emission):
         each = max(48, 8 * self.kind.expanded_size(self.width) // self.width)
         return each * n_states * self.n_mix
 
-    def usual_range(self, deviations: float) -> dict[int, tuple[float, float]]:
-        return range_about(self, deviations)
+    def usual_ranges(self) -> Ranges:
+        return range_about(self)
 
     def rough(self, n_states: int, rng: np.random.Generator) -> Parameters:
         shapes = self.shapes(n_states)
@@ -252,5 +266,5 @@ class Gaussian(Emission):
                 p["weights"].reshape(-1, parts), states, rng.random(len(states))
             )
         frames = rng.standard_normal((len(states), width))
-        core.native.colour(self.arguments(p), chosen, frames)
+        core.native.colour(self.gaussians(p), chosen, frames)
         return frames, chosen

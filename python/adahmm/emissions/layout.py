@@ -24,6 +24,19 @@ def as_columns(argument: str, columns: Any) -> tuple[Column, ...]:
     return tuple(str(column) if isinstance(column, str) else int(column) for column in listed)
 
 
+class Reads(NamedTuple):
+    """What a family needs of a table, beyond whichever columns of numbers are free."""
+
+    named: tuple[Column, ...] | None = None
+    """All the columns that it reads, or None if it takes whichever there are."""
+    inputs: tuple[Column, ...] = ()
+    """The columns that it depends on, but does not emit."""
+    lags: int = 0
+    """How many earlier frames a frame depends on."""
+    categories: Mapping[int, np.ndarray | None] = {}
+    """By place, the columns that may hold labels, with those that were declared."""
+
+
 class Layout(NamedTuple):
     """The columns of the data that a model reads."""
 

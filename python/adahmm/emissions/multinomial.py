@@ -7,7 +7,8 @@ import numpy as np
 
 from adahmm._data.sequences import Sequences
 from adahmm._support.checks import check_integer
-from adahmm.emissions.base import Parameters, Threads
+from adahmm._support.resources import Threads
+from adahmm.emissions.base import Parameters
 from adahmm.emissions.categorical import soften, update_probabilities
 from adahmm.emissions.columnwise import Bounds, Columnwise
 from adahmm.emissions.layout import Layout, Places
@@ -59,14 +60,9 @@ class Multinomial(Columnwise):
         self._emission_fraction(self.emission_floor)
         return {}
 
-    def count(self, p: Parameters) -> dict[str, int]:
-        return {name: int(np.count_nonzero(table)) - len(table) for name, table in p.items()}
-
-    def expected(self, p: Parameters) -> np.ndarray:
-        return p["emissionprob"] * (self.n_trials or self.total_ or 1)
-
-    def variances(self, p: Parameters) -> np.ndarray:
-        return self.expected(p) * (1 - p["emissionprob"])
+    def moments(self, p: Parameters) -> tuple[np.ndarray, np.ndarray]:
+        means = p["emissionprob"] * (self.n_trials or self.total_ or 1)
+        return means, means * (1 - p["emissionprob"])
 
     def table(self, p: Parameters) -> list[np.ndarray]:
         with np.errstate(divide="ignore", invalid="ignore"):

@@ -8,14 +8,15 @@ from numpy.polynomial import chebyshev
 from scipy.special import digamma, zeta
 
 from adahmm._data.sequences import Sequences
-from adahmm.emissions.base import Parameters, Threads
+from adahmm._support.resources import Threads
+from adahmm.emissions.base import Parameters
 from adahmm.emissions.columnwise import Bounds
 from adahmm.emissions.poisson import Counts
 from adahmm.emissions.prior import Prior
 from adahmm.emissions.sums import Sums
 from adahmm.storage import stored
 
-# The histogram of cpp/emissions/negative_binomial.hpp.
+# The histogram of cpp/emissions/families/negative_binomial.cpp.
 _EXACT, _MOMENTS = 64, 12
 _NODES = chebyshev.chebpts1(_MOMENTS)
 _MOMENTS_TO_WEIGHTS = np.linalg.inv(chebyshev.chebvander(_NODES, _MOMENTS - 1))
@@ -38,8 +39,8 @@ class NegativeBinomial(Counts):
     kernel = "negative_binomial"
     domains = {"means": "positive", "dispersions": "positive"}  # noqa: RUF012
 
-    def variances(self, p: Parameters) -> np.ndarray:
-        return p["means"] + p["dispersions"] * p["means"] ** 2
+    def moments(self, p: Parameters) -> tuple[np.ndarray, np.ndarray]:
+        return p["means"], p["means"] + p["dispersions"] * p["means"] ** 2
 
     def table(self, p: Parameters) -> list[np.ndarray]:
         return [p["means"], 1 / p["dispersions"]]

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from adahmm._data.sequences import Sequences
-from adahmm.emissions.base import Parameters, range_about
+from adahmm.emissions.base import Parameters, Ranges, range_about
 from adahmm.emissions.columnwise import Bounds, Columnwise
 from adahmm.emissions.prior import LEAST_PROBABILITY
 from adahmm.storage import stored
@@ -25,10 +25,10 @@ class Counts(Columnwise):
         return np.maximum(self._emission_fraction(self.emission_floor) * usual, LEAST_PROBABILITY)
 
     def assume(self, p: Parameters) -> None:
-        self.centre_ = self.spread_ = self.expected(p).mean(axis=0)
+        self.centre_ = self.spread_ = self.moments(p)[0].mean(axis=0)
 
-    def usual_range(self, deviations: float) -> dict[int, tuple[float, float]]:
-        return range_about(self, deviations)
+    def usual_ranges(self) -> Ranges:
+        return range_about(self)
 
     def points(self, part: Sequences) -> np.ndarray:
         # The root has about the same variance at every rate.
@@ -51,8 +51,8 @@ class Poisson(Counts):
         # A user's rate of zero is a state that is silent for certain.
         super().check({name: np.where(rates == 0, 1, rates) for name, rates in p.items()})
 
-    def variances(self, p: Parameters) -> np.ndarray:
-        return p["rates"]
+    def moments(self, p: Parameters) -> tuple[np.ndarray, np.ndarray]:
+        return p["rates"], p["rates"]
 
     def table(self, p: Parameters) -> list[np.ndarray]:
         with np.errstate(divide="ignore", invalid="ignore"):

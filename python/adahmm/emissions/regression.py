@@ -1,5 +1,6 @@
 """Gaussians whose means depend on earlier frames and on other columns."""
 
+import copy
 import functools
 from collections.abc import Collection, Iterator
 from typing import Any
@@ -10,27 +11,27 @@ from adahmm import core
 from adahmm._data.sequences import Sequences
 from adahmm._data.spread import SAMPLE_FRAMES, even_positions
 from adahmm._support.checks import check_integer
-from adahmm._support.resources import require_memory
+from adahmm._support.resources import Threads, require_memory
 from adahmm.emissions.base import (
+    FAR,
     Domain,
     Emission,
-    Factor,
     Parameters,
-    Threads,
+    Ranges,
     Training,
+    emitted_places,
     own_centre_and_spread,
     range_about,
     with_inner_axes,
 )
 from adahmm.emissions.collapse import count_on_floor
+from adahmm.emissions.factors import Factor, Gaussians, KernelColumns, Regressions
+from adahmm.emissions.forecasts import Forecast, Future, regression_moments
 from adahmm.emissions.gaussian import Gaussian
-from adahmm.emissions.layout import Column, Layout, Places, as_columns
-from adahmm.emissions.outlook import Future, Outlook, regression_moments
+from adahmm.emissions.layout import Column, Layout, Places, Reads, as_columns
 from adahmm.emissions.prior import Prior
 from adahmm.storage import stored
 
-# Deviations from the centre, beyond which a frame is left out of the fit to all the data.
-_STRAY = 20
 _MOST_SLOPE_POINTS = 16
 
 
@@ -55,7 +56,7 @@ class Regression(Emission):
     intercept, then the coefficients.
     """
 
-    start_rounds = 2
+    _start_rounds = 2
 
     read_places_: Places
     """The emitted columns, then the regressors. `centre_` and `spread_` cover them all."""
@@ -68,8 +69,10 @@ class Regression(Emission):
         self.regressors = regressors
         self.noise = noise
 
-    def for_model(self) -> Emission:
-        return super().for_model().set_params(noise=self.noise.for_model())
+    def __copy__(self) -> "Regression":
+        twin = object.__new__(Regression)
+        twin.__dict__.update(self.__dict__, noise=copy.copy(self.noise))  # which learns too
+        return twin
 
     @property
     def domains(self) -> dict[str, Domain]:  # type: ignore[override]
@@ -85,15 +88,11 @@ class Regression(Emission):
         return "intercepts", "coefficients"
 
     @property
-    def inputs(self) -> tuple[Column, ...]:
-        return self.regressors
-
-    @property
-    def reach(self) -> int:
-        return self.lags
+    def reads(self) -> Reads:
+        return Reads(inputs=self.regressors, lags=self.lags)
 
     def place(self, layout: Layout, free: Places) -> None:
-        regressors = layout.find(self.inputs)
+        regressors = layout.find(self.regressors)
         for place in regressors:
             if len(layout.categories.get(place, ())) > 2:
                 raise ValueError(
@@ -115,7 +114,7 @@ class Regression(Emission):
         return self.centre_.take(self._sources)
 
     def learn(self, training: Training) -> None:
-        size = self.width * (1 + self.lags) + len(self.inputs)
+        size = self.width * (1 + self.lags) + len(self.regressors)
         require_memory(64 * size * (training.n_states * size + SAMPLE_FRAMES), f"{size} inputs")
         self.centre_, self.spread_ = own_centre_and_spread(training, self.read_places_)
         corpus, counted = training.corpus, training.counted
@@ -129,7 +128,7 @@ class Regression(Emission):
 
         units, spread = np.sqrt(self._design_spread()), self.spread_[: self.width]
         standard = np.hstack([design / units, targets / np.sqrt(spread)])
-        rows = (np.abs(standard) < _STRAY).all(axis=1)
+        rows = (np.abs(standard) < FAR).all(axis=1)
         self.pooled_ = np.linalg.lstsq(design[rows] / units, targets[rows], rcond=1e-6)[0].T / units
         # A trend can make the series vary far more than its residuals ever do.
         if rows.sum() > 2 * len(units):
@@ -158,7 +157,7 @@ class Regression(Emission):
     def assume(self, p: Parameters) -> None:
         self.noise.assume(self._residuals(p))
         self.centre_ = np.zeros(len(self.read_places_))
-        self.spread_ = np.concatenate([self.noise.spread_, np.ones(len(self.inputs))])
+        self.spread_ = np.concatenate([self.noise.spread_, np.ones(len(self.regressors))])
 
     def share(self, variance_floor: float, emission_floor: float) -> None:
         super().share(variance_floor, emission_floor)
@@ -183,15 +182,14 @@ class Regression(Emission):
     def count(self, p: Parameters) -> dict[str, int]:
         return super().count(p) | {"covariances": self.noise.kind.count(*p["intercepts"].shape)}
 
-    def expected(self, p: Parameters) -> np.ndarray:
-        """The mean where every input has its usual value."""
-        return self._weights(p)[..., 0] + self.centre_[: self.width]
+    def moments(self, p: Parameters) -> tuple[np.ndarray, np.ndarray]:
+        """The mean where every input has its usual value, and the variance given the inputs."""
+        return self._weights(p)[..., 0] + self.centre_[: self.width], self._variances(p)
 
-    def variances(self, p: Parameters) -> np.ndarray:
-        """Given the inputs."""
-        return self.noise.variances(self._residuals(p))
+    def _variances(self, p: Parameters) -> np.ndarray:
+        return self.noise.kind.variances(p["covariances"], p["intercepts"].shape)
 
-    def outlook(self, p: Parameters, future: Future) -> Outlook:
+    def forecast(self, p: Parameters, future: Future) -> Forecast:
         before = np.full((self.lags, future.layout.width), np.nan)
         recent = np.vstack([before, future.past])[: -self.lags - 1 : -1]
         lagged = (recent[:, self.read_places_] - self.centre_)[:, : self.width]
@@ -200,17 +198,19 @@ class Regression(Emission):
             self._weights(p), self._matrices(p), lagged, regressors, future
         )
         means += self.centre_[: self.width]
-        return future.by_column(self.own_places, mean=means, deviation=deviations)
+        return future.by_column(emitted_places(self), mean=means, deviation=deviations)
 
     def collapsed(self, p: Parameters) -> np.ndarray:
         return self.noise.collapsed(self._residuals(p))
 
-    def windfalls(self, p: Parameters, statistics: Any, counts: np.ndarray) -> np.ndarray:
+    def collapse_penalties(self, p: Parameters, statistics: Any, counts: np.ndarray) -> np.ndarray:
         own = self._residuals(p)
-        directions = count_on_floor(self.noise.arguments(own), self.noise.floor(own))[:, 0]
+        directions = count_on_floor(self.noise.gaussians(own), self.noise.floor(own))[:, 0]
         # A constant column is all zeros once it is centred. It favours no state.
         constant = np.count_nonzero(~self._weights(p).any(axis=(0, 2)))
-        return np.maximum(directions - constant, 0) * super().windfalls(p, statistics, counts)
+        return np.maximum(directions - constant, 0) * super().collapse_penalties(
+            p, statistics, counts
+        )
 
     def _residuals(self, p: Parameters) -> Parameters:
         """The parameters of `noise`."""
@@ -236,10 +236,10 @@ class Regression(Emission):
         return self.noise.kind.matrices(p["covariances"], p["intercepts"].shape)
 
     def factors(self, p: Parameters, part: Sequences) -> tuple[Factor, ...]:
-        columns, own = (self.read_places_, self.read_labels_), self._residuals(p)
-        regression = self._weights(p), tuple(self.centre_.tolist()), self.lags
-        noise = own["weights"], own["means"], self._matrices(p)[:, None], "full"
-        return (("regression", columns, *regression, *noise),)
+        own, centres = self._residuals(p), tuple(self.centre_.tolist())
+        noise = Gaussians(own["weights"], own["means"], self._matrices(p)[:, None], "full")
+        columns = KernelColumns(self.read_places_, self.read_labels_)
+        return (Regressions(self._weights(p), centres, self.lags, noise, columns),)
 
     def collect(self, p: Parameters, sums: Iterator[np.ndarray], part: Sequences) -> np.ndarray:
         """(states, n, n) products of 1, the inputs and the residuals."""
@@ -278,7 +278,7 @@ class Regression(Emission):
 
     def cancellation(self, old: Parameters, new: Parameters) -> float:
         moves = (self._weights(new) - self._weights(old)) ** 2 @ self._design_spread()
-        return float(((self.variances(old) + moves) / self.variances(new)).max())
+        return float(((self._variances(old) + moves) / self._variances(new)).max())
 
     def retain(self, statistics: np.ndarray) -> np.ndarray:
         return statistics[:, : -self.width, : -self.width].copy()
@@ -291,8 +291,8 @@ class Regression(Emission):
     def least_sample(self, n_states: int) -> int:
         return n_states * max(48, 8 * (self.width + len(self._sources)))
 
-    def usual_range(self, deviations: float) -> dict[int, tuple[float, float]]:
-        return range_about(self, deviations)
+    def usual_ranges(self) -> Ranges:
+        return range_about(self)
 
     def points(self, part: Sequences) -> np.ndarray:
         """The values, their residuals, and the slopes that those ask for."""
@@ -327,7 +327,7 @@ class Regression(Emission):
 
 @functools.lru_cache(16)
 def _places_of_products(terms: int, width: int) -> np.ndarray:
-    """(n, n) where the kernel keeps each sum: see cpp/emissions/regression.hpp."""
+    """(n, n) where the kernel keeps each sum: see cpp/emissions/families/regression.cpp."""
     size, first = terms + width, 1 + 2 * width
     places = np.empty((size, size), np.intp)
     places[terms:, terms:] = first + np.arange(width**2).reshape(width, width)

@@ -31,7 +31,7 @@ class StudentT(Columnwise):
 
     kernel = "student_t"
     domains = {"means": "real", "scales": "positive", "degrees_of_freedom": "positive"}  # noqa: RUF012
-    start_rounds = 3
+    _start_rounds = 3
 
     def __init__(
         self, degrees_of_freedom: float | None = None, *, variance_floor: float | None = None
@@ -62,10 +62,10 @@ class StudentT(Columnwise):
         fixed = {} if self.degrees_of_freedom is None else {"degrees_of_freedom": 0}
         return super().count(p) | fixed
 
-    def variances(self, p: Parameters) -> np.ndarray:
+    def moments(self, p: Parameters) -> tuple[np.ndarray, np.ndarray]:
         freedom = p["degrees_of_freedom"]
         with np.errstate(divide="ignore"):
-            return p["scales"] ** 2 * freedom / np.maximum(freedom - 2, 0)
+            return p["means"], p["scales"] ** 2 * freedom / np.maximum(freedom - 2, 0)
 
     def collapsed(self, p: Parameters) -> np.ndarray:
         is_narrowest = p["scales"] <= ON_FLOOR * self.bounds()["scales"][0]

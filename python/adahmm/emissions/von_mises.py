@@ -8,9 +8,9 @@ from scipy.special import i0e, i1e
 
 from adahmm._data.sequences import Sequences
 from adahmm._data.spread import spread_of_points
-from adahmm.emissions.base import ON_FLOOR, Parameters
+from adahmm.emissions.base import ON_FLOOR, Parameters, emitted_places
 from adahmm.emissions.columnwise import Bounds, Columnwise, collapsed_states
-from adahmm.emissions.outlook import Future, Outlook
+from adahmm.emissions.forecasts import Forecast, Future
 from adahmm.storage import stored
 
 _LEAST_CONCENTRATION, _MOST_CONCENTRATION = 1e-10, 1e10
@@ -59,13 +59,13 @@ class VonMises(Columnwise):
         constant = -np.log(2 * np.pi * i0e(sharpness)) - sharpness
         return [constant, sharpness * np.cos(means), sharpness * np.sin(means)]
 
-    def outlook(self, p: Parameters, future: Future) -> Outlook:
+    def forecast(self, p: Parameters, future: Future) -> Forecast:
         """The circular mean and deviation."""
         _, cosines, sines = self.expected_terms(p)
         arrow = future.states[1:] @ (cosines + 1j * sines)
         with np.errstate(divide="ignore"):
             deviation = np.sqrt(-2 * np.log(np.abs(arrow)))
-        return future.by_column(self.own_places, mean=np.angle(arrow), deviation=deviation)
+        return future.by_column(emitted_places(self), mean=np.angle(arrow), deviation=deviation)
 
     def expected_terms(self, p: Parameters) -> list[Any]:
         length = _mean_cosine(p["concentrations"])

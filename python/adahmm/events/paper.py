@@ -112,7 +112,7 @@ def _build(task: Task, method: str, template: HMM) -> EventModel:
     }
     converged = all(getattr(model, "converged_", True) for model in models)
     least_score = -float(np.sum(np.log(task.spread) / 2 + _OUTLIER_NATS))
-    scores, lags = StateScores(models, least_score), family_of(template).reach
+    scores, lags = StateScores(models, least_score), family_of(template).reads.lags
     scorer = Scorer(LaggedScores(scores, lags), Steps([])) if lags else Scorer(None, scores)
     return EventModel(scorer, Decoder(parts, task.grammar), settings, converged)
 

@@ -13,7 +13,7 @@ from adahmm.io.labels.header import find_roles
 from adahmm.io.labels.sheet import Sheet, find_sheet, is_elan_export
 from adahmm.io.labels.source import Source
 from adahmm.io.numbers import NUMBER, is_value
-from adahmm.io.recordings.delimited import Layout
+from adahmm.io.recordings.delimited import TextLayout
 from adahmm.io.recordings.files import TEXT_SUFFIXES, find_contents
 from adahmm.io.text import first_lines, open_text, split_rows
 
@@ -82,7 +82,7 @@ def _heads_events(sheet: Sheet, lines: list[tuple[int, str]]) -> bool:
     return sum(abs(step - usual) < usual / 4 for step in steps) < 0.9 * len(steps)
 
 
-def _holds_events(layout: Layout) -> bool:
+def _holds_events(layout: TextLayout) -> bool:
     """With no names to go by: a start, an end, and at most a label beside them."""
     columns = layout.value_columns
     rows = [row.cells for row in layout.body if len(row.cells) > max(columns[:2])]

@@ -8,10 +8,20 @@ from numpy.typing import ArrayLike
 
 from adahmm._support.checks import as_floats
 from adahmm.emissions.categorical import Categorical
-from adahmm.emissions.layout import Layout
+from adahmm.emissions.layout import Layout, Places
 from adahmm.models.composed import HMM
-from adahmm.models.parameters import Derived
+from adahmm.models.reading import reader_for
 from adahmm.storage import stored
+
+
+class _OneColumn(Categorical):
+    def place(self, layout: Layout, free: Places) -> None:
+        super().place(layout, free)
+        if len(free) != 1:
+            raise ValueError(
+                f"X must have one symbol for each frame, not {len(free)}: "
+                "pass several sequences as a list of arrays"
+            )
 
 
 @stored("CategoricalHMM", "n_symbols_", "emissionprob_")
@@ -84,35 +94,25 @@ class CategoricalHMM(HMM):
             raise ValueError(f"emissionprob must have the shape (states, symbols), not {shape}")
         model = cls(shape[0], shape[1], init=init, **options)
         model.n_symbols_ = shape[1]
-        if reader := model._reader_for(Layout(None, 1), None):
+        if reader := reader_for(model._new_emission(), Layout(None, 1), None):
             model.reader_ = reader
         return model._make_ready(1)
 
-    def _new_family(self) -> Categorical:
+    def _new_emission(self) -> Categorical:
         floor = self.emission_floor
-        return Categorical(self.n_symbols, categories=self.categories, emission_floor=floor)
+        return _OneColumn(self.n_symbols, categories=self.categories, emission_floor=floor)
 
-    @Derived
-    def _family(self) -> Any:
-        family: Any = self._place(self._layout()) if self._routes_columns() else self._new_family()
-        family.sizes_ = (getattr(self, "n_symbols_", 0),)
-        return family
-
-    def _place(self, layout: Layout) -> Any:
-        family = super()._place(layout)
-        if family.width != 1:
-            raise ValueError(
-                f"X must have one symbol for each frame, not {family.width}: "
-                "pass several sequences as a list of arrays"
-            )
-        return family
-
-    def _adopt(self, family: Any) -> None:
-        (self.n_symbols_,) = family.sizes_
-
-    def _settle(self, family: Any) -> None:
+    def _ask_for(self, family: Any) -> None:
         (self.n_symbols,) = family.sizes_
         if family.reader_ is not None:
             (self.categories,) = family.reader_.categories.values()
         if self.emission_floor is None:
             self.emission_floor = family.shared_floors_[1]
+
+    def _emission(self) -> Categorical:
+        family = self._new_emission()
+        family.sizes_ = (getattr(self, "n_symbols_", 0),)
+        return family
+
+    def _keep(self, family: Any) -> None:
+        (self.n_symbols_,) = family.sizes_

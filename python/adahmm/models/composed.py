@@ -1,31 +1,46 @@
 """The HMM that is composed of a chain and any emission."""
 
-from collections.abc import Collection, Mapping
-from typing import Any, Self
+import copy
+import functools
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import clone
 
+from adahmm._data.corpus import as_corpus
 from adahmm._data.sequences import Corpus
 from adahmm._data.spread import Selection
-from adahmm._support.checks import as_floats, check_choice, check_integer
-from adahmm.emissions.base import Emission, Training
+from adahmm._data.tables import TableReader
+from adahmm._support.checks import as_floats, check_integer
+from adahmm._support.resources import kernel_threads, require_memory
+from adahmm.emissions.base import Emission, Parameters, Training
 from adahmm.emissions.by_column import as_emission
-from adahmm.emissions.layout import Column, Layout, as_columns
-from adahmm.models.chains.covariates import CovariateChain
-from adahmm.models.chains.durations import DURATIONS, DurationChain
+from adahmm.emissions.layout import Layout
+from adahmm.kernels import Decoded
+from adahmm.models import inference, queries, reading
+from adahmm.models.chains import chain_for
+from adahmm.models.chains.known_states import with_known_states
 from adahmm.models.chains.plain import PlainChain
-from adahmm.models.parameters import Derived
-from adahmm.models.reading import ReadingModel
+from adahmm.models.criteria import Criteria
+from adahmm.models.estimator import EMEstimator
+from adahmm.models.hmmlearn_names import refuse_arguments, refuse_attribute, refuse_lengths_as_y
+from adahmm.models.model import Model
 from adahmm.models.starts.sample import counted_frames
+from adahmm.models.summary import Summary, summarise
+from adahmm.models.topology import Topology
 from adahmm.storage import OTHER_FITTED, stored
 
+if TYPE_CHECKING:
+    import pandas as pd
+
+_PLAIN = PlainChain()
 _CHAIN_ARGUMENTS = ("transitions_on", "durations", "max_duration")
 
 
-@stored("HMM", "reader_", "emission_", "chain_", OTHER_FITTED)
-class HMM(ReadingModel):
+@stored("HMM", "reader_", "emission_", "chain_", "startprob_", "transmat_", OTHER_FITTED)
+class HMM(EMEstimator):
     """A hidden Markov model that emits from any family in `adahmm.emissions`, or from your own.
 
     The methods and the other arguments are those of `GaussianHMM`. NaN marks a missing value.
@@ -56,6 +71,9 @@ class HMM(ReadingModel):
     transitions_on: Any = None
     durations: str | None = None
     max_duration: int | None = None
+    startprob_: np.ndarray
+    transmat_: np.ndarray
+    reader_: TableReader | None = None
 
     def __init__(
         self,
@@ -106,86 +124,23 @@ class HMM(ReadingModel):
         family = as_emission(emission)
         chain_options = {name: options.get(name) for name in _CHAIN_ARGUMENTS}
         options |= {"startprob": startprob, "transmat": transmat}
-        names = [*_chain_for(**chain_options).domains, *family.domains]
+        names = [*chain_for(**chain_options).domains, *family.domains]
         init = {name: as_floats(name, options.pop(name)) for name in names if name in options}
         p = family.conform({name: init[name] for name in family.domains if name in init})
         if absent := [name for name in names if name not in init | p]:
             raise ValueError(f"from_params needs the parameters {absent} for {emission!r}")
         model = cls(np.size(init["startprob"]), emission, init=init | p, **options)
         model._begin_fit()
-        layout = _implied_layout(family, p, model._covariates())
+        chain, family = model._structure()
+        layout = reading.implied_layout(family, chain.covariates, p)
         if layout.names is not None:
             model.feature_names_in_ = np.array(layout.names, dtype=object)
+        model.emission_ = reading.place(family, chain.covariates, layout)
+        model.reader_ = reading.reader_for(family, layout, layout.names)
         model.n_features_in_ = layout.width
-        model.reader_ = model._reader_for(layout, layout.names)
-        model.emission_ = model._place(model._layout())
-        model.emission_.assume(p)
-        model._rule.place(model._layout())
+        reading.place(family, chain.covariates, model._layout()).assume(p)  # now with its labels
+        chain.place(layout)
         return model._make_ready(layout.width)
-
-    # The chain
-
-    def _new_rule(self) -> PlainChain:
-        if self.transitions_on is self.durations is self.max_duration is None:
-            return super()._new_rule()
-        return _chain_for(self.transitions_on, self.durations, self.max_duration)
-
-    def _renew_chain(self) -> None:
-        old, new = self._rule, self._new_rule()
-        self.__dict__.pop("chain_", None)
-        if not (self.warm_start and type(old) is type(new) and old.covariates == new.covariates):
-            for name in old.domains.keys() - PlainChain.domains.keys():
-                self.__dict__.pop(f"{name}_", None)
-        if not new.is_plain:
-            self.chain_ = new
-
-    def transition_matrices(self, covariates: Any) -> np.ndarray:
-        """(rows, states, states), for rows of values of the columns in `transitions_on`."""
-        self._require_fitted()
-        if not isinstance(rule := self._rule, CovariateChain):
-            raise ValueError("this model has no transitions_on: its one matrix is transmat_")
-        values = self._read_covariates(covariates, rule.places, None)
-        return rule.matrices(self._chain_parameters(), values)
-
-    # The family
-
-    @Derived
-    def _family(self) -> Emission:
-        return vars(self).get("emission_") or self._new_family()
-
-    def _new_family(self) -> Emission:
-        return as_emission(self.emission)
-
-    def _adopt(self, family: Emission) -> None:
-        """Keep what a family has learnt from the data."""
-        self.emission_ = family
-
-    @property
-    def _n_emitters(self) -> int:
-        return self.n_states
-
-    def _begin_fit(self) -> None:
-        self._renew_chain()
-        if "emission_" in vars(self):
-            old = self.__dict__.pop("emission_").domains
-            if not (self.warm_start and old.keys() == self._family.domains.keys()):
-                for name in old:
-                    delattr(self, f"{name}_")
-
-    def _prepare(self, corpus: Corpus, counted: Selection, given: Mapping[str, np.ndarray]) -> None:
-        super()._prepare(corpus, counted, given)
-        family = self._place(self._layout())
-        if not family.shared_floors_:
-            family.learn(Training(corpus, counted, self.n_states, given, self._threads))
-        self._adopt(family)
-        self._rule.place(self._layout())
-        self._rule.learn(corpus, counted)
-        self._rule.accept(given)
-
-    def _given_parameters(self) -> dict[str, np.ndarray]:
-        given, family = super()._given_parameters(), self._family
-        self._rule.accept(given)
-        return given | family.conform({n: given[n] for n in family.domains if n in given})
 
     def shared(
         self,
@@ -202,42 +157,249 @@ class HMM(ReadingModel):
         """
         template, probe = clone(self), clone(self)
         corpus = probe._read_new(X, lengths)
-        check_integer("n_states", self.n_states)
-        probe._prepare(corpus, counted_frames(corpus, None, "sequence"), probe._given_parameters())
-        family = probe._family
+        probe._prepare(corpus, counted_frames(corpus, None), probe._given_parameters())
+        family = probe._emission()
         if not family.shared_floors_:
             family.share(variance_floor, emission_floor)
             family.reader_ = probe.reader_
-        template._settle(family)
+        template._ask_for(family)
         return template
 
-    def _settle(self, family: Emission) -> None:
+    def read(self, X: Any, lengths: ArrayLike | None = None) -> Corpus:
+        """`X` as the model sees it, with labels as numbers. Every method takes that as it is.
+
+        The model must be fitted, or come from `shared`.
+        """
+        if self.__sklearn_is_fitted__():
+            return self._read(X, lengths)[1]
+        return copy.copy(self)._read_new(X, lengths)
+
+    @property
+    def categories_(self) -> Any:
+        if self.reader_ is None or not (categories := self.reader_.categories):
+            raise AttributeError("categories_ exists once a model is fitted to a column of labels")
+        by_column = {self._layout().name(at): labels for at, labels in categories.items()}
+        return by_column if len(by_column) > 1 else by_column.popitem()[1]
+
+    # Inference
+
+    def score(self, X: Any, y: Any = None, *, lengths: ArrayLike | None = None) -> float:
+        """The total log-likelihood; minus infinity if a sequence is impossible. `y` is ignored."""
+        model, corpus = self._read(X, lengths)
+        refuse_lengths_as_y(y, corpus)
+        return inference.log_likelihood(model, corpus)
+
+    def score_sequences(self, X: Any, lengths: ArrayLike | None = None) -> np.ndarray:
+        """(sequences,) log-likelihoods."""
+        model, corpus = self._read(X, lengths)
+        return corpus.joined(functools.partial(inference.sequence_scores, model))
+
+    def score_frames(self, X: Any, lengths: ArrayLike | None = None) -> Any:
+        """(frames, states) log-likelihoods of each frame alone, for `adahmm.kernels`."""
+        return inference.per_frame(inference.emission_scores, *self._read(X, lengths))
+
+    def decode(self, X: Any, lengths: ArrayLike | None = None, *, known: Any = None) -> Decoded:
+        """The total log-probability of the best paths, and those paths.
+
+        `known` has states that the paths must pass through, in the form of `fit`'s `y`.
+        """
+        return inference.best_paths(*self._read_known(X, lengths, known))
+
+    def predict(self, X: Any, lengths: ArrayLike | None = None, *, known: Any = None) -> Any:
+        """(frames,) states of the best path (Viterbi)."""
+        return self.decode(X, lengths=lengths, known=known).path
+
+    def predict_proba(self, X: Any, lengths: ArrayLike | None = None, *, known: Any = None) -> Any:
+        """(frames, states) probabilities given the whole sequence, and any `known` states."""
+        return inference.per_frame(inference.posteriors, *self._read_known(X, lengths, known))
+
+    def filter(self, X: Any, lengths: ArrayLike | None = None) -> Any:
+        """(frames, states) probabilities given only the frames so far."""
+        return inference.per_frame(inference.filtered, *self._read(X, lengths))
+
+    def state_table(self, X: Any, lengths: ArrayLike | None = None, *, known: Any = None) -> Any:
+        """A data frame with the best path as "state", then each state's probability.
+
+        It has the index of `X`, if that has one. A list of sequences gives a list.
+        """
+        X = list(X) if isinstance(X, Iterator) else X
+        return queries.state_table(*self._read_known(X, lengths, known), X)
+
+    def sample_paths(
+        self,
+        X: Any,
+        n_paths: int = 1,
+        random_state: Any = None,
+        *,
+        lengths: ArrayLike | None = None,
+        known: Any = None,
+    ) -> Any:
+        """(frames, n_paths) states: whole paths, each drawn with its probability given `X`.
+
+        A data frame gives a data frame with its index.
+        """
+        X, rng = list(X) if isinstance(X, Iterator) else X, self._rng(random_state)
+        return queries.sample_paths(*self._read_known(X, lengths, known), X, n_paths, rng)
+
+    def forecast(self, X: Any, steps: int = 1, *, covariates: Any = None) -> "pd.DataFrame":
+        """What to expect 1 to `steps` frames after the one sequence `X`, exactly.
+
+        The result has a row for each step. `["state"]` holds the states' probabilities, and
+        `["mean"]` and `["deviation"]` those of each column; a column of categories has
+        `["probability"]` instead. `covariates` has a row for each step, with the columns that the
+        model depends on but does not emit.
+        """
+        return queries.forecast(*self._read(X, None), self._layout(), steps, covariates)
+
+    # The model by itself
+
+    def sample(
+        self, n: int = 1, random_state: Any = None, *, covariates: Any = None
+    ) -> tuple[Any, np.ndarray]:
+        """One sequence: (n, features) frames, and (n,) states.
+
+        `covariates` has n rows of the columns that the model depends on but does not emit. A model
+        that takes its columns by name gives a data frame.
+        """
+        model, rng = self._model(), self._rng(random_state)
+        frames, states = queries.draw_sequence(model, self._layout(), covariates, n, rng)
+        return frames if self.reader_ is None else self.reader_.restore(frames), states
+
+    def stationary_distribution(self) -> np.ndarray:
+        """(states,) each state's share of the time, in the long run.
+
+        If some states cannot reach each other, it is the share from `startprob_`. With
+        `transitions_on`, it is the share if those columns stayed at their centres.
+        """
+        return queries.stationary_distribution(self._model())
+
+    def dwell_times(self) -> np.ndarray:
+        """(states,) the mean frames in a stay; infinity for a state that is never left."""
+        return queries.dwell_times(self._model())
+
+    def transition_matrices(self, covariates: Any) -> np.ndarray:
+        """(rows, states, states), for rows of values of the columns in `transitions_on`."""
+        return queries.transition_matrices(self._model(), self._layout(), covariates)
+
+    def summary(self) -> Summary:
+        """Text to read: each state's share of the time, mean stay, emissions and transitions."""
+        size = f"{len(self._model().parameters['startprob'])} states"
+        lines = [f"{type(self).__name__}: {size}, {self.n_parameters} free parameters."]
+        if len(getattr(self, "history_", ())):
+            verdict = "" if self.converged_ else " EM had not converged."
+            lines.append(f"Log-likelihood of the training data: {self.history_[-1]:.2f}.{verdict}")
+        return summarise(self._model(), self._layout(), lines)
+
+    def compare_states(
+        self, X: Any, n_states: Iterable[int] = range(1, 6), *, lengths: ArrayLike | None = None
+    ) -> "pd.DataFrame":
+        """Fit a copy with each number of states. This model need not be fitted, and is unchanged.
+
+        Each row has "log_likelihood", "n_parameters", "aic", "bic" (lower is better), "collapsed"
+        and "converged". As in `bic`, collapsing earns nothing.
+        """
+        import pandas as pd
+
+        if not np.iterable(n_states) or not (sizes := list(n_states)):
+            raise ValueError(f"n_states must be several numbers, such as [2, 3], not {n_states!r}")
+        X, rows = list(X) if isinstance(X, Iterator) else X, []
+        for size in sizes:
+            hmm = clone(self).set_params(n_states=size).fit(X, lengths=lengths)
+            model, corpus = hmm._read(X, lengths)
+            score, penalty, aic, bic = Criteria.of(model, corpus, hmm.n_parameters)
+            rows.append((score, hmm.n_parameters, aic, bic, penalty > 0, hmm.converged_))
+        names = ["log_likelihood", "n_parameters", "aic", "bic", "collapsed", "converged"]
+        return pd.DataFrame(rows, index=pd.Index(sizes, name="n_states"), columns=names)
+
+    # hmmlearn's names get an error that says what to write instead
+
+    def __new__(cls, *args: Any, **options: Any) -> Self:
+        refuse_arguments(options)
+        return super().__new__(cls)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        refuse_attribute(name)
+        super().__setattr__(name, value)
+
+    def set_params(self, **params: Any) -> Self:
+        """Change arguments. They take effect at the next `fit`."""
+        refuse_arguments(params)
+        return super().set_params(**params)
+
+    # `GaussianHMM` and `CategoricalHMM` replace these four, to hold their family as attributes
+
+    def _new_emission(self) -> Emission:
+        """The family that the present arguments ask for."""
+        return as_emission(self.emission)
+
+    def _ask_for(self, family: Emission) -> None:
         """Take on the arguments that ask for this shared family."""
         self.emission = family
 
+    def _emission(self) -> Emission:
+        return self.__dict__.get("emission_") or self._new_emission()
 
-def _chain_for(transitions_on: Any, durations: Any, max_duration: Any) -> PlainChain:
-    covariates = tuple(dict.fromkeys(as_columns("transitions_on", transitions_on)))
-    if durations is None:
-        if max_duration is not None:
-            raise ValueError(f"max_duration needs durations, one of {list(DURATIONS)}")
-        return CovariateChain(covariates) if covariates else PlainChain()
-    if covariates:
-        raise ValueError("transitions_on and durations cannot be used together")
-    longest = None if max_duration is None else check_integer("max_duration", max_duration)
-    return DurationChain(check_choice("durations", durations, DURATIONS), longest)
+    def _keep(self, family: Emission) -> None:
+        """Keep what a family has learnt from the data, for `_emission`."""
+        self.emission_ = family
 
+    # What `EMEstimator` asks for
 
-def _implied_layout(family: Emission, p: Any, covariates: tuple[Column, ...]) -> Layout:
-    """The columns of a model that has seen no data."""
-    columns = tuple(dict.fromkeys((*(family.named_columns or family.inputs), *covariates)))
-    positions = [column for column in columns if isinstance(column, int)]
-    if family.named_columns and not positions:
-        return Layout(tuple(map(str, columns)), len(columns))
-    if len(positions) < len(columns):
-        raise ValueError(
-            "from_params needs a name for every column or for none: give emission as a dict"
-        )
-    return Layout(
-        None, max(positions) + 1 if family.named_columns else family.width_of(p) + len(columns)
-    )
+    def _structure(self) -> tuple[PlainChain, Emission]:
+        own = self.__dict__
+        chain = own.get("chain_") or (_PLAIN if "startprob_" in own else self._new_chain())
+        return chain, self._emission()
+
+    def _new_chain(self) -> PlainChain:
+        return chain_for(self.transitions_on, self.durations, self.max_duration)
+
+    def _topology(self) -> Topology:
+        return Topology.of(self.topology, self.n_states)
+
+    def _begin_fit(self) -> None:
+        own, (old_chain, old_family), chain = self.__dict__, self._structure(), self._new_chain()
+        is_alike = type(old_chain) is type(chain) and old_chain.covariates == chain.covariates
+        stale = set() if self.warm_start and is_alike else {*old_chain.domains} - {*_PLAIN.domains}
+        if own.pop("emission_", None) and not (
+            self.warm_start and old_family.domains.keys() == self._emission().domains.keys()
+        ):
+            stale |= {*old_family.domains}
+        for name in "chain", *stale:
+            own.pop(f"{name}_", None)
+        if not chain.is_plain:
+            self.chain_ = chain
+
+    def _prepare(self, corpus: Corpus, counted: Selection, given: Parameters) -> None:
+        size = check_integer("n_states", self.n_states)
+        require_memory(100 * size**2, f"{size} states")
+        chain, layout = self._structure()[0], self._layout()
+        family = reading.place(self._new_emission(), chain.covariates, layout)
+        if not family.shared_floors_:
+            family.learn(Training(corpus, counted, size, given, kernel_threads(self.n_jobs)))
+        self._keep(family)
+        chain.place(layout)
+        chain.learn(corpus, counted)
+        chain.accept(given)
+
+    def _layout(self) -> Layout:
+        names, width = getattr(self, "feature_names_in_", None), getattr(self, "n_features_in_", 0)
+        categories = self.reader_.categories if self.reader_ else {}
+        return Layout(None if names is None else tuple(names), width, categories)
+
+    def _as_corpus(self, X: Any, lengths: ArrayLike | None, integers: bool) -> Corpus:
+        return as_corpus(X if self.reader_ is None else self.reader_(X), lengths, integers=integers)
+
+    def _read_new(self, X: Any, lengths: ArrayLike | None) -> Corpus:
+        X = list(X) if isinstance(X, Iterator) else X
+        self.__dict__.pop("reader_", None)
+        if reader := reading.learn_reader(self._new_emission(), self._structure()[0].covariates, X):
+            self.reader_ = reader
+        return super()._read_new(X, lengths)
+
+    def _with_y(self, y: Any, corpus: Corpus) -> Corpus:
+        refuse_lengths_as_y(y, corpus)
+        return with_known_states(corpus, y, check_integer("n_states", self.n_states), "y")
+
+    def _read_known(self, X: Any, lengths: ArrayLike | None, known: Any) -> tuple[Model, Corpus]:
+        model, corpus = self._read(X, lengths)
+        return model, with_known_states(corpus, known, len(self.startprob_), "known")

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping
 from typing import Any, Self
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from adahmm._support.checks import as_floats
@@ -10,13 +11,12 @@ from adahmm.emissions.base import Emission
 from adahmm.emissions.covariances import infer_covariance_type
 from adahmm.emissions.gaussian import Gaussian
 from adahmm.models.composed import HMM
-from adahmm.models.gaussian_attributes import GaussianAttributes
-from adahmm.models.parameters import Derived
+from adahmm.models.estimator import restore_learnt
 from adahmm.storage import stored
 
 
-@stored("GaussianHMM")
-class GaussianHMM(GaussianAttributes, HMM):
+@stored("GaussianHMM", "centre_", "spread_", "weights_", "means_", "covariances_")
+class GaussianHMM(HMM):
     """A hidden Markov model with `n_mix` Gaussians in each of `n_states` states.
 
     NaN marks a missing value. Features need no standardising.
@@ -51,6 +51,10 @@ class GaussianHMM(GaussianAttributes, HMM):
         history_: (n_iter_,) log-likelihoods, each before that iteration's update.
         converged_: Whether `tol` was met.
     """
+
+    weights_: np.ndarray
+    means_: np.ndarray
+    covariances_: np.ndarray
 
     def __init__(
         self,
@@ -115,18 +119,15 @@ class GaussianHMM(GaussianAttributes, HMM):
             options["covariance_type"] = infer_covariance_type(init["covariances"], shape)
         return cls(shape[0], shape[1], init=init, **options)._make_ready(shape[2])
 
-    # These two spare every call the making of a family, which takes as long as a short clip does.
-    _adaptable = ("weights", "means", "covariances")
-    _reads_integers = False
-
-    def _new_family(self) -> Gaussian:
+    def _new_emission(self) -> Gaussian:
         floor = self.variance_floor
         return Gaussian(self.n_mix, covariance_type=self.covariance_type, variance_floor=floor)
 
-    @Derived
-    def _family(self) -> Emission:
-        family = self._place(self._layout()) if self._routes_columns() else self._new_family()
-        return self._recall(family)
-
-    def _settle(self, family: Any) -> None:
+    def _ask_for(self, family: Any) -> None:
         self.variance_floor = family.floor({})
+
+    def _emission(self) -> Emission:
+        return restore_learnt(self._new_emission(), self)
+
+    def _keep(self, family: Emission) -> None:
+        self.centre_, self.spread_ = family.centre_, family.spread_

@@ -1,29 +1,28 @@
 """The Gaussian mixture."""
 
 import functools
-from collections.abc import Collection, Iterator, Mapping
-from typing import Any, Self
+from collections.abc import Collection, Mapping
+from typing import Any, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from adahmm import core
+from adahmm._data.corpus import as_corpus
 from adahmm._data.sequences import Corpus, Sequences
 from adahmm._data.spread import Selection
 from adahmm._support.checks import as_floats, check_integer
-from adahmm._support.estimator import make_rng
-from adahmm._support.resources import require_memory
-from adahmm.emissions.base import Parameters, Threads, Training
+from adahmm._support.resources import Threads, kernel_threads, require_memory
+from adahmm.emissions.base import Parameters, Training
 from adahmm.emissions.covariances import infer_covariance_type
+from adahmm.emissions.factors import Gaussians
 from adahmm.emissions.gaussian import Gaussian
 from adahmm.emissions.prior import Prior
-from adahmm.models.emitting import EmittingModel
-from adahmm.models.gaussian_attributes import GaussianAttributes
-from adahmm.models.parameters import Derived
-from adahmm.models.starts.proposals import start_gaussians
-from adahmm.models.starts.rescalings import rescalings
-from adahmm.models.starts.sample import Sample, sample_rows
-from adahmm.models.statistics import Statistics
+from adahmm.models import inference
+from adahmm.models.chains.plain import NoChain, PlainChain
+from adahmm.models.estimator import EMEstimator, restore_learnt
+from adahmm.models.model import Model
+from adahmm.models.topology import Topology
 from adahmm.storage import stored
 
 
@@ -33,10 +32,13 @@ class _Components(Gaussian):
     def shapes(self, n_states: int) -> dict[str, tuple[int, ...]]:
         return self.shapes_for((check_integer("n_components", self.n_mix), self.width))
 
-    def arguments(self, p: Parameters) -> tuple[Any, ...]:
+    def conform(self, p: Parameters) -> Parameters:
+        return p
+
+    def gaussians(self, p: Parameters) -> Gaussians:
         """The components as the parts of one state."""
         covariances = p["covariances"] if self.tied else p["covariances"][None]
-        return p["weights"][None], p["means"][None], covariances, self.covariance_type
+        return Gaussians(p["weights"][None], p["means"][None], covariances, self.covariance_type)
 
     def maximise(
         self, p: Parameters, statistics: Any, names: Collection[str], prior: Prior, threads: Threads
@@ -45,8 +47,8 @@ class _Components(Gaussian):
         return {name: value.reshape(p[name].shape) for name, value in new.items()}
 
 
-@stored("GaussianMixture")
-class GaussianMixture(GaussianAttributes, EmittingModel):
+@stored("GaussianMixture", "centre_", "spread_", "weights_", "means_", "covariances_")
+class GaussianMixture(EMEstimator):
     """A Gaussian mixture, used like scikit-learn's. NaN marks a missing value.
 
     The arguments after `n_components` are those of `GaussianHMM`. `sample_weight` is per row.
@@ -58,7 +60,9 @@ class GaussianMixture(GaussianAttributes, EmittingModel):
             (features, features) if tied, (components,) if spherical.
     """
 
-    _weight_unit = "row"
+    weights_: np.ndarray
+    means_: np.ndarray
+    covariances_: np.ndarray
 
     def __init__(
         self,
@@ -107,89 +111,23 @@ class GaussianMixture(GaussianAttributes, EmittingModel):
             options["covariance_type"] = infer_covariance_type(init["covariances"], shape)
         return cls(shape[0], init=init, **options)._make_ready(shape[1])
 
-    @Derived
-    def _family(self) -> Any:
-        kind, floor = self.covariance_type, self.variance_floor
-        return self._recall(
-            _Components(self.n_components, covariance_type=kind, variance_floor=floor)
-        )
-
-    @property
-    def _n_emitters(self) -> int:
-        return 1
-
-    def _prepare(self, corpus: Corpus, counted: Selection, given: Mapping[str, np.ndarray]) -> None:
-        check_integer("n_components", self.n_components)
-        family = self._family
-        family.learn(Training(corpus, counted, 1, given, self._threads))
-        self._adopt(family)
-
-    def _as_corpus(self, X: Any, lengths: ArrayLike | None) -> Corpus:
-        # As in scikit-learn, 1-D arrays of one length are rows, not sequences of one feature.
-        if isinstance(X, list | tuple) and X and getattr(X[0], "ndim", None) == 1:
-            is_table = len({getattr(row, "shape", None) for row in X}) == 1
-            if is_table and not isinstance(X[0], np.memmap):
-                X = np.ma.stack(X) if any(map(np.ma.is_masked, X)) else np.stack(X)
-        return super()._as_corpus(X, lengths)
-
-    def _sample(self, corpus: Corpus, counted: Selection, weights: np.ndarray | None) -> Sample:
-        return sample_rows(corpus, counted, weights, self._least_sample(), self._outliers)
-
-    def _propose(self, sample: Sample, rng: np.random.Generator) -> Iterator[dict[str, np.ndarray]]:
-        family = self._family
-        if "means" in (self.init or ()):
-            yield family.rough(1, rng)
-            return
-        states = np.zeros(len(sample.frames), dtype=np.int64)
-        for rescaling in rescalings(sample.frames, self.centre_, self.spread_, lengths=None):
-            shape = family.shapes(1)["means"]
-            yield start_gaussians(family, shape, sample, rescaling, states, rng, self._threads)
-
-    def _expect_part(
-        self, p: Parameters, part: Sequences, weights: np.ndarray | None
-    ) -> Statistics:
-        family = self._family
-        log_likelihood, sums = core.native.mixture_statistics(
-            part.data, family.factors(p, part), self._threads, weights
-        )
-        frames = part.n_frames if weights is None else weights.sum()
-        emissions = family.collect(p, iter(sums), part)
-        return Statistics(log_likelihood, frames, np.zeros(1), np.zeros((1, 1)), emissions)
-
-    def _state_weights(
-        self, p: Parameters, part: Sequences, weights: np.ndarray | None
-    ) -> np.ndarray:
-        return np.ones((part.n_frames, 1)) if weights is None else weights[:, None]
-
-    def _row_scores(self, p: Parameters, part: Sequences, _: None) -> np.ndarray:
-        return self._emission_scores(p, part)[:, 0]
-
-    def _assign(self, p: Parameters, part: Sequences, _: None, soft: bool = False) -> np.ndarray:
-        means, covariances = p["means"][:, None], p["covariances"]
-        apart = covariances if self._family.tied else covariances[:, None]
-        factor = "gaussians", None, np.ones((len(means), 1)), means, apart, self.covariance_type
-        return core.native.assign(part.data, (factor,), p["weights"], self._threads, soft)[soft]
-
-    def _log_likelihood(self, p: Parameters, corpus: Corpus) -> float:
-        return float(corpus.total(lambda part, _: self._emission_scores(p, part).sum()))
-
     def score(self, X: Any, y: Any = None, *, lengths: ArrayLike | None = None) -> float:
         """The mean log-likelihood of a row, as in scikit-learn."""
-        p, corpus = self._read(X, lengths)
-        return self._log_likelihood(p, corpus) / corpus.n_frames
+        model, corpus = self._read(X, lengths)
+        return inference.log_likelihood(model, corpus) / corpus.n_frames
 
     def score_samples(self, X: Any, *, lengths: ArrayLike | None = None) -> Any:
         """(rows,) log-likelihoods."""
-        return self._per_frame(*self._read(X, lengths), 1, self._row_scores)
+        return inference.per_frame(_row_scores, *self._read(X, lengths), 1)
 
     def predict(self, X: Any, *, lengths: ArrayLike | None = None) -> Any:
         """(rows,) likeliest components."""
-        return self._per_frame(*self._read(X, lengths), 1, self._assign)
+        return inference.per_frame(_assign, *self._read(X, lengths), 1)
 
     def predict_proba(self, X: Any, *, lengths: ArrayLike | None = None) -> Any:
         """(rows, components) posteriors."""
-        posteriors = functools.partial(self._assign, soft=True)
-        return self._per_frame(*self._read(X, lengths), len(self.weights_), posteriors)
+        posteriors = functools.partial(_assign, soft=True)
+        return inference.per_frame(posteriors, *self._read(X, lengths), len(self.weights_))
 
     def fit_predict(self, X: Any, y: Any = None, *, sample_weight: ArrayLike | None = None) -> Any:
         """Fit, then return each row's likeliest component."""
@@ -197,7 +135,40 @@ class GaussianMixture(GaussianAttributes, EmittingModel):
 
     def sample(self, n_samples: int = 1, random_state: Any = None) -> tuple[np.ndarray, np.ndarray]:
         """(n_samples, features) rows, and the component of each."""
-        self._require_fitted()
+        p, (_, family) = self._model().parameters, self._structure()
         require_memory(32 * check_integer("n_samples", n_samples), f"{n_samples} rows")
-        rng = make_rng(self.random_state if random_state is None else random_state)
-        return self._family.draw_parts(self._bound()[1], np.zeros(n_samples, dtype=np.int64), rng)
+        return family.draw_parts(p, np.zeros(n_samples, dtype=np.int64), self._rng(random_state))
+
+    def _structure(self) -> tuple[PlainChain, Any]:
+        kind, floor = self.covariance_type, self.variance_floor
+        family = _Components(self.n_components, covariance_type=kind, variance_floor=floor)
+        return NoChain(), restore_learnt(family, self)
+
+    def _topology(self) -> Topology:
+        return Topology.of("ergodic", 1)
+
+    def _prepare(self, corpus: Corpus, counted: Selection, given: Parameters) -> None:
+        check_integer("n_components", self.n_components)
+        _, family = self._structure()
+        family.learn(Training(corpus, counted, 1, given, kernel_threads(self.n_jobs)))
+        self.centre_, self.spread_ = family.centre_, family.spread_
+
+    def _as_corpus(self, X: Any, lengths: ArrayLike | None, integers: bool) -> Corpus:
+        # As in scikit-learn, 1-D arrays of one length are rows, not sequences of one feature.
+        if isinstance(X, list | tuple) and X and getattr(X[0], "ndim", None) == 1:
+            is_table = len({getattr(row, "shape", None) for row in X}) == 1
+            if is_table and not isinstance(X[0], np.memmap):
+                X = np.ma.stack(X) if any(map(np.ma.is_masked, X)) else np.stack(X)
+        return as_corpus(X, lengths)
+
+
+def _row_scores(model: Model, part: Sequences, _: None) -> np.ndarray:
+    return inference.emission_scores(model, part)[:, 0]
+
+
+def _assign(model: Model, part: Sequences, _: None, soft: bool = False) -> np.ndarray:
+    """Each row's likeliest component or, if `soft`, the posterior of each."""
+    family, p = cast(Gaussian, model.emission), model.parameters
+    apart = (family.as_states(p),)
+    likeliest, posteriors = core.native.assign(part, apart, p["weights"], model.threads, soft)
+    return posteriors if soft else likeliest

@@ -6,6 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from adahmm.emissions.base import Emission
+from adahmm.emissions.gaussian import Gaussian
+
 
 @dataclass(frozen=True)
 class Statistics:
@@ -74,3 +77,11 @@ class FullGaussianStatistics(GaussianStatistics):
     @property
     def _width(self) -> int:
         return math.isqrt(self.emissions.shape[-1]) - 1
+
+
+def with_views(statistics: Statistics, family: Emission) -> Statistics:
+    """The same sums, with whatever names the family has for their parts."""
+    if not isinstance(family, Gaussian):
+        return statistics
+    kind = FullGaussianStatistics if family.kind.domain == "matrix" else GaussianStatistics
+    return kind(**vars(statistics))

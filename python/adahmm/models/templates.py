@@ -9,10 +9,9 @@ from numpy.typing import ArrayLike
 
 from adahmm._data.tables import TableReader
 from adahmm.emissions.base import Emission
-from adahmm.emissions.by_column import as_emission
 from adahmm.models.categorical_hmm import CategoricalHMM
 from adahmm.models.composed import HMM
-from adahmm.models.gaussian_hmm import GaussianHMM
+from adahmm.models.reading import learn_reader
 
 
 def may_drop_columns(hmm: Any) -> bool:
@@ -21,23 +20,21 @@ def may_drop_columns(hmm: Any) -> bool:
         return hmm is None
     if isinstance(hmm, CategoricalHMM) or hmm.transitions_on is not None:
         return False
-    family: Any = hmm if isinstance(hmm, GaussianHMM) else as_emission(hmm.emission)
-    picks_columns = any(
-        getattr(family, name, None) for name in ("named_columns", "inputs", "reads_labels")
-    )
+    family = family_of(hmm)
+    picks_columns = family.reads.named or family.reads.inputs or family.reads.categories
     has_values = set(hmm.init or ()) - {"startprob", "transmat", "weights"}
     return not (picks_columns or has_values or np.ndim(getattr(family, "variance_floor", 0)))
 
 
 def family_of(hmm: HMM) -> Emission:
     """The family that the model's arguments ask for."""
-    return hmm._new_family()
+    return hmm._new_emission()
 
 
 def split_reading(hmm: HMM, X: Any, lengths: ArrayLike | None) -> tuple[TableReader | None, HMM]:
     """What turns tables like `X` into numbers, and a `shared` model that takes those numbers."""
     template = hmm.shared(X, lengths)
-    reader = template._new_reader(X)
+    reader = learn_reader(family_of(template), (), X)
     if isinstance(template, CategoricalHMM):
         template.categories = None
     else:
@@ -57,7 +54,7 @@ def adaptable(hmm: HMM, names: Collection[str]) -> tuple[str, ...]:
 
 def with_values_of(template: HMM, state: int, model: HMM) -> HMM:
     """The one-state `model`, but with whatever the template's `init` has for `state`."""
-    family, given = model._family, template._given_parameters()
+    family, given = model._emission(), template._given_parameters()
     own = {name: given[name] for name in family.domains if name in given}
     changed = copy.copy(model)
     for name, value in own.items():
@@ -72,7 +69,10 @@ def join_states(sources: Sequence[tuple[HMM, int]], startprob: Any, transmat: An
     joined = copy.copy(sources[0][0]).set_params(
         n_states=len(sources), topology="ergodic", init={"transmat": transmat}
     )
-    family, several = joined._family, [(model._bound()[1], state) for model, state in sources]
+    family, several = (
+        joined._emission(),
+        [(hmm._model().parameters, state) for hmm, state in sources],
+    )
     joined._set_parameters(
         {
             name: np.mean([p[name] for p, _ in several], axis=0)

@@ -1,13 +1,46 @@
 """Which transitions an HMM allows, and where they start."""
 
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from adahmm.emissions.base import Parameters
 from adahmm.models.starts.sample import Sample
 
 
-def allowed_transitions(topology: Any, n_states: int) -> np.ndarray:
+class Topology(NamedTuple):
+    allowed: np.ndarray
+    """(states, states) Booleans."""
+    starts_in_first: bool
+
+    @classmethod
+    def of(cls, topology: Any, n_states: int) -> Self:
+        """From an HMM's arguments."""
+        return cls(_allowed_transitions(topology, n_states), starts_in_first(topology))
+
+    @property
+    def n_states(self) -> int:
+        return len(self.allowed)
+
+    def within(self, given: Mapping[str, Any]) -> Self:
+        """EM never moves a probability from 0, so the zeros of a `given` transmat forbid too."""
+        if "transmat" not in given:
+            return self
+        return self._replace(allowed=self.allowed & (np.asarray(given["transmat"]) > 0))
+
+    def start(self, pair_counts: np.ndarray | None = None) -> Parameters:
+        """Flat transitions, or halfway between those and the ones that were counted."""
+        size = self.n_states
+        transmat = self.allowed / self.allowed.sum(axis=1, keepdims=True)
+        if pair_counts is not None:
+            seen = pair_counts * self.allowed + transmat
+            transmat = (transmat + seen / seen.sum(axis=1, keepdims=True)) / 2
+        startprob = np.eye(1, size)[0] if self.starts_in_first else np.full(size, 1 / size)
+        return {"startprob": startprob, "transmat": transmat}
+
+
+def _allowed_transitions(topology: Any, n_states: int) -> np.ndarray:
     """A (states, states) Boolean matrix."""
     if isinstance(topology, str):
         if topology == "ergodic":
@@ -31,10 +64,7 @@ def allowed_transitions(topology: Any, n_states: int) -> np.ndarray:
 
 def allowed_by(hmm: Any) -> np.ndarray:
     """(states, states), true for what an HMM's `topology` and the zeros of its `init` allow."""
-    allowed = allowed_transitions(hmm.topology, hmm.n_states)
-    if hmm.init and "transmat" in hmm.init:
-        return allowed & (np.asarray(hmm.init["transmat"]) > 0)
-    return allowed
+    return Topology.of(hmm.topology, hmm.n_states).within(hmm.init or {}).allowed
 
 
 def starts_in_first(topology: Any) -> bool:
@@ -75,16 +105,3 @@ def arrange(groups: np.ndarray, sample: Sample, allowed: np.ndarray) -> np.ndarr
     options = {"maximize": True, "P0": "randomized", "rng": rng}
     tries = [quadratic_assignment(pairs, allowed * 1.0, options=options) for _ in range(8)]
     return max(tries, key=lambda found: found.fun).col_ind[groups]
-
-
-def start_chain(
-    sample: Sample | None, states: np.ndarray | None, allowed: np.ndarray, from_first: bool
-) -> dict[str, np.ndarray]:
-    """Transitions halfway between flat and those of the sample's `states`."""
-    size = len(allowed)
-    transmat = allowed / allowed.sum(axis=1, keepdims=True)
-    if sample is not None and states is not None:
-        seen = sample.pair_counts(states, size) * allowed + transmat
-        transmat = (transmat + seen / seen.sum(axis=1, keepdims=True)) / 2
-    startprob = np.eye(1, size)[0] if from_first else np.full(size, 1 / size)
-    return {"startprob": startprob, "transmat": transmat}

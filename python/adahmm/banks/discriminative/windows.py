@@ -6,8 +6,9 @@ import numpy as np
 
 from adahmm import core
 from adahmm._support.blas import serial_blas
-from adahmm._support.resources import kernel_threads
+from adahmm._support.resources import ONE_THREAD
 from adahmm._support.types import Floats, Integers
+from adahmm.emissions.factors import Gaussians
 
 BLOCK_VALUES = 2**20  # in the largest temporary array
 
@@ -35,7 +36,7 @@ def fill_gaps(windows: Floats, precision: Floats) -> Floats:
         return windows
     with serial_blas():
         covariance = np.linalg.inv(precision)
-    gaussian = np.ones((1, 1)), np.zeros((1, 1, len(precision))), covariance, "tied"
+    gaussian = Gaussians(np.ones((1, 1)), np.zeros((1, 1, len(precision))), covariance, "tied")
     filled = windows.copy()
-    filled[has_gaps] = core.native.fill_gaps(windows[has_gaps], gaussian, kernel_threads(1))
+    filled[has_gaps] = core.native.fill_gaps(windows[has_gaps], gaussian, ONE_THREAD)
     return filled

@@ -19,7 +19,7 @@ _DATE_OR_TIME = re.compile(r":|/|\d-\d|\d\.\d+\.\d{4}")
 _SUMMARY = r"(?i)(?:grand )?(?:totals?|sum|mean|average):?"
 
 
-class Layout(NamedTuple):
+class TextLayout(NamedTuple):
     """`above` are the rows above the numbers, and `body` the first rows of numbers."""
 
     delimiter: str
@@ -48,7 +48,7 @@ class Layout(NamedTuple):
         return len(row.cells) == len(self.body[0].cells), len(names), not has_units
 
 
-def find_layout(path: Path, encoding: str | None, decimal: str | None = None) -> Layout | None:
+def find_layout(path: Path, encoding: str | None, decimal: str | None = None) -> TextLayout | None:
     """How the file's first lines are laid out, or None if they hold no column of numbers."""
     with open_text(path, encoding) as file:
         lines = first_lines(file)
@@ -64,7 +64,7 @@ def find_layout(path: Path, encoding: str | None, decimal: str | None = None) ->
 
 
 def read_delimited(
-    path: Path, layout: Layout, encoding: str | None, decimal: str | None
+    path: Path, layout: TextLayout, encoding: str | None, decimal: str | None
 ) -> pd.DataFrame:
     """The rows of numbers, in columns 0, 1, 2... A row of blank cells is kept, as all NaN."""
     cells = [cell for row in layout.body[: _SAMPLE // layout.width + 1] for cell in row.cells]
@@ -97,7 +97,9 @@ def read_delimited(
     return table
 
 
-def blank_rows(path: Path, layout: Layout, encoding: str | None, table: pd.DataFrame) -> np.ndarray:
+def blank_rows(
+    path: Path, layout: TextLayout, encoding: str | None, table: pd.DataFrame
+) -> np.ndarray:
     """Which rows of the table have only blank cells, as opposed to cells that say NaN."""
     is_blank = table.isna().all(axis=1).to_numpy(copy=True)
     if is_blank.any():
@@ -110,7 +112,7 @@ def blank_rows(path: Path, layout: Layout, encoding: str | None, table: pd.DataF
     return is_blank
 
 
-def column_names(path: Path, layout: Layout) -> list[str]:
+def column_names(path: Path, layout: TextLayout) -> list[str]:
     """The header's cells, each with the unit below it if there is a row of units."""
     header = layout.header
     if header is None:
@@ -149,7 +151,7 @@ def _are_decimals(lines: list[tuple[int, str]], path: Path, decimal: str | None)
     return False
 
 
-def _layout(rows: list[Row], delimiter: str) -> Layout | None:
+def _layout(rows: list[Row], delimiter: str) -> TextLayout | None:
     late = rows[len(rows) // 2 :][-20:]
     votes: Counter[int] = Counter()
     for row in late:
@@ -186,7 +188,7 @@ def _layout(rows: list[Row], delimiter: str) -> Layout | None:
         row.cells[0] = row.cells[0].removeprefix("# ")
         if delimiter == " " and row.cells[0] == "#" and len(row.cells) > 1:
             del row.cells[0]
-    return Layout(delimiter, rows[:first], rows[first:], columns)
+    return TextLayout(delimiter, rows[:first], rows[first:], columns)
 
 
 def _numbers_columns(rows: list[Row]) -> bool:
@@ -201,7 +203,7 @@ def _numbers_columns(rows: list[Row]) -> bool:
     return len(cells) > 2 and numbers == sorted(set(numbers)) and all(are_fractions)
 
 
-def _without_remarks(table: pd.DataFrame, layout: Layout) -> pd.DataFrame:
+def _without_remarks(table: pd.DataFrame, layout: TextLayout) -> pd.DataFrame:
     """Drop repeated headers, comments, and closing rows of totals: none is a frame."""
     first = table[0]
     if pd.api.types.is_numeric_dtype(first):

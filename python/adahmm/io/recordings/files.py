@@ -12,7 +12,7 @@ from adahmm.features.table import Features
 from adahmm.io.numbers import check_decimal
 from adahmm.io.rates import check_positive
 from adahmm.io.recordings import sound, table, trackers
-from adahmm.io.recordings.delimited import Layout, find_layout
+from adahmm.io.recordings.delimited import TextLayout, find_layout
 from adahmm.io.recordings.pose import PoseRecipe, tracked_features
 
 TEXT_SUFFIXES = (".csv", ".tsv", ".tab", ".txt")
@@ -33,11 +33,11 @@ class FileFeatures(Features):
     recipe: dict[str, Any]
 
 
-class Contents(NamedTuple):
+class FileKind(NamedTuple):
     """A recording's kind, or None if the file is not one, and the layout of a text file."""
 
     kind: str | None
-    layout: Layout | None = None
+    layout: TextLayout | None = None
 
 
 def read_recording(
@@ -92,17 +92,17 @@ def read_recording(
     return FileFeatures(features.values, features.names, features.frame_rate, left_out, made)
 
 
-def find_contents(path: Path, encoding: str | None, decimal: str | None) -> Contents:
+def find_contents(path: Path, encoding: str | None, decimal: str | None) -> FileKind:
     suffix = path.suffix.lower()
     if suffix in sound.SUFFIXES:
-        return Contents("audio")
+        return FileKind("audio")
     if suffix in _BINARY_TABLES:
-        return Contents("table")
+        return FileKind("table")
     if suffix == ".slp" or (suffix in _HDF5 and trackers.is_tracker_hdf5(path)):
-        return Contents("pose")
+        return FileKind("pose")
     if suffix in TEXT_SUFFIXES and (layout := find_layout(path, encoding, decimal)):
-        return Contents("pose" if trackers.is_tracker_table(layout) else "table", layout)
-    return Contents(None)
+        return FileKind("pose" if trackers.is_tracker_table(layout) else "table", layout)
+    return FileKind(None)
 
 
 def _not_a_recording(path: Path) -> str:

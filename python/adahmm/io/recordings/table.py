@@ -14,7 +14,7 @@ from adahmm.features.table import Features
 from adahmm.io.headings import RECORDING_NAMES, SUBJECT_NAMES, read_heading
 from adahmm.io.rates import MissingFrameRate
 from adahmm.io.recordings.clock import Clock, find_clocks, on_even_frames
-from adahmm.io.recordings.delimited import Layout, blank_rows, column_names, read_delimited
+from adahmm.io.recordings.delimited import TextLayout, blank_rows, column_names, read_delimited
 
 IS_TIME, IS_COUNTER = "it is the time", "it counts the rows"
 _ANSWERS = ("label", "labels", "class", "target", "annotation")
@@ -50,7 +50,7 @@ def load_binary(path: Path) -> pd.DataFrame:
 
 
 def load_text(
-    path: Path, layout: Layout, encoding: str | None, decimal: str | None, blanks: str | None
+    path: Path, layout: TextLayout, encoding: str | None, decimal: str | None, blanks: str | None
 ) -> pd.DataFrame:
     """`blanks` is the user's word on rows of blank cells, which only times could explain."""
     names = column_names(path, layout)

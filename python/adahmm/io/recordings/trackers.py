@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from adahmm._support.extras import require
-from adahmm.io.recordings.delimited import Layout, read_delimited
+from adahmm.io.recordings.delimited import TextLayout, read_delimited
 
 # The confidence below which each tool itself hides a point.
 _DEEPLABCUT_CUTOFF = 0.6
@@ -29,7 +29,7 @@ class Tracked(NamedTuple):
     cutoff: float
 
 
-def is_tracker_table(layout: Layout) -> bool:
+def is_tracker_table(layout: TextLayout) -> bool:
     return bool(_deeplabcut_levels(layout)) or _sleap_header(layout) is not None
 
 
@@ -42,7 +42,9 @@ def is_tracker_hdf5(path: Path) -> bool:
         return h5py.is_hdf5(path)  # One that is cut short gets its error when it is read.
 
 
-def load_table(path: Path, layout: Layout, encoding: str | None, decimal: str | None) -> Tracked:
+def load_table(
+    path: Path, layout: TextLayout, encoding: str | None, decimal: str | None
+) -> Tracked:
     table = read_delimited(path, layout, encoding, decimal).dropna(how="all")
     if header := _sleap_header(layout):
         return _from_sleap_rows(table.iloc[:, : len(header)].set_axis(header, axis=1), path)
@@ -98,7 +100,7 @@ def _pandas_table(file: Any) -> Any:
     )
 
 
-def _deeplabcut_levels(layout: Layout) -> list[list[str]]:
+def _deeplabcut_levels(layout: TextLayout) -> list[list[str]]:
     rows = {row.cells[0].casefold(): row.cells[1:] for row in layout.above}
     levels = [
         rows[name] for name in ("scorer", "individuals", "bodyparts", "coords") if name in rows
@@ -108,7 +110,7 @@ def _deeplabcut_levels(layout: Layout) -> list[list[str]]:
     return levels if "scorer" in rows else [rows["coords"], *levels]
 
 
-def _sleap_header(layout: Layout) -> list[str] | None:
+def _sleap_header(layout: TextLayout) -> list[str] | None:
     header = layout.header.cells if layout.header else []
     return header if "frame_idx" in header and any(c.endswith(".x") for c in header) else None
 

@@ -15,7 +15,7 @@ from adahmm._support.resources import require_memory
 from adahmm.emissions.base import Domain, Parameters, check_domain
 from adahmm.emissions.layout import Column, Layout, Places
 from adahmm.emissions.prior import Prior
-from adahmm.kernels import KernelChain
+from adahmm.kernels import KernelChain, Logit
 from adahmm.models.chains.plain import PlainChain
 from adahmm.models.statistics import Statistics
 from adahmm.storage import stored
@@ -83,10 +83,8 @@ class CovariateChain(PlainChain):
         }
 
     def for_kernels(self, p: Parameters, part: Sequences) -> KernelChain:
-        covariates = list(zip(self.places, p["covariate_centres"], self.labels, strict=True))
-        return (
-            super().for_kernels(p, part)._replace(logit=(part.data, covariates, _coefficients(p)))
-        )
+        logit = Logit(part, self.places, self.labels, p["covariate_centres"], _coefficients(p))
+        return super().for_kernels(p, part)._replace(logit=logit)
 
     def collect(
         self, p: Parameters, starts: np.ndarray, counts: np.ndarray
@@ -117,7 +115,7 @@ class CovariateChain(PlainChain):
         steps *= np.where(reach < _SAFE_REACH, 1, np.log1p(reach) / reach)[:, None, None]
         return new | {name: value for name, value in _moved(p, steps).items() if name in names}
 
-    def bolder_steps(self, old: Parameters, new: Parameters) -> list[Parameters]:
+    def longer_steps(self, old: Parameters, new: Parameters) -> list[Parameters]:
         # One far value of a covariate makes the safe step tiny, though a long one is seldom wrong.
         steps = _coefficients(new) - _coefficients(old)
         steps = np.where(old["transmat"][..., None] > 0, steps, 0)

@@ -15,7 +15,7 @@ from adahmm._data.sequences import Sequences
 from adahmm._support.resources import require_memory
 from adahmm.emissions.base import Domain, Parameters
 from adahmm.emissions.prior import LEAST_PROBABILITY, Prior
-from adahmm.kernels import KernelChain
+from adahmm.kernels import CompressedRows, KernelChain
 from adahmm.models.chains.plain import PlainChain
 from adahmm.models.statistics import Statistics
 from adahmm.storage import stored
@@ -109,7 +109,8 @@ class DurationChain(PlainChain):
         targets[..., -1] = np.minimum(np.arange(1, ages + 1), ages - 1)[
             :, None
         ] * states + np.arange(states)
-        rows = values.ravel(), targets.ravel(), np.arange(0, values.size + 1, states + 1)
+        firsts = np.arange(0, values.size + 1, states + 1)
+        rows = CompressedRows(values.ravel(), targets.ravel(), firsts)
         start = np.pad(p["startprob"], (0, (ages - 1) * states))
         return KernelChain(
             start, [rows], False, np.tile(np.arange(states), ages), part.known_states

@@ -8,7 +8,7 @@ import numpy as np
 from adahmm import core
 from adahmm._data.sequences import Corpus, Sequences
 from adahmm._data.spread import Selection
-from adahmm.emissions.base import Domain, Parameters
+from adahmm.emissions.base import Domain, Parameters, count_free
 from adahmm.emissions.layout import Column, Layout
 from adahmm.emissions.prior import LEAST_PROBABILITY, Prior
 from adahmm.kernels import KernelChain
@@ -19,6 +19,8 @@ class PlainChain:
     """Like a family of emissions, a chain is given the model's parameters as a dict `p`."""
 
     is_plain: ClassVar[bool] = True
+    """Whether it has no parameters beyond these two."""
+    is_mixture: ClassVar[bool] = False
     domains: ClassVar[Mapping[str, Domain]] = {
         "startprob": "probabilities",
         "transmat": "probabilities",
@@ -54,10 +56,8 @@ class PlainChain:
         return np.broadcast_to(p["transmat"], (len(frames), *p["transmat"].shape))
 
     def count(self, p: Parameters) -> dict[str, int]:
-        return {
-            "startprob": int(np.count_nonzero(p["startprob"])) - 1,
-            "transmat": int(np.count_nonzero(p["transmat"])) - len(p["transmat"]),
-        }
+        """The number of free values in each parameter."""
+        return {name: count_free(p[name], domain) for name, domain in self.domains.items()}
 
     def for_kernels(self, p: Parameters, part: Sequences) -> KernelChain:
         return KernelChain(p["startprob"], [p["transmat"]], False, None, part.known_states)
@@ -81,10 +81,17 @@ class PlainChain:
                 new[name] = update(p[name], counts, prior, False, LEAST_PROBABILITY)
         return new
 
-    def bolder_steps(self, old: Parameters, new: Parameters) -> list[Parameters]:
+    def longer_steps(self, old: Parameters, new: Parameters) -> list[Parameters]:
         """Ever longer steps from `old`, worth trying where the M-step had to stop at `new`."""
         return []
 
     def draw(self, p: Parameters, n: int, rng: np.random.Generator, frames: Any) -> np.ndarray:
         """(n,) states. `frames` has the covariates, if it reads any."""
         return core.native.draw(np.vstack([p["transmat"], p["startprob"]]), None, rng.random(n))
+
+
+class NoChain(PlainChain):
+    """A mixture's: there is one state, and the frames are independent."""
+
+    is_mixture = True
+    domains: ClassVar[Mapping[str, Domain]] = {}

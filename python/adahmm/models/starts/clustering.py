@@ -6,8 +6,7 @@ import numpy as np
 
 from adahmm import core
 from adahmm._support.estimator import make_rng
-from adahmm._support.resources import kernel_threads
-from adahmm.emissions.base import Threads
+from adahmm._support.resources import ONE_THREAD, Threads, kernel_threads
 
 # Ctrl-C cannot stop an eigendecomposition, which takes about half a second at this size.
 LARGEST_SPECTRAL = 1500
@@ -70,7 +69,7 @@ def group_by_neighbours(pairs: np.ndarray, n_groups: int, rng: np.random.Generat
     # Rounded, so that the last bits of a threaded BLAS cannot decide anything.
     places = np.round(vectors[:, leading] * np.abs(values[leading]) / roots[:, None], 9)
     places /= np.linalg.norm(places, axis=1, keepdims=True) + 1e-9
-    return cluster(places, masses, n_groups, rng, (1, False))[1]
+    return cluster(places, masses, n_groups, rng, ONE_THREAD)[1]
 
 
 def _seed(rng: np.random.Generator) -> int:

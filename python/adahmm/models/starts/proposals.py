@@ -1,14 +1,17 @@
 """Candidate starts: groupings of a sample's frames, each with a family's parameters for it."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
 from adahmm._data.spread import spread_of_points
-from adahmm.emissions.base import Emission, Parameters, Threads
+from adahmm._support.resources import Threads
+from adahmm.emissions.base import Parameters, emitted
 from adahmm.emissions.categorical import Categorical
 from adahmm.emissions.gaussian import Gaussian
+from adahmm.models.em import Problem
+from adahmm.models.model import Model
 from adahmm.models.starts.clustering import (
     LARGEST_SPECTRAL,
     cluster,
@@ -20,17 +23,27 @@ from adahmm.models.starts.sample import Sample
 from adahmm.models.topology import arrange, equal_slices, is_ordered
 
 
-def propose(
-    family: Emission,
-    sample: Sample,
-    allowed: np.ndarray,
-    rng: np.random.Generator,
-    threads: Threads,
-) -> Iterator[tuple[np.ndarray, Parameters]]:
-    """Yield a state for each frame, and the emissions' parameters that go with those."""
-    size = len(allowed)
+def propose(model: Model, sample: Sample, problem: Problem) -> Iterator[Parameters]:
+    """Yield candidate values for every parameter."""
+    family, topology, size = model.emission, problem.topology, problem.topology.n_states
+    is_mixture = model.chain.is_mixture
+    if any(name in problem.given for name in family.leading):
+        yield ({} if is_mixture else topology.start()) | family.rough(size, problem.rng)
+        return
+    for states, emissions in _groupings(model, sample, topology.allowed, problem.rng):
+        yield ({} if is_mixture else topology.start(sample.pair_counts(states, size))) | emissions
 
-    def start(states: np.ndarray) -> Parameters:
+
+def _groupings(
+    model: Model, sample: Sample, allowed: np.ndarray, rng: np.random.Generator
+) -> Iterator[tuple[np.ndarray, Parameters]]:
+    """Yield a state for each frame, and the emission's parameters that go with those."""
+    family, threads, size = model.emission, model.threads, len(allowed)
+
+    def start(states: np.ndarray, rescaling: Rescaling | None = None) -> Parameters:
+        if rescaling is not None and isinstance(family, Gaussian):
+            shape = family.shapes(size)["means"]
+            return _start_gaussians(family, shape, sample, rescaling, states, rng, threads)
         memberships = np.eye(size)[states] * sample.frame_weights[:, None]
         return family.start(sample.sequences, memberships, rng, threads)
 
@@ -43,19 +56,14 @@ def propose(
         centre, spread, parts = family.centre_, family.spread_, family.n_mix
     else:
         (centre, spread), parts = spread_of_points(points), 1
-    for number, rescaling in enumerate(
-        rescalings(points, centre, spread, sample.sequences.lengths)
-    ):
-        points = rescaling.points
-        for states in _group_points(points, sample, allowed, parts, number == 0, rng, threads):
-            if isinstance(family, Gaussian):
-                shape = family.shapes(size)["means"]
-                yield (
-                    states,
-                    start_gaussians(family, shape, sample, rescaling, states, rng, threads),
-                )
-            else:
-                yield states, start(states)
+    lengths = None if model.chain.is_mixture else sample.sequences.lengths
+    for number, rescaling in enumerate(rescalings(points, centre, spread, lengths)):
+        groupings: Iterable[np.ndarray] = [np.zeros(len(points), dtype=np.int64)]
+        if not model.chain.is_mixture:
+            points = rescaling.points
+            groupings = _group_points(points, sample, allowed, parts, number == 0, rng, threads)
+        for states in groupings:
+            yield states, start(states, rescaling)
 
 
 def _group_points(
@@ -102,7 +110,7 @@ def _group_symbols(
     yield rng.integers(size, size=alphabet)[symbols[8 * stretch]]
 
 
-def start_gaussians(
+def _start_gaussians(
     family: Gaussian,
     shape: tuple[int, ...],
     sample: Sample,
@@ -122,7 +130,7 @@ def start_gaussians(
     variances = np.minimum(residuals * rescaling.units.scale**2, family.spread_)
     variances = np.maximum(variances, 1e-3 * family.spread_)
     if rescaling.lumped is not None:
-        frames = family.own(sample.frames)
+        frames = emitted(family, sample.frames)
         far = np.where(np.isnan(frames), rescaling.units.centre, frames)[rescaling.lumped]
         is_lump = (places > LUMP / 10).all(axis=-1, keepdims=True)
         means = np.where(is_lump, far.mean(axis=0), means)

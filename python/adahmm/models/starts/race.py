@@ -13,7 +13,8 @@ import numpy as np
 from adahmm import core
 from adahmm._data.sequences import Sequences
 from adahmm._data.spread import spread_of_points
-from adahmm.emissions.base import Emission, Parameters, Threads
+from adahmm._support.resources import Threads
+from adahmm.emissions.base import Emission, Parameters
 from adahmm.emissions.collapse import passing_shares
 from adahmm.emissions.prior import LEAST_PROBABILITY, Prior
 from adahmm.models.ascent import Momentum
@@ -74,7 +75,7 @@ class Race:
         for _ in range(steps):
             scored, startprob, transmat = field, field["startprob"], field["transmat"]
             levels, starts, transitions, sums = core.native.expect_rivals(
-                part.data,
+                part,
                 family.factors(field, part),
                 startprob,
                 transmat,
@@ -88,10 +89,10 @@ class Race:
             field = momentum.advance(levels, stepped)
         by_source = transitions.reshape(-1, RIVALS, transitions.shape[1])
         counts = (starts + by_source.sum(axis=0)).T.ravel()
-        windfalls = family.windfalls(scored, statistics, counts)
-        if windfalls.any():
-            windfalls *= passing_shares(counts, np.einsum("srs->sr", by_source).ravel())
-        scores = momentum.levels - windfalls.reshape(-1, RIVALS).sum(axis=0)
+        penalties = family.collapse_penalties(scored, statistics, counts)
+        if penalties.any():
+            penalties *= passing_shares(counts, np.einsum("srs->sr", by_source).ravel())
+        scores = momentum.levels - penalties.reshape(-1, RIVALS).sum(axis=0)
         return momentum.settled, scores, scores + _HORIZON * np.array(momentum.gains)
 
     def _first_field(self, start: Parameters) -> Parameters:

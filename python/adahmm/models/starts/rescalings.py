@@ -8,9 +8,8 @@ import numpy as np
 
 from adahmm import core
 from adahmm._data.scaling import Standardiser
+from adahmm.emissions.base import FAR
 
-# Deviations from the centre, beyond which a frame is an outlier.
-FAR = 20
 # Where outliers are put together, far beyond any other point of any rescaling.
 LUMP = 1e4
 

@@ -53,9 +53,9 @@ class Sample(NamedTuple):
         )
 
 
-def counted_frames(corpus: Corpus, weights: np.ndarray | None, unit: str) -> Selection:
+def counted_frames(corpus: Corpus, weights: np.ndarray | None, by_frame: bool = False) -> Selection:
     """The frames whose weight is not zero."""
-    if weights is not None and unit != "sequence":
+    if weights is not None and by_frame:
         edges = np.flatnonzero(np.diff(weights > 0, prepend=False, append=False))
         return Selection(edges[::2], edges[1::2] - edges[::2])
     kept = slice(None) if weights is None else weights > 0

@@ -3,8 +3,6 @@
 // No few sums determine r, so the statistics are a histogram, as states x bins x columns. Counts
 // below kExact have a bin each. Each octave above has kMoments sums of Chebyshev polynomials of
 // the place within it, which give the sum of any smooth function of the counts to ten digits.
-#pragma once
-
 #include "emissions/counts.hpp"
 
 namespace adahmm {
@@ -112,5 +110,7 @@ class NegativeBinomial : public TabledEmissions {
 
   Buffer<double> rows_;  // columns x kRows x stride
 };
+
+const ListedFamily<NegativeBinomial> kNegativeBinomial("negative_binomial");
 
 }  // namespace adahmm

@@ -1,8 +1,6 @@
 // Counts that share out each frame's total among the columns. The table holds log-probabilities.
 //
 // Where some counts are missing, the others are multinomial given their own total.
-#pragma once
-
 #include "emissions/counts.hpp"
 #include "emissions/exponential_family.hpp"
 
@@ -76,5 +74,7 @@ class Multinomial : public ExponentialFamily<MultinomialTerms> {
 
   Matrix probabilities_;
 };
+
+const ListedFamily<Multinomial> kMultinomial("multinomial");
 
 }  // namespace adahmm

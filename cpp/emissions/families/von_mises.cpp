@@ -1,6 +1,4 @@
 // Von Mises angles.
-#pragma once
-
 #include <numbers>
 
 #include "emissions/exponential_family.hpp"
@@ -22,5 +20,7 @@ struct VonMises {
     terms.row(1) = x.sin();
   }
 };
+
+const ListedFamily<ExponentialFamily<VonMises>> kVonMises("von_mises");
 
 }  // namespace adahmm

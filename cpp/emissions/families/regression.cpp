@@ -2,8 +2,6 @@
 //
 // A frame with a missing input says nothing. A state's statistics are the moments of its residuals,
 // then the products of each input with the inputs and the residuals.
-#pragma once
-
 #include "emissions/blocks.hpp"
 #include "emissions/differences.hpp"
 
@@ -125,5 +123,24 @@ class Regression : public TabledEmissions {
   const std::vector<double> centres_;
   const Index lags_;
 };
+
+std::unique_ptr<Emissions> make_regression(const Columns& columns,
+                                           const RegressionParameters& parameters,
+                                           Threads threads) {
+  return std::make_unique<Regression>(columns, parameters, threads);
+}
+
+void add_lagged(Table coefficients, const Index* states, Index frames, double* values) {
+  const Index targets = coefficients.columns, lags = coefficients.size / targets;
+  for (Index t = 0; t < frames; ++t) {
+    for (Index d = 0; d < targets; ++d) {
+      const double* coefficient = coefficients.at(states[t], d);
+      for (Index lag = 1; lag <= std::min(lags, t); ++lag, coefficient += targets) {
+        values[t * targets + d] += std::inner_product(coefficient, coefficient + targets,
+                                                      values + (t - lag) * targets, 0.0);
+      }
+    }
+  }
+}
 
 }  // namespace adahmm

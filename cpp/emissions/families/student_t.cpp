@@ -3,8 +3,6 @@
 //
 // A value z scales from the mean is Gaussian given a hidden precision, which is expected to be
 // u = (n + 1) / (n + z^2). The statistics are sums of 1, u, u z, u z^2 and log(1 + z^2 / n).
-#pragma once
-
 #include "emissions/blocks.hpp"
 
 namespace adahmm {
@@ -67,5 +65,7 @@ class StudentT : public TabledEmissions {
     Row z_, tail_;
   };
 };
+
+const ListedFamily<StudentT> kStudentT("student_t");
 
 }  // namespace adahmm

@@ -1,6 +1,4 @@
 // Gamma-distributed sizes, with a mass at zero.
-#pragma once
-
 #include "emissions/exponential_family.hpp"
 
 namespace adahmm {
@@ -22,5 +20,7 @@ struct Gamma {
     terms.row(3) = (x + (1 - terms.row(0))).log();
   }
 };
+
+const ListedFamily<ExponentialFamily<Gamma>> kGamma("gamma");
 
 }  // namespace adahmm

@@ -46,7 +46,7 @@ using ConsensusArgument = std::tuple<Index, ArrayOf<bool>, double, double>;
 // the last frame, and (start, stop, class) rows if there are any draws.
 py::list decode_stages(const std::vector<Singles>& scores, const StagesArgument& stages,
                        const PastArgument& past, const ConsensusArgument& consensus,
-                       ThreadArgument threads) {
+                       Threads threads) {
   const auto& [phases, tables, successions] = stages;
   const auto& [before, ongoing, age] = past;
   const auto& [n_paths, allowed, least_chance, frame_worth] = consensus;
@@ -88,9 +88,9 @@ py::list decode_stages(const std::vector<Singles>& scores, const StagesArgument&
             [&](Index a, Index b) { return jobs[a].frames > jobs[b].frames; });
   {
     const WithoutGil released;
-    PerThread<StageSmoother> smoothers(view_threads(threads),
+    PerThread<StageSmoother> smoothers(threads,
                                        [&] { return std::make_unique<StageSmoother>(chain); });
-    parallel_for(std::ssize(jobs), frames * (10 * chain.size + 5 * draws), view_threads(threads),
+    parallel_for(std::ssize(jobs), frames * (10 * chain.size + 5 * draws), threads,
                  [&](Index task, int thread) {
                    const Index n = longest_first[task];
                    const std::vector<Path> paths = smoothers[thread].run(jobs[n], draws);
@@ -110,9 +110,9 @@ py::list decode_stages(const std::vector<Singles>& scores, const StagesArgument&
 
 }  // namespace
 
-void bind_events(py::module_& module) {
+const Bindings kEventsBindings([](py::module_& module) {
   module.def("best_segments", segments);
   module.def("decode_stages", decode_stages);
-}
+});
 
 }  // namespace adahmm

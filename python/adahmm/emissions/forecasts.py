@@ -7,7 +7,7 @@ import numpy as np
 
 from adahmm.emissions.layout import Layout, Places
 
-Outlook = dict[tuple[str, Hashable], np.ndarray]
+Forecast = dict[tuple[str, Hashable], np.ndarray]
 """(steps,) values by statistic, such as "mean", and column."""
 
 
@@ -22,7 +22,7 @@ class Future(NamedTuple):
     """(steps, states, states) the transitions into each step, unless stays have durations."""
     layout: Layout
 
-    def by_column(self, places: Places, **statistics: np.ndarray) -> Outlook:
+    def by_column(self, places: Places, **statistics: np.ndarray) -> Forecast:
         """From (steps, places) arrays."""
         return {
             (statistic, self.layout.name(place)): column
@@ -30,7 +30,7 @@ class Future(NamedTuple):
             for place, column in zip(places, values.T, strict=True)
         }
 
-    def mix(self, places: Places, means: np.ndarray, variances: np.ndarray) -> Outlook:
+    def mix(self, places: Places, means: np.ndarray, variances: np.ndarray) -> Forecast:
         """For frames that depend on the state alone, given its (states, places) moments."""
         chances = self.states[1:, :, None]
         mean = (chances * means).sum(axis=1)

@@ -80,7 +80,7 @@ Forest view_forest(const ForestArgument& argument, Index columns) {
 }
 
 Singles window_columns(const std::vector<StretchArgument>& given, const WindowsArgument& windows,
-                       ThreadArgument threads) {
+                       Threads threads) {
   const Windows spec = view_windows(windows);
   const auto [stretches, rows] = view_stretches(given, std::get<1>(windows).size());
   Singles columns(Shape{spec.columns(), rows});
@@ -90,14 +90,14 @@ Singles window_columns(const std::vector<StretchArgument>& given, const WindowsA
     const auto write = [out, step = rows](const RunningSums& sums, const Index* frames, Index count,
                                           Index row,
                                           int) { sums.summarise(frames, count, out + row, step); };
-    for_each_block(spec, stretches, 0, view_threads(threads), write);
+    for_each_block(spec, stretches, 0, threads, write);
   }
   return columns;
 }
 
 Singles window_readout(const std::vector<StretchArgument>& given, const WindowsArgument& windows,
                        const std::vector<ForestArgument>& trees, const Singles& weights,
-                       const Singles& absent, const Singles& bias, ThreadArgument threads) {
+                       const Singles& absent, const Singles& bias, Threads threads) {
   const Windows spec = view_windows(windows);
   const auto [stretches, rows] = view_stretches(given, std::get<1>(windows).size());
   require_shape(weights, {bias.size(), spec.columns()}, "weights");
@@ -112,14 +112,14 @@ Singles window_readout(const std::vector<StretchArgument>& given, const WindowsA
   {
     const WithoutGil released;
     read_out(spec, stretches, forests, {weights.data(), absent.data(), bias.data(), bias.size()},
-             rows, view_threads(threads), out);
+             rows, threads, out);
   }
   return result;
 }
 
 Singles closeness(const std::vector<StretchArgument>& given, const Array& centre,
                   const Array& scale, const Singles& means, const Singles& reaches,
-                  const Singles& precisions, ThreadArgument threads) {
+                  const Singles& precisions, Threads threads) {
   const Index features = centre.size();
   if (means.ndim() != 2 || means.size() == 0)
     refuse("means must have the shape (classes, features)");
@@ -135,7 +135,7 @@ Singles closeness(const std::vector<StretchArgument>& given, const Array& centre
     const WithoutGil released;
     const Prototypes model{centre.data(),     scale.data(), means.data(), reaches.data(),
                            precisions.data(), classes,      features};
-    compare(model, stretches, rows, view_threads(threads), out);
+    compare(model, stretches, rows, threads, out);
   }
   return result;
 }
@@ -144,7 +144,7 @@ Singles closeness(const std::vector<StretchArgument>& given, const Array& centre
 Singles pool_opinions(const std::vector<std::tuple<Singles, double, Singles, double>>& given,
                       const Singles& boundary, const Singles& near, const Singles& phase_shares,
                       const Singles& class_weights, const Singles& fallback,
-                      const std::array<double, 9>& numbers, ThreadArgument threads) {
+                      const std::array<double, 9>& numbers, Threads threads) {
   const Index classes = fallback.size(), rows = boundary.size();
   require_shape(near, {classes + 2, rows}, "closeness");
   require_shape(phase_shares, {classes, kPhases}, "phase_shares");
@@ -165,15 +165,14 @@ Singles pool_opinions(const std::vector<std::tuple<Singles, double, Singles, dou
   float* out = scores.mutable_data();
   {
     const WithoutGil released;
-    pool(spec, opinions, boundary.data(), near.data(), rows, view_threads(threads), out);
+    pool(spec, opinions, boundary.data(), near.data(), rows, threads, out);
   }
   return scores;
 }
 
 // A row for each run of `sizes` frames.
 Array fit_shifts(const Array& frames, const std::vector<Index>& sizes, const Array& weights,
-                 const Array& means, const Array& variances, Index n_steps,
-                 ThreadArgument threads) {
+                 const Array& means, const Array& variances, Index n_steps, Threads threads) {
   if (means.ndim() != 2 || means.size() == 0)
     refuse("means must have the shape (Gaussians, features)");
   const DiagonalMixture model{weights.data(), means.data(), variances.data(), means.shape(0),
@@ -190,19 +189,17 @@ Array fit_shifts(const Array& frames, const std::vector<Index>& sizes, const Arr
   double* out = shifts.mutable_data();
   {
     const WithoutGil released;
-    PerThread<ShiftFinder> finders(view_threads(threads),
-                                   [&] { return std::make_unique<ShiftFinder>(model); });
+    PerThread<ShiftFinder> finders(threads, [&] { return std::make_unique<ShiftFinder>(model); });
     const auto find = [&](Index n, int thread) {
       finders[thread].find(frames.data() + firsts[n] * model.features, sizes[n], n_steps,
                            out + n * model.features);
     };
-    parallel_for(std::ssize(sizes), 0.5 * n_steps * frames.size() * model.gaussians,
-                 view_threads(threads), find);
+    parallel_for(std::ssize(sizes), 0.5 * n_steps * frames.size() * model.gaussians, threads, find);
   }
   return shifts;
 }
 
-Singles forest_votes(const Singles& rows, const ForestArgument& trees, ThreadArgument threads) {
+Singles forest_votes(const Singles& rows, const ForestArgument& trees, Threads threads) {
   if (rows.ndim() != 2) refuse("rows must have the shape (frames, columns)");
   const Index count = rows.shape(0), width = rows.shape(1);
   const Forest forest = view_forest(trees, width);
@@ -219,8 +216,7 @@ Singles forest_votes(const Singles& rows, const ForestArgument& trees, ThreadArg
         std::copy_n(&votes[k * kFrames], size, out + k * count + first);
       }
     };
-    parallel_for(divide_up(count, kFrames), 20.0 * count * forest.roots.size(),
-                 view_threads(threads), vote);
+    parallel_for(divide_up(count, kFrames), 20.0 * count * forest.roots.size(), threads, vote);
   }
   return shares;
 }
@@ -228,7 +224,7 @@ Singles forest_votes(const Singles& rows, const ForestArgument& trees, ThreadArg
 // Grows `n_trees` on each subset of the rows, and returns (nodes, roots) for each subset.
 py::list grow_trees(const Singles& columns, const Indices& labels, const Singles& weights,
                     const std::vector<Indices>& subsets, const Indices& offered, Index n_trees,
-                    double least_weight, Index panels, std::uint64_t seed, ThreadArgument threads) {
+                    double least_weight, Index panels, std::uint64_t seed, Threads threads) {
   if (columns.ndim() != 2) refuse("columns must have the shape (columns, rows)");
   const Index count = columns.shape(1);
   require_shape(labels, {count}, "labels");
@@ -245,14 +241,13 @@ py::list grow_trees(const Singles& columns, const Indices& labels, const Singles
   std::vector<std::vector<Node>> trees(subsets.size() * n_trees);
   {
     const WithoutGil released;
-    PerThread<TreeGrower> growers(view_threads(threads),
-                                  [&] { return std::make_unique<TreeGrower>(examples); });
+    PerThread<TreeGrower> growers(threads, [&] { return std::make_unique<TreeGrower>(examples); });
     const auto grow = [&](Index tree, int thread) {
       const Indices& rows = subsets[tree / n_trees];
       trees[tree] =
           growers[thread].grow({rows.data(), std::size_t(rows.size())}, Random(seed, tree));
     };
-    parallel_for(std::ssize(trees), 200.0 * count * trees.size(), view_threads(threads), grow);
+    parallel_for(std::ssize(trees), 200.0 * count * trees.size(), threads, grow);
   }
   py::list forests;
   for (auto tree = trees.begin(); tree != trees.end();) {
@@ -271,7 +266,7 @@ py::list grow_trees(const Singles& columns, const Indices& labels, const Singles
 
 }  // namespace
 
-void bind_event_scores(py::module_& module) {
+const Bindings kEventScoresBindings([](py::module_& module) {
   module.def("window_columns", window_columns);
   module.def("window_readout", window_readout);
   module.def("closeness", closeness);
@@ -279,6 +274,6 @@ void bind_event_scores(py::module_& module) {
   module.def("fit_shifts", fit_shifts);
   module.def("forest_votes", forest_votes);
   module.def("grow_trees", grow_trees);
-}
+});
 
 }  // namespace adahmm

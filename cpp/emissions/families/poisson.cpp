@@ -1,6 +1,4 @@
 // Poisson counts.
-#pragma once
-
 #include "emissions/counts.hpp"
 #include "emissions/exponential_family.hpp"
 
@@ -14,5 +12,7 @@ struct Poisson {
   static void expand(const auto& x, const auto&, auto terms) { terms.row(0) = x; }
   static Row log_base(const Block& x) { return -LogFactorial::get().sum(x); }
 };
+
+const ListedFamily<ExponentialFamily<Poisson>> kPoisson("poisson");
 
 }  // namespace adahmm

@@ -1,0 +1,78 @@
+"""A model as a value: a chain, an emission and their parameters."""
+
+from typing import Any
+
+import numpy as np
+
+from adahmm import core
+from adahmm._data.sequences import Sequences
+from adahmm._support.resources import Threads, kernel_threads
+from adahmm.emissions.base import Domain, Emission, Parameters
+from adahmm.emissions.factors import Factor
+from adahmm.models.chains.plain import PlainChain
+
+
+class Model:
+    """Functions take one, and give results or a new one. Nothing changes it.
+
+    A mixture is a model whose chain is `NoChain`. Before a fit, `parameters` is empty.
+    """
+
+    __slots__ = ("_threads", "chain", "emission", "n_jobs", "parameters")
+
+    def __init__(
+        self, chain: PlainChain, emission: Emission, parameters: Parameters, n_jobs: int | None
+    ) -> None:
+        self.chain, self.emission, self.parameters = chain, emission, parameters
+        self.n_jobs = n_jobs
+        self._threads: Threads | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # A worker elsewhere must count its own threads.
+        return Model, (self.chain, self.emission, self.parameters, self.n_jobs)
+
+    @property
+    def threads(self) -> Threads:
+        self._threads = self._threads or kernel_threads(self.n_jobs)
+        return self._threads
+
+    @property
+    def domains(self) -> dict[str, Domain]:
+        """Every parameter's name, and the values that it may take."""
+        return {**self.chain.domains, **self.emission.domains}
+
+    def at(self, parameters: Parameters) -> "Model":
+        """The same model, with these values in place of some or all of its own."""
+        moved = Model(self.chain, self.emission, self.parameters | parameters, self.n_jobs)
+        moved._threads = self.threads
+        return moved
+
+    def factors(self, part: Sequences) -> tuple[Factor, ...]:
+        return self.emission.factors(self.parameters, part)
+
+
+def check_parameters(model: Model, allowed: np.ndarray, n_features: int) -> None:
+    """Refuse any of its parameters, which may be only some, that it cannot have."""
+    p, emission, size = model.parameters, model.emission, len(allowed)
+    shapes = model.chain.shapes(size) | emission.shapes(size)
+    for name, value in p.items():
+        if value.shape != shapes[name]:
+            raise ValueError(
+                f"{name} must have the shape {shapes[name]} for these arguments and "
+                f"{n_features} features, not {value.shape}"
+            )
+        if name in PlainChain.domains:
+            core.native.check_distributions(value, name)
+    emission.check({name: p[name] for name in emission.domains if name in p})
+    if "transmat" in p and (is_forbidden := (p["transmat"] > 0) & ~allowed).any():
+        source, target = np.argwhere(is_forbidden)[0]
+        raise ValueError(
+            f"transmat goes from state {source} to {target}, which topology does not allow"
+        )
+
+
+def renumbered(model: Model, order: np.ndarray) -> Model:
+    """A plain chain's model, in which state i is the old state `order[i]`."""
+    tied = model.emission.tied
+    p = {name: value.take(order, 0) for name, value in model.parameters.items() if name not in tied}
+    return model.at(p | {"transmat": p["transmat"].take(order, 1)})

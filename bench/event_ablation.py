@@ -10,8 +10,8 @@ from unittest import mock
 import numpy as np
 
 from adahmm import EventRecognizer
-from adahmm.events.auto import fit
-from adahmm.events.auto.options import Options
+from adahmm.events.options import Options
+from adahmm.events.recipes import auto
 from event_suite import CORPORA, measure
 from pages import replace_section
 
@@ -20,13 +20,13 @@ PAGE = Path(__file__).resolve().parents[1] / "docs" / "events-accuracy.md"
 STAGES = {
     "Offsets of recordings": ("10 events", {"n_gaussians": 0}),
     "Windows beyond the narrowest": ("10 events", {"longest_window": 0}),
-    "Trees": ("10 events", {"opinion_weights": (0, 1)}),
-    "Linear discriminant": ("10 events", {"opinion_weights": (1, 0)}),
+    "Trees": ("10 events", {"trees_weight": 0}),
+    "Linear discriminant": ("10 events", {"discriminant_weight": 0}),
     "Beginnings and ends": ("10 events", {"phase_weight": 0}),
     "Boundary detector": ("10 events", {"n_boundary_trees": 0}),
     "Order and shares from unlabelled data": ("10 events", {"order_rounds": 0}),
-    "Places": ("10 events", {"least_plan": np.inf}),
-    "Consensus of drawn paths, against one draw": ("10 events", {"n_draws": 1, "least_chance": -1}),
+    "Places": ("10 events", {"least_position_t": np.inf}),
+    "Consensus of drawn paths, against one draw": ("10 events", {"n_draws": 1, "event_cost": -1}),
     "Shares counted in labels that touch": ("all", {"fair_events": np.inf}),
     "Growing points into events": ("points", {"completion_rounds": 0}),
     "Finding the background": ("background", {"completion_rounds": 0}),
@@ -35,7 +35,7 @@ STAGES = {
 
 def scores(folder, labelling, seeds, **options):
     """(corpora, seeds, 2): event F1 and frame accuracy."""
-    with mock.patch.object(fit, "OPTIONS", Options(**options)):
+    with mock.patch.object(auto, "OPTIONS", Options(**options)):
         cells = [
             [measure(EventRecognizer, folder, name, labelling, seeds=(seed,)) for seed in seeds]
             for name in CORPORA

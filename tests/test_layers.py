@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
-PACKAGE, CPP = "python/adahmm/", "cpp/"
+PACKAGE, EVENTS, CPP = "python/adahmm/", "python/adahmm/events/", "cpp/"
 
 
 def read_layers(top):
@@ -79,15 +79,16 @@ def test_cpp_includes_point_down():
     assert upward == []
 
 
-def test_only_fitting_imports_the_default_methods_training():
-    users = {
-        path
-        for _, path, tree in MODULES
-        if any(parts[:2] == ["events", "auto"] for parts in imports(tree))
-    }
-    assert {path for path in users if not path.startswith("events/auto/")} == {
-        "events/recognizer.py"
-    }
+def test_the_recognisers_imports_point_down():
+    heights = read_layers(EVENTS)
+    assert set(heights) == {layer for layer, *_ in sources(EVENTS, "*.py")}
+    upward = [
+        f"{path} imports {'.'.join(parts)}"
+        for layer, path, text in sources(EVENTS, "*.py")
+        for parts in imports(ast.parse(text))
+        if parts[0] == "events" and heights[parts[1]] > heights[layer]
+    ]
+    assert upward == []
 
 
 def test_no_module_imports_a_private_name():

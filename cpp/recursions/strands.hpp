@@ -174,12 +174,15 @@ class Strands {
     });
   }
 
-  // Fills columns[0 .. steps] from the end that is given, with step(t, the column before). A strand
-  // that has ended keeps its value. `first_step` stands in for `step` the first time.
+  // Runs a recursion in every lane: columns[t] = step(t, the column before), from columns[0] with
+  // time (Direction 1) or from columns[steps] against it. A strand that has ended keeps its value.
+  // The first pass uses `first_step` in place of `step`.
   //
-  // Shares are then run again from where their neighbours ended, until every lane `differs` by no
-  // more than 0 from what it holds: the rest would repeat itself. Most chains forget a wrong start
-  // within some dozens of frames. One that never does gains an exact lane in each round.
+  // Among the shares of one long run, only one lane has begun from its true value. So each round of
+  // mending starts every lane again from where its neighbour ended. A recursion depends on the past
+  // only through its last column, so once no lane `differs` from what it holds by more than 0, the
+  // rest would repeat itself and all is exact. Most chains forget a wrong start within some dozens
+  // of frames. One that never does gains an exact lane in each round, so kLanes - 1 are enough.
   template <int Direction, int Size, class FirstStep, class Step, class Differs>
   ADAHMM_INLINE void sweep(Column<Size>* columns, FirstStep first_step, Step step,
                            Differs differs) const {
@@ -190,11 +193,13 @@ class Strands {
         return choose(t - (Direction > 0), after[s], before[s]);
       });
     };
+    // The first pass, from the guesses.
     Column<Size> now = columns[begin];
     for (Index t = begin; t != end;) {
       t += Direction;
       columns[t] = now = advance(first_step, t, now);
     }
+    // The rounds of mending.
     for (Index round = 1; is_shared && round < kLanes; ++round) {
       now = Column<Size>::of([&](int s) ADAHMM_INLINE_LAMBDA {
         return hand_over<Direction>(columns[end][s], columns[begin][s]);

@@ -12,6 +12,7 @@ import pandas as pd
 
 from adahmm._data.labels import label_order
 from adahmm._data.segmentations import Segmentations, read_segmentations
+from adahmm._data.spans import Spans
 from adahmm._support.checks import check_frame_rate
 
 __all__ = ["bouts", "event_table", "time_budgets", "transitions"]
@@ -77,8 +78,8 @@ def transitions(
 
 def _rows(found: Segmentations, frame_rate: float | None, background: Hashable) -> pd.DataFrame:
     """With categorical names, which keep their order and any that have no event."""
-    starts, stops, codes = np.concatenate(found.spans).T
-    times = np.stack([starts, stops, stops - starts])
+    events = Spans.concatenate(found.spans)
+    times: np.ndarray = np.stack([events.starts, events.stops, events.lengths])
     if frame_rate is not None:
         times = times / check_frame_rate(frame_rate)
     recordings = np.repeat(np.arange(len(found.names)), [len(spans) for spans in found.spans])
@@ -89,7 +90,7 @@ def _rows(found: Segmentations, frame_rate: float | None, background: Hashable) 
             "recording": pd.Categorical.from_codes(recordings, names),
             "start": times[0],
             "end": times[1],
-            "label": pd.Categorical.from_codes(codes, found.labels).set_categories(kept),
+            "label": pd.Categorical.from_codes(events.codes, found.labels).set_categories(kept),
             "confidence": np.concatenate(found.confidences),
             "duration": times[2],
         }

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from adahmm._data.clocks import find_clocks, find_clocks_in_clips
-from adahmm._data.labels import frames_to_spans
 from adahmm._data.sequences import as_sequences
+from adahmm._data.spans import Spans
 
 SEEDS = range(5)
 
@@ -68,12 +68,12 @@ def test_clocks_in_recordings(name, n_recordings):
     for rng in map(np.random.default_rng, SEEDS):
         y = [classes_of("mixed", rng) for _ in range(n_recordings)]
         X = [beside_noise(CLOCKS[name](np.arange(len(each)), rng), rng) for each in y]
-        assert find_clocks(as_sequences(X), [frames_to_spans(each)[:3] for each in y]) == [1]
+        assert find_clocks(as_sequences(X), [Spans.of_frames(each)[:3] for each in y]) == [1]
 
 
 def test_a_battery_that_moves_only_a_little_in_each_recording(rng):
     X = np.split(beside_noise(np.round(falling(np.arange(6000))), rng), 12)
-    assert find_clocks(as_sequences(X), [np.array([[0, 50, 0], [50, 90, 1]])] * 12) == [1]
+    assert find_clocks(as_sequences(X), [Spans.of([(0, 50, 0), (50, 90, 1)])] * 12) == [1]
 
 
 @pytest.mark.parametrize("order", ["mixed", "one after another"])
@@ -82,7 +82,7 @@ def test_features_in_recordings(name, order):
     for rng in map(np.random.default_rng, SEEDS):
         y = classes_of(order, rng)
         column = FEATURES[name](y, np.arange(len(y)), rng.normal(size=len(y)))
-        assert find_clocks(as_sequences(beside_noise(column, rng)), [frames_to_spans(y)]) == []
+        assert find_clocks(as_sequences(beside_noise(column, rng)), [Spans.of_frames(y)]) == []
 
 
 def clocks_in_clips(column, labels, rng, shuffled=False):

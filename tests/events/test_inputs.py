@@ -75,7 +75,7 @@ def test_more_parameters_than_labelled_frames(method, hmm):
 
 def test_all_classes_share_one_variance_floor():
     silent = [np.where(y[:, None] == "a", 0.0, x) for x, y in zip(X, Y, strict=True)]
-    model = fit("supervised", silent, Y, hmm=GaussianHMM(1)).model_.scorer.step.models[0]
+    model = fit("supervised", silent, Y, hmm=GaussianHMM(1)).model_.scorer.models[0].hmms[0]
     assert model.covariances_.ravel() == pytest.approx(
         0.03 * np.concatenate(silent).var(0), rel=0.1
     )
@@ -85,7 +85,9 @@ def test_touching_events_stay_two_examples():
     x = np.tile(np.repeat([0.0, 5.0], 10), 3) + np.repeat([0, 0, 20], 20)
     labels = [Event(0, 20, "a"), Event(20, 40, "a"), Event(40, 60, "b")]
     recognizer = fit("supervised", x, labels, hmm=GaussianHMM(2, topology="left-right"))
-    assert recognizer.model_.scorer.step.models[0].means_.ravel() == pytest.approx([0, 5], abs=0.01)
+    assert recognizer.model_.scorer.models[0].hmms[0].means_.ravel() == pytest.approx(
+        [0, 5], abs=0.01
+    )
 
 
 def test_data_frames_keep_their_columns(fitted):

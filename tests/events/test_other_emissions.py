@@ -83,7 +83,7 @@ def test_what_does_not_go_together(hmm, options, message):
 
 
 def class_models(recognizer):
-    return recognizer.model_.scorer.step.models
+    return recognizer.model_.scorer.models[0].hmms
 
 
 @pytest.mark.parametrize("method", ["adapted", "supervised"])

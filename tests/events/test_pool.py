@@ -31,7 +31,7 @@ def test_a_list_is_the_same_as_recordings_without_labels():
 def test_a_bag_trains_the_same_general_model(client):
     def adapted(pool):
         recognizer = EventRecognizer(GaussianHMM(2, 2), method="adapted", random_state=0)
-        return recognizer.fit(X, FEW, unlabelled=pool).model_.scorer.step.models[0]
+        return recognizer.fit(X, FEW, unlabelled=pool).model_.scorer.models[0].hmms[0]
 
     remote, local = adapted(bag.from_sequence(POOL, npartitions=2)), adapted(POOL)
     np.testing.assert_allclose(remote.means_, local.means_, atol=1e-9)
@@ -41,9 +41,9 @@ def test_a_bag_trains_the_same_general_model(client):
 def test_auto_learns_the_order_from_a_bag(client):
     pool = bag.from_sequence(POOL, npartitions=2)
     recognizer = EventRecognizer(use_order=True, random_state=0)
-    alone = recognizer.fit(X, FEW).model_.decoder.successions
+    alone = recognizer.fit(X, FEW).model_.chain.successions
     recognizer.fit(X, FEW, unlabelled=pool)
-    assert np.abs(recognizer.model_.decoder.successions - alone).max() > 0.01
+    assert np.abs(recognizer.model_.chain.successions - alone).max() > 0.01
     assert recognizer.score(X_TEST, Y_TEST) == 1
 
 

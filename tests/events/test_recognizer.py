@@ -70,7 +70,7 @@ def test_adaptation_is_equation_7_from_a_model_of_all_frames():
         if e.label == "b"
     ]
     expected = 0.25 * np.concatenate(X).mean(axis=0) + 0.75 * np.concatenate(frames).mean(axis=0)
-    model = recognizer.model_.scorer.step.models[1]
+    model = recognizer.model_.scorer.models[0].hmms[1]
     assert model.means_.ravel() == pytest.approx(expected)
     assert model.covariances_.ravel() == pytest.approx(np.concatenate(X).var(axis=0))
 

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from adahmm import Event
-from adahmm.events.decoding.network import Grammar
-from adahmm.events.decoding.segments import Utility, best_segments
+from adahmm.events.decoding.chain import NO_PAST
+from adahmm.events.decoding.rules import Grammar, best_segments
 from events.toy import FEW, X_TEST, Y_TEST, X, events_of, fit, render
 
 
@@ -28,7 +28,7 @@ def test_best_segments_equals_enumeration(seed, is_final, each_build):
         return gains[range(7), path].sum() - paid
 
     grammar = Grammar(np.ones(3), allowed, np.ones(3), shortest)
-    found = best_segments(gains, Utility(np.ones(3), costs), grammar, None, is_final)
+    found = best_segments(gains, costs, grammar, NO_PAST, is_final)
     assert worth(found) == pytest.approx(max(map(worth, product(range(3), repeat=7))))
 
 

@@ -1,7 +1,8 @@
 """Writes the files of the current format, from simulated data: `python -m saved.make` in tests/.
 
 Every later release must open them, so do not rewrite them once the format has been released.
-The files beside this one and in `format1/` were written by version 0.1.0.
+The files beside this one and in `format1/` were written by version 0.1.0. Format 3 changed only the
+recognisers, so `format3/` holds only those.
 """
 
 import json
@@ -114,6 +115,8 @@ def write(folder):
     cases += [(name, recognizers.fit, recognizers.answers) for name in recognizers.recipes()]
     for name, fit_one, answer in cases:
         estimator, new = fit_one(name)
+        if not isinstance(estimator, EventRecognizer):
+            continue
         estimator.save(folder / f"{name}.adahmm")
         np.savez_compressed(folder / f"{name}.npz", X=new, **answer(estimator, new))
     lines = [f'"{kind}": {json.dumps(sorted(names))}' for kind, names in sorted(declared().items())]

@@ -64,8 +64,7 @@ def test_the_files_hold_every_stored_kind():
         return re.findall(r'\["object", "([^"]+)"', document)
 
     found = {kind for file in make.FOLDER.rglob("*.adahmm") for kind in kinds_in(file)}
-    # No estimator holds an Event, and the others go with a user's classifier, which is not saved.
-    absent = {"Event", "scoring.Classifier", "scoring.Filled"}
+    absent = {"Event"}  # No estimator holds one.
     assert set(declared()) - found == absent, "add a recipe to saved/make.py"
 
 

@@ -213,7 +213,7 @@ def test_foreign_files_are_refused(path, saved):
 @pytest.mark.parametrize(
     ("document", "message"),
     [
-        ({"format": 3}, "format 3.*upgrade"),
+        ({"format": 4}, "format 4.*upgrade"),
         ({"format": 2, "model": ["object", "GaussianHMM", {"new": 1}]}, "unknown field, new"),
         ({"format": 2, "model": ["object", "Event", {"start": 1}]}, "Event has no stop"),
         ({"format": 1, "model": ["object", "Path", {}]}, "unknown entry"),

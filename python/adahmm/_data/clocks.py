@@ -12,10 +12,10 @@ import numpy as np
 
 from adahmm._data.columns import briefly
 from adahmm._data.drift import LEAST_FRAMES, direction, has_steady_pace, only_rises
-from adahmm._data.labels import UNKNOWN
 from adahmm._data.sequences import Corpus, Result, Sequences
+from adahmm._data.spans import UNKNOWN, Spans
 from adahmm._data.spread import even_positions
-from adahmm._support.types import Floats, Integers, Spans
+from adahmm._support.types import Floats, Integers
 
 _MOST_RECORDINGS, _MOST_EVENTS, _MOST_CLIPS = 16, 8, 512  # More would not change the verdict.
 _FRAMES_TO_SEE_DRIFT = 256  # In fewer, a real feature may drift by chance.
@@ -73,8 +73,8 @@ def _unless_all(columns: list[int], sequences: Sequences) -> list[int]:
 
 def _sole_label(recording: np.ndarray, spans: Spans) -> int:
     """The class of a recording that is one event from end to end."""
-    is_clip = len(spans) == 1 and spans[0, 1] - spans[0, 0] == len(recording)
-    return int(spans[0, 2]) if is_clip else UNKNOWN
+    is_clip = len(spans) == 1 and spans.lengths[0] == len(recording)
+    return int(spans.codes[0]) if is_clip else UNKNOWN
 
 
 def _column(sequences: list[np.ndarray], column: int, sign: float = 1.0) -> list[Floats]:
@@ -121,7 +121,7 @@ def _steps_with_events(recordings: Sequences, spans: list[Spans], column: int) -
     at_edges: list[float] = []
     for recording, table in labelled[:_MOST_RECORDINGS]:
         series = recording[:, column]
-        for start, stop, _ in table[table[:, 1] - table[:, 0] >= 4][:_MOST_EVENTS].tolist():
+        for start, stop, _ in table[table.lengths >= 4][:_MOST_EVENTS]:
             if _is_exact(np.abs(np.diff(series[start:stop]))):
                 return False  # a clock, whose dropouts may well lie between events
             reach = min((stop - start) // 4, _REACH)

@@ -4,15 +4,12 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from adahmm._support.types import Spans
+from adahmm._data.spans import Spans
 
 
-def read_complete(
-    complete: Any, has_labels: Sequence[bool], lengths: Sequence[int]
-) -> list[NDArray[np.intp]]:
-    """Each recording's (start, stop) rows, cut to its length.
+def read_complete(complete: Any, has_labels: Sequence[bool], lengths: Sequence[int]) -> list[Spans]:
+    """Each recording's complete regions, cut to its length.
 
     `complete` is `True` for every recording that has labels, or has an entry for each recording:
     `None` or `False`, `True`, or a list of (start, stop) frames.
@@ -29,34 +26,18 @@ def read_complete(
     ]
 
 
-def fill_gaps(spans: Spans, stretches: NDArray[np.intp], code: int) -> Spans:
-    """`spans`, and a span of `code` wherever they leave a gap in one of the `stretches`."""
-    if len(stretches) == 0:
-        return spans
-    edges = np.union1d(spans[:, :2], stretches)
-    is_gap = _covered(edges[:-1], stretches) & ~_covered(edges[:-1], spans)
-    gaps = np.column_stack([edges[:-1], edges[1:], np.full(len(is_gap), code)])[is_gap]
-    filled = np.concatenate([spans, gaps])
-    return filled[np.argsort(filled[:, 0], kind="stable")]
-
-
-def _covered(frames: NDArray[np.intp], stretches: NDArray[np.intp]) -> NDArray[np.bool_]:
-    begun, ended = (np.searchsorted(np.sort(stretches[:, i]), frames, "right") for i in (0, 1))
-    return begun > ended
-
-
-def _stretches(entry: Any, length: int, name: str) -> NDArray[np.intp]:
+def _stretches(entry: Any, length: int, name: str) -> Spans:
     if entry is None or isinstance(entry, bool | np.bool_):
         entry = [(0, length)] if entry else []
     rows = np.array(entry, dtype=object)
     if rows.size == 0:
-        return np.empty((0, 2), np.intp)
+        return Spans.of()
     are_pairs = rows.shape[1:] == (2,) and all(isinstance(v, int | np.integer) for v in rows.flat)
     if not are_pairs or np.any(rows[:, 0] < 0) or np.any(rows[:, 0] > rows[:, 1]):
         raise ValueError(
             f"{name} must be True, False or a list of (start, stop) frames, not {entry!r}"
         )
-    return rows.astype(np.intp).clip(max=length)
+    return Spans.of(rows.astype(np.intp).clip(max=length))
 
 
 def evident_pauses(spans: list[Spans]) -> list[list[tuple[int, int]]] | None:
@@ -64,11 +45,11 @@ def evident_pauses(spans: list[Spans]) -> list[list[tuple[int, int]]] | None:
 
     Events that were skipped would leave long gaps, or neighbours that touch.
     """
-    gaps = np.concatenate([table[1:, 0] - table[:-1, 1] for table in spans])
-    lengths = np.concatenate([table[:, 1] - table[:, 0] for table in spans])
+    gaps = np.concatenate([table.pauses for table in spans])
+    lengths = np.concatenate([table.lengths for table in spans])
     if len(gaps) < 10 or np.mean(gaps == 0) > 0.1 or np.median(lengths) < 2:
         return None
     is_schedule = gaps.std() < 1 and lengths.std() < 1  # such as ten seconds of every minute
     if is_schedule or np.quantile(gaps, 0.75) > 2 * np.median(lengths):
         return None
-    return [[(table[0, 0], table[-1, 1])] if len(table) else [] for table in spans]
+    return [[(table.starts[0], table.stops[-1])] if len(table) else [] for table in spans]

@@ -1,7 +1,6 @@
-"""The forms that a recording's labels may take, read into one: a table of spans.
+"""The forms that a recording's labels may take, read into one: `Spans`.
 
-A recording's labels are `None`, one label per frame, or a list of `Event`s. A table of spans is
-an integer array of shape (events, 3), whose rows are (start, stop, code of the label) in order.
+A recording's labels are `None`, one label per frame, or a list of `Event`s.
 """
 
 from collections.abc import Hashable, Mapping, Sequence
@@ -10,17 +9,14 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from adahmm._data.categories import Spellings, in_order, is_missing, plain
 from adahmm._data.event import Event
-from adahmm._support.types import Spans
+from adahmm._data.spans import UNKNOWN, Spans, run_bounds
 from adahmm.storage import stored
 
-UNKNOWN = -1
-
 # Declared here, because `import adahmm` defines `Event` without importing numpy.
-stored("Event", "start", "stop", "label", "confidence", "runner_up")(Event)
+stored("Event")(Event)
 
 
 class LabelCodes:
@@ -70,7 +66,7 @@ def as_recordings(y: Any, name: str) -> list[Any]:
 def read_spans(labels: Any, codes: LabelCodes, name: str, n_frames: int | None = None) -> Spans:
     """One recording's labelled events. Touching `Event`s of one class stay apart."""
     if labels is None:
-        return np.empty((0, 3), np.intp)
+        return Spans.of()
     if isinstance(labels, str) or not hasattr(labels, "__len__"):
         raise ValueError(
             f"{name} must be None, one label per frame or a list of Events, got {labels!r}"
@@ -79,7 +75,7 @@ def read_spans(labels: Any, codes: LabelCodes, name: str, n_frames: int | None =
         spans = _event_spans(labels, codes, name, n_frames)
     else:
         spans = _frame_spans(labels, codes, name, n_frames)
-    return spans[spans[:, 2] != UNKNOWN]
+    return spans.without(UNKNOWN)
 
 
 def holds_events(labels: Any) -> bool:
@@ -91,27 +87,6 @@ def label_order(labels: Sequence[Any]) -> list[int]:
     """The positions of `labels` once sorted, with numbers before text."""
     positions = {label: position for position, label in enumerate(labels)}
     return [positions[label] for label in in_order(labels)]
-
-
-def spans_to_frames(spans: Spans, n_frames: int) -> NDArray[np.intp]:
-    """One code per frame, `UNKNOWN` in the gaps."""
-    frames = np.full(n_frames, UNKNOWN, np.intp)
-    for start, stop, code in spans:
-        frames[start:stop] = code
-    return frames
-
-
-def frames_to_spans(frames: NDArray[np.intp]) -> Spans:
-    """Each run of one code as a span, the `UNKNOWN` ones included."""
-    bounds = run_bounds(frames)
-    return np.column_stack([bounds[:-1], bounds[1:], frames[bounds[:-1]]]).astype(np.intp)
-
-
-def run_bounds(values: NDArray[Any]) -> NDArray[np.intp]:
-    """Where each run of equal values starts, followed by the length."""
-    if len(values) == 0:
-        return np.zeros(1, np.intp)
-    return np.concatenate([[0], np.flatnonzero(values[1:] != values[:-1]) + 1, [len(values)]])
 
 
 def _frame_spans(labels: Any, codes: LabelCodes, name: str, n_frames: int | None) -> Spans:
@@ -129,7 +104,7 @@ def _frame_spans(labels: Any, codes: LabelCodes, name: str, n_frames: int | None
     values = np.where(values != values, UNKNOWN, values) if values.dtype.kind in "fO" else values
     bounds = run_bounds(values)
     run_codes = [codes.code(label, name) for label in values[bounds[:-1]]]
-    return np.column_stack([bounds[:-1], bounds[1:], run_codes]).astype(np.intp)
+    return Spans(bounds[:-1], bounds[1:], np.array(run_codes, np.intp))
 
 
 def _event_spans(events: Any, codes: LabelCodes, name: str, n_frames: int | None) -> Spans:
@@ -153,4 +128,4 @@ def _event_spans(events: Any, codes: LabelCodes, name: str, n_frames: int | None
                 "for each set of labels that exclude each other"
             )
     rows = [(event.start, event.stop, codes.code(event.label, name)) for event in ordered]
-    return np.array(rows, np.intp).reshape(-1, 3)
+    return Spans.of(rows)

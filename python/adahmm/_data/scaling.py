@@ -12,7 +12,7 @@ from adahmm._support.types import Floats
 from adahmm.storage import stored
 
 
-@stored("Standardiser", "centre", "scale", "limit")
+@stored("Standardiser")
 @dataclass
 class Standardiser:
     """`(frames - centre) / scale`, held within `limit` deviations of zero. NaN stays NaN."""

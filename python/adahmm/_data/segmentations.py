@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from adahmm._data.labels import LabelCodes, as_recordings, holds_events, read_spans
-from adahmm._support.types import Floats, Spans
+from adahmm._data.spans import Spans
+from adahmm._support.types import Floats
 
 
 @dataclass(frozen=True)
@@ -41,8 +42,8 @@ def read_segmentations(events: Any, name: str, n_frames: Any = None) -> Segmenta
         table = read_spans(labels, codes, f"{name}[{key!r}]", length)
         if holds_events(labels):
             said = {e.start: e.confidence for e in ([] if labels is None else labels)}
-            confidences.append(np.array([said[start] for start in table[:, 0].tolist()], float))
-            lengths.append(int(length or table[:, 1].max(initial=0)))
+            confidences.append(np.array([said[start] for start in table.starts.tolist()], float))
+            lengths.append(int(length or table.stops.max(initial=0)))
         else:
             confidences.append(np.full(len(table), np.nan))
             lengths.append(len(labels))

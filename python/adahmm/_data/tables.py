@@ -23,7 +23,7 @@ class TableColumns(NamedTuple):
     """The distinct values, in order, of each column that holds other things than numbers."""
 
 
-@stored("TableReader", "names", "categories")
+@stored("TableReader")
 @dataclass(frozen=True, eq=False)
 class TableReader:
     names: Names

@@ -14,6 +14,3 @@ FilePath = str | os.PathLike[str]
 
 Recording = NDArray[Any]
 """(frames, features), in float32 or float64."""
-
-Spans = NDArray[np.intp]
-"""(events, 3): the start, stop and class code of each event, in order."""

@@ -19,7 +19,7 @@ from adahmm.storage import stored
 COMBINERS = ("log-likelihood", "likelihood")
 
 
-@stored("WeightedBanks", "banks", "errors", "weights", "combiner", "margin", "furthest_behind")
+@stored("WeightedBanks")
 @dataclass
 class WeightedBanks:
     """A bank of members for each class, with each member's error and unnormalised weight."""

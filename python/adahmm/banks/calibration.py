@@ -59,16 +59,7 @@ class HeldOut:
     weights: Floats
 
 
-@stored(
-    "Calibration",
-    "sharpness",
-    "length_power",
-    "usual_length",
-    "shares",
-    "biases",
-    "prior",
-    "least_log_prior",
-)
+@stored("Calibration")
 @dataclass
 class VoteCalibration:
     """logit = sharpness (length / usual_length) ** length_power (shares . votes) + bias + prior."""

@@ -15,7 +15,7 @@ TOLERANCE = 30.0
 COMMONLY = 0.9
 
 
-@stored("Fence", "low", "high")
+@stored("Fence")
 @dataclass
 class OutlierMask:
     """(features,) bounds. They are NaN for a feature that training never showed."""

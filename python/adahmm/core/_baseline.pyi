@@ -7,13 +7,21 @@ from adahmm._data.sequences import Sequences
 from adahmm._support.resources import Threads
 from adahmm.emissions.factors import Factor, Gaussians
 from adahmm.emissions.prior import Prior
+from adahmm.events.data.stretch import Stretch
+from adahmm.events.decoding.chain import FrameScores, Past
+from adahmm.events.decoding.rules import SegmentRules
+from adahmm.events.decoding.stages import StageChain
+from adahmm.events.frame_models.base import ModelOutputs
+from adahmm.events.frame_models.discriminant import LinearModel
+from adahmm.events.frame_models.prototypes import Prototypes
+from adahmm.events.frame_models.trees import Trees, TreeTraining
+from adahmm.events.frame_models.windows import Windows
+from adahmm.events.scoring.fusion import LogLinearFusion
 from adahmm.kernels import KernelChain
 
 Data: TypeAlias = Sequences
 Emission: TypeAlias = tuple[Factor, ...]
 Chain: TypeAlias = KernelChain
-Stretches: TypeAlias = list[tuple[ndarray, ndarray, ndarray]]
-Forest: TypeAlias = tuple[ndarray, ndarray, int]
 
 def forward(
     data: Data,
@@ -123,64 +131,24 @@ def colour(gaussians: Gaussians, chosen: ndarray, noise: ndarray, /) -> None: ..
 def survey(arrays: list[Any], /) -> ndarray | None: ...
 def has_openmp() -> bool: ...
 def usable_threads(threads: Threads, /) -> int: ...
-def best_segments(
-    gains: ndarray,
-    start: ndarray,
-    switches: ndarray,
-    end: ndarray,
-    shortest: ndarray,
-    shortest_first: ndarray,
-    open_end: bool,
-    /,
-) -> Any: ...
-def forest_votes(rows: ndarray, trees: Forest, threads: Threads, /) -> ndarray: ...
-def grow_trees(
-    columns: ndarray,
-    labels: ndarray,
-    weights: ndarray,
-    subsets: list[ndarray],
-    offered: ndarray,
-    n_trees: int,
-    least_weight: float,
-    panels: int,
-    seed: int,
+def best_segments(gains: ndarray, rules: SegmentRules, /) -> Any: ...
+def forest_votes(rows: ndarray, trees: Trees, threads: Threads, /) -> ndarray: ...
+def grow_trees(training: TreeTraining, threads: Threads, /) -> list[tuple[ndarray, ndarray]]: ...
+def window_columns(stretches: list[Stretch], windows: Windows, threads: Threads, /) -> ndarray: ...
+def classify_windows(
+    stretches: list[Stretch],
+    windows: Windows,
+    forests: list[Trees],
+    linear: LinearModel,
     threads: Threads,
     /,
-) -> list[tuple[ndarray, ndarray]]: ...
-def window_columns(
-    stretches: Stretches, windows: tuple[Any, ...], threads: Threads, /
-) -> ndarray: ...
-def window_readout(
-    stretches: Stretches,
-    windows: tuple[Any, ...],
-    forests: list[Forest],
-    weights: ndarray,
-    absent: ndarray,
-    bias: ndarray,
-    threads: Threads,
-    /,
-) -> ndarray: ...
-def closeness(
-    stretches: Stretches,
-    centre: ndarray,
-    scale: ndarray,
-    means: ndarray,
-    reaches: ndarray,
-    precisions: ndarray,
-    threads: Threads,
-    /,
-) -> ndarray: ...
-def pool_opinions(
-    opinions: list[tuple[ndarray, float, ndarray, float]],
-    boundary: ndarray,
-    closeness: ndarray,
-    phase_shares: ndarray,
-    class_weights: ndarray,
-    fallback: ndarray,
-    numbers: tuple[float, ...],
-    threads: Threads,
-    /,
-) -> ndarray: ...
+) -> list[ndarray]: ...
+def score_prototypes(
+    stretches: list[Stretch], prototypes: Prototypes, threads: Threads, /
+) -> tuple[ndarray, ndarray, ndarray]: ...
+def fuse(
+    fusion: LogLinearFusion, outputs: ModelOutputs, threads: Threads, /
+) -> tuple[ndarray, ndarray, ndarray]: ...
 def fit_shifts(
     frames: ndarray,
     sizes: list[int],
@@ -192,10 +160,5 @@ def fit_shifts(
     /,
 ) -> ndarray: ...
 def decode_stages(
-    scores: list[ndarray],
-    stages: tuple[tuple[int, ...], ndarray, ndarray],
-    past: tuple[ndarray, int, int],
-    consensus: tuple[int, ndarray, float, float],
-    threads: Threads,
-    /,
+    scores: list[FrameScores], chain: StageChain, past: Past, draws: int, threads: Threads, /
 ) -> list[tuple[ndarray, ndarray, ndarray, ndarray]]: ...

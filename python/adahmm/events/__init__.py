@@ -1,5 +1,6 @@
 """Event recognition from few labels."""
 
+from adahmm.events import formats  # noqa: F401  (It registers the migrations.)
 from adahmm.events.collector import Alignment
 from adahmm.events.corrections import merge_labels
 from adahmm.events.evaluation import Estimate, Evaluation, evaluate

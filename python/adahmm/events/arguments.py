@@ -7,7 +7,7 @@ import numpy as np
 
 from adahmm._support.checks import check_choice, check_integer, check_number
 from adahmm._support.resources import kernel_threads
-from adahmm.events.decoding.network import Grammar
+from adahmm.events.decoding.rules import Grammar
 from adahmm.models import HMM, GaussianHMM
 from adahmm.models.templates import adaptable
 

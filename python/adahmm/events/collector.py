@@ -5,9 +5,9 @@ from collections.abc import Hashable, Iterable
 import numpy as np
 
 from adahmm._data.event import Event
-from adahmm._data.labels import UNKNOWN
-from adahmm._support.types import Spans
-from adahmm.events.decoding.decoder import Segmentation
+from adahmm._data.spans import UNKNOWN, Spans
+from adahmm._support.types import Floats
+from adahmm.events.decoding.chain import Segmentation
 
 
 class EventCollector:
@@ -17,39 +17,41 @@ class EventCollector:
         self._labels = labels
         self._start = self._stop = 0
         self._code = UNKNOWN
-        self._beliefs = np.zeros(len(labels))  # summed over the event in progress
+        self._sums = np.zeros(len(labels))  # of the posteriors, over the event in progress
 
     @property
     def current(self) -> Event | None:
         """The event that the last decided frame belongs to."""
-        spans = np.array([[self._start, self._stop, self._code]])
-        return next(iter(self._events(spans, self._beliefs[None].copy())), None)
+        if self._code == UNKNOWN:
+            return None
+        (event,) = self._events(
+            Spans.of([(self._start, self._stop, self._code)]), self._sums[None].copy()
+        )
+        return event
 
     def add(self, decoded: Segmentation) -> list[Event]:
         """Take the next block, and return the events that it completes."""
         spans = decoded.spans
-        beliefs = np.add.reduceat(decoded.posteriors, spans[:, 0])
-        spans[:, :2] += self._stop
-        if decoded.begins[0] or self._code != spans[0, 2]:
+        sums = np.add.reduceat(decoded.posteriors, spans.starts)
+        spans = spans.shifted(self._stop)
+        if decoded.begins[0] or self._code != spans.codes[0]:
             ended = self.close()
         else:
-            ended, spans[0, 0] = [], self._start
-            beliefs[0] += self._beliefs
-        (self._start, self._stop, self._code), self._beliefs = spans[-1].tolist(), beliefs[-1]
-        return ended + (self._events(spans[:-1], beliefs[:-1]) if len(spans) > 1 else [])
+            ended, spans.starts[0] = [], self._start
+            sums[0] += self._sums
+        ((self._start, self._stop, self._code),), self._sums = spans[-1:], sums[-1]
+        return ended + (self._events(spans[:-1], sums[:-1]) if len(spans) > 1 else [])
 
     def close(self) -> list[Event]:
         """End the current event, if there is one."""
         event, self._code = self.current, UNKNOWN
         return [] if event is None else [event]
 
-    def _events(self, spans: np.ndarray, beliefs: np.ndarray) -> list[Event]:
-        own = np.arange(len(spans)), spans[:, 2]
-        confidences = np.minimum(beliefs[own] / np.maximum(spans[:, 1] - spans[:, 0], 1), 1.0)
-        beliefs[own] = -1
-        rows = zip(
-            spans.tolist(), confidences.tolist(), beliefs.argmax(axis=1).tolist(), strict=True
-        )
+    def _events(self, spans: Spans, sums: Floats) -> list[Event]:
+        own = np.arange(len(spans)), spans.codes
+        confidences = np.minimum(sums[own] / spans.lengths, 1.0)
+        sums[own] = -1
+        rows = zip(spans, confidences.tolist(), sums.argmax(axis=1).tolist(), strict=True)
         return [
             Event(start, stop, self._labels[code], confidence, self._labels[second])
             for (start, stop, code), confidence, second in rows
@@ -65,9 +67,8 @@ def as_events(blocks: Iterable[Segmentation], labels: list[Hashable]) -> list[Ev
 
 def spans_of(blocks: Iterable[Segmentation]) -> Spans:
     """The same as a table, which needs no posteriors."""
-    events, begins = map(np.concatenate, zip(*((b.events, b.begins) for b in blocks), strict=True))
-    spans = Segmentation(events, begins, None, None).spans  # type: ignore[arg-type]
-    return spans[spans[:, 2] != UNKNOWN]
+    codes, begins = map(np.concatenate, zip(*((b.codes, b.begins) for b in blocks), strict=True))
+    return Segmentation(codes, begins).spans.without(UNKNOWN)
 
 
 class Alignment(list[Event]):

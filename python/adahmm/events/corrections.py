@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 
 from adahmm._data.event import Event
-from adahmm._data.labels import UNKNOWN, LabelCodes, as_recordings, read_spans
-from adahmm._support.types import Spans
-from adahmm.events.spans import expand, frames_by_class, lengths_of, merged
+from adahmm._data.labels import LabelCodes, as_recordings, read_spans
+from adahmm._data.spans import UNKNOWN, Spans
 
 
 def merge_labels(y: Any, corrections: Any) -> list[list[Event]]:
@@ -27,16 +26,16 @@ def merge_labels(y: Any, corrections: Any) -> list[list[Event]]:
     numbers = {str(label): label for label in codes.labels if isinstance(label, int)}
     tables = []
     for i, (old, more) in enumerate(zip(olds, new, strict=True)):
-        name, erased = f"corrections[{i}]", np.empty((0, 2), np.intp)
+        name, erased = f"corrections[{i}]", Spans.of()
         if are_events := isinstance(more, list | tuple) and all(isinstance(e, Event) for e in more):
             more = [replace(e, label=numbers.get(e.label, e.label)) for e in more]
             blanks = [(e.start, e.stop) for e in more if codes.code(e.label, name) == UNKNOWN]
-            erased = np.array(blanks, np.intp).reshape(-1, 2)
+            erased = Spans.of(blanks)
         spans = read_spans(more, codes, name)
         kept = old[~_are_replaced(old, spans, len(codes.labels))] if are_events else old
         tables.append(_overlaid(kept, spans, erased))
     names = codes.labels
-    return [[Event(start, stop, names[code]) for start, stop, code in t.tolist()] for t in tables]
+    return [[Event(start, stop, names[code]) for start, stop, code in t] for t in tables]
 
 
 def _by_recording(labels: Any, name: str) -> list[Any]:
@@ -66,25 +65,16 @@ def _is_pair(item: Any) -> bool:
 
 
 def _are_replaced(old: Spans, new: Spans, n_codes: int) -> np.ndarray:
-    shared = frames_by_class(new, n_codes, *old[:, :2].T)[np.arange(len(old)), old[:, 2]]
-    return 2 * shared >= lengths_of(old)
+    shared = new.frames_by_class(n_codes, old)[np.arange(len(old)), old.codes]
+    return 2 * shared >= old.lengths
 
 
 def _overlaid(old: Spans, new: Spans, erased: Spans) -> Spans:
     """`new`, and the parts of `old` that lie outside them and what is `erased`."""
-    if len(cuts := np.r_[new[:, :2], erased]) == 0:
+    if len(cuts := Spans.concatenate([new, erased])) == 0:
         return old
-    cuts = merged(cuts)
-    gaps = np.column_stack([np.r_[0, cuts[:, 1]], np.r_[cuts[:, 0], np.iinfo(np.intp).max]])
-    firsts = np.searchsorted(gaps[:, 1], old[:, 0], "right")
-    rows, rank = expand((np.searchsorted(gaps[:, 0], old[:, 1]) - firsts).clip(0))
-    parts, within = old[rows], gaps[firsts[rows] + rank]
-    parts[:, :2] = parts[:, :2].clip(within[:, :1], within[:, 1:])
-    table = np.r_[parts[lengths_of(parts) > 0], new]
-    table = table[np.argsort(table[:, 0])]
+    _, _, left = old.overlaps(cuts.gaps(Spans.of([(0, np.iinfo(np.intp).max)])))
+    table = Spans.concatenate([left, new]).in_order()
     # What is left of an event belongs with a correction of its class: it is no repetition.
-    starts, stops, codes = table.T
-    is_cut = np.isin(starts, parts[:, :2]) & ~np.isin(starts, old[:, :2])
-    is_first = ~np.r_[False, is_cut[1:] & (starts[1:] == stops[:-1]) & (codes[1:] == codes[:-1])]
-    is_first = is_first[: len(table)]
-    return np.column_stack([starts[is_first], stops[np.roll(is_first, -1)], codes[is_first]])
+    is_cut = np.isin(table.starts, left.edges) & ~np.isin(table.starts, old.edges)
+    return table.joined(table.repeats & is_cut[1:])[0]

@@ -12,25 +12,25 @@ from sklearn.base import clone
 from adahmm._data.clocks import without
 from adahmm._data.complete import evident_pauses
 from adahmm._data.event import Event
-from adahmm._data.labels import UNKNOWN
 from adahmm._data.scaling import Standardiser
+from adahmm._data.spans import UNKNOWN, Spans
 from adahmm._support.estimator import make_rng
-from adahmm._support.types import Floats, Integers, Spans
-from adahmm.events.folds import deal_folds
+from adahmm._support.types import Floats, Integers
+from adahmm.events.arguments import paper_methods
+from adahmm.events.data.folds import Folds
+from adahmm.events.data.labelled import given_for, read_for, read_training, with_gaps_filled
+from adahmm.events.data.timeline import Timeline
 from adahmm.events.outcomes import Outcomes
 from adahmm.events.recognizer import EventRecognizer
-from adahmm.events.spans import covering, frames_by_class, lengths_of, merged, shifted
-from adahmm.events.timeline import Timeline
-from adahmm.events.training import given_for, read_for, read_training, with_gaps_filled
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
 _N_FOLDS = 4
 _N_DRAWS = 2000
-_SURVEY_EVENTS = 150  # that each fold's model decodes, to see how common the classes are
+_SAMPLED_EVENTS = 150  # that each fold's model decodes, to see how common the classes are
 _MOST_EVENTS = 2000  # that are judged; more would hardly narrow an interval
-# Errors are angles, in which a fraction's doubt does not depend on its size.
+# These two are standard errors of arcsin(sqrt(fraction)), whose variance is the same at any size.
 _NEW_RECORDINGS = 0.06  # by which a handful of new recordings differs from all of them
 _CONFIDENCE_ERROR = 0.08  # of the mean calibrated confidence, as a guess at the accuracy
 _ENOUGH_LABELS = 5
@@ -115,7 +115,7 @@ class _CrossValidation:
         if (
             complete is None
             and name is not None
-            and not any(self.background in t[:, 2] for t in training.spans)
+            and not any(self.background in t.codes for t in training.spans)
         ):
             complete = evident_pauses(training.spans)
         spans, self._is_complete = with_gaps_filled(
@@ -123,13 +123,14 @@ class _CrossValidation:
         )
         self._timeline = Timeline.of(training.recordings, Standardiser.of(recordings))
         self.events = self._timeline.table(spans)
-        frames = np.bincount(self.events[:, 2], lengths_of(self.events), len(self.classes))
-        self.labelled = frames / lengths_of(self._timeline.bounds).sum()
-        self.is_calibrated = False  # until a copy is fitted
-        self._owners = self._timeline.recording_of(self.events[:, 0])
+        frames = np.bincount(self.events.codes, self.events.lengths, len(self.classes))
+        self.labelled = frames / self._timeline.bounds.lengths.sum()
+        self.is_calibrated = not paper_methods(recognizer.method, recognizer.hmm)
+        self._owners = self._timeline.recording_of(self.events.starts)
         self.held_out = "recordings" if len(np.unique(self._owners)) >= 3 else "events"
-        self._folds, self._is_hidden = deal_folds(self._owners, self.events[:, 2], _N_FOLDS)
-        if not self._is_hidden[self.events[:, 2] != self.background].any():
+        folds = Folds.of(self._timeline, self.events, _N_FOLDS)
+        self._folds, self._is_hidden = folds.fold, folds.is_hidden
+        if not self._is_hidden[self.events.codes != self.background].any():
             raise ValueError(
                 "y has too few labels to hold any out: label a second event of some class, "
                 "at best in another recording"
@@ -146,14 +147,15 @@ class _CrossValidation:
         for fold in np.unique(self._folds[is_judged]):
             is_hidden = self._is_hidden & (self._folds == fold)
             fitted = self._fit(self.events[~is_hidden])
-            self.is_calibrated = fitted.settings_["method"] == "auto"
             hidden = self.events[is_hidden & is_judged]
-            scale = max(fitted.settings_.get("event_length", 0), np.median(lengths_of(self.events)))
-            n_frames = int(_SURVEY_EVENTS * scale)
-            survey = self._timeline.sample(n_frames, n_frames // 4 + 1, self.rng)
-            regions = merged(np.r_[self._timeline.around(hidden, int(2 * scale)), survey])
-            found, confusions = self._decode(fitted, regions, survey)
-            has_data = frames_by_class(found, size, *hidden[:, :2].T).any(axis=1)
+            scale = max(fitted.settings_.get("event_length", 0), np.median(self.events.lengths))
+            n_frames = int(_SAMPLED_EVENTS * scale)
+            sample = self._timeline.bounds.sample(n_frames, n_frames // 4 + 1, self.rng)
+            regions = Spans.concatenate(
+                [self._timeline.around(hidden, int(2 * scale)), sample]
+            ).merged()
+            found, confusions = self._decode(fitted, regions, sample)
+            has_data = found.frames_by_class(size, hidden).any(axis=1)
             if has_data.any():
                 rows = np.flatnonzero(is_hidden & is_judged)[has_data]
                 parts.append((rows, Outcomes.of(hidden[has_data], found, size)))
@@ -168,10 +170,9 @@ class _CrossValidation:
         return outcomes, units, shares, beliefs / beliefs.sum()
 
     def _fit(self, events: Spans) -> EventRecognizer:
-        owners = self._timeline.recording_of(events[:, 0])
+        owners, local = self._timeline.local(events)
         y: list[list[Event]] = [[] for _ in self._timeline.recordings]
-        local = shifted(events, -self._timeline.bounds[owners, 0])
-        for index, (start, stop, code) in zip(owners.tolist(), local.tolist(), strict=True):
+        for index, (start, stop, code) in zip(owners.tolist(), local, strict=True):
             y[index].append(Event(start, stop, self.classes[code]))
         # Gaps are labels by now, but `fit` must know that they are complete.
         complete = None
@@ -186,25 +187,26 @@ class _CrossValidation:
             return clone(self._recognizer).fit(self._X, y, complete=complete, lengths=self._lengths)
 
     def _decode(
-        self, fitted: EventRecognizer, regions: Spans, survey: Spans
+        self, fitted: EventRecognizer, regions: Spans, sample: Spans
     ) -> tuple[Spans, Floats]:
-        """The events in `regions`, and the (probable, predicted) frames of those in `survey`."""
+        """The events in `regions`, and the (probable, predicted) frames of those in `sample`."""
         size, model = len(self.classes), fitted.model_
-        owners = self._timeline.recording_of(regions[:, 0])
+        owners, local = self._timeline.local(regions)
         recordings = without(fitted.ignored_columns_, self._recordings)
         indices, rows = np.unique(owners, return_inverse=True)
-        wholes = model.scorer.survey([recordings[index] for index in indices], fitted.n_jobs)
-        local = regions - self._timeline.bounds[owners, :1]
-        stretches = [wholes[row].at(np.arange(*own)) for row, own in zip(rows, local, strict=True)]
-        tables, confusions = [], np.zeros((size, size))
-        for region, result in zip(
-            regions, model.decode_stretches(stretches, fitted.n_jobs), strict=True
-        ):
-            tables.append(shifted(result.spans, region[0]))
-            counts = (covering(survey, np.arange(*region)) >= 0) & (result.events != UNKNOWN)
-            np.add.at(confusions.T, result.events[counts], result.posteriors[counts])
-        found = np.concatenate(tables)
-        return found[found[:, 2] != UNKNOWN], confusions + 1e-9
+        wholes = model.scorer.prepare([recordings[index] for index in indices], fitted.n_jobs)
+        stretches = [
+            wholes[row].at(np.arange(a, b)) for row, (a, b, _) in zip(rows, local, strict=True)
+        ]
+        results, confusions = (
+            model.decode_stretches(stretches, fitted.n_jobs),
+            np.zeros((size, size)),
+        )
+        for (start, stop, _), result in zip(regions, results, strict=True):
+            counts = (sample.covering(np.arange(start, stop)) >= 0) & (result.codes != UNKNOWN)
+            np.add.at(confusions.T, result.codes[counts], result.posteriors[counts])
+        found = Spans.concatenate([result.spans for result in results], regions.starts)
+        return found.without(UNKNOWN), confusions + 1e-9
 
 
 def _summarise(
@@ -218,7 +220,7 @@ def _summarise(
     sureness = taken_for.diagonal()
     weights = outcomes.weights(shares)
 
-    # Recordings and their events are resampled, and how common each class is has its own doubt.
+    # A Bayesian bootstrap of the recordings and of their events, with log-normal class shares.
     units = np.unique(units, return_inverse=True)[1]
     draws = rng.exponential(size=(_N_DRAWS, units.max() + 1))[:, units]
     draws *= rng.exponential(size=draws.shape)
@@ -235,7 +237,7 @@ def _summarise(
     variance = _variance(accuracy(drawn, guesses), n_events)
     # The confidences speak for all the recordings, and the labels for a few. Each counts by its
     # precision, and the confidences lose theirs as far as the labels contradict them.
-    gap = _angle(beliefs.trace()) - _angle(held_out)
+    gap = _arcsine(beliefs.trace()) - _arcsine(held_out)
     trust = variance / (variance + max(_CONFIDENCE_ERROR**2, gap**2 / 2 - variance))
     trust *= run.is_calibrated * (1 - run.labelled.sum())
     blended = held_out + trust * (beliefs.trace() - held_out)
@@ -259,17 +261,17 @@ def _summarise(
     return Evaluation(frames, f1, by_class, confusions, needy, run.held_out)
 
 
-def _angle(fraction: Any) -> Any:
+def _arcsine(fraction: Any) -> Any:
     return np.arcsin(np.sqrt(np.clip(fraction, 0, 1)))
 
 
 def _variance(draws: Floats, n_events: int) -> float:
     # Resampling cannot show a mistake that never happened, so the count of events sets a floor.
-    return float(max(_angle(draws).var(), 1 / (4 * n_events)))
+    return float(max(_arcsine(draws).var(), 1 / (4 * n_events)))
 
 
 def _interval(estimate: float, variance: float, n_units: int) -> Estimate:
-    estimate, angle = min(max(estimate, 0), 1), _angle(estimate)
+    estimate, angle = min(max(estimate, 0), 1), _arcsine(estimate)
     reach = stdtrit(max(n_units, 5), 0.95) * np.sqrt(variance + _NEW_RECORDINGS**2)
     low, high = np.sin(np.clip([angle - reach, angle + reach], 0, np.pi / 2)) ** 2
     return Estimate(float(estimate), float(min(low, estimate)), float(max(high, estimate)))
@@ -287,7 +289,7 @@ def _tables(
     n_found = np.maximum(np.einsum("n,nk->k", weights, outcomes.hosted), hits)
     index = pd.Index(run.classes, name="label", tupleize_cols=False)
     table = pd.DataFrame(
-        {"labels": np.bincount(run.events[:, 2], minlength=size), "share": shares}, index
+        {"labels": np.bincount(run.events.codes, minlength=size), "share": shares}, index
     )
     totals = {
         "frame": (frames.diagonal(), frames.sum(axis=1), frames.sum(axis=0)),

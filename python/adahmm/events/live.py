@@ -8,10 +8,12 @@ import numpy as np
 from adahmm._data.event import Event
 from adahmm._support.types import Floats, Recording
 from adahmm.events.collector import EventCollector, as_events
-from adahmm.events.decoding.decoder import NO_PAST
+from adahmm.events.data.stretch import Stretch
+from adahmm.events.decoding.blocks import BlockDecoder
+from adahmm.events.decoding.chain import FrameScores
 from adahmm.events.decoding.gaps import is_empty
 from adahmm.events.model import EventModel
-from adahmm.events.scoring import Stretch
+from adahmm.events.scoring.offsets import RecordingOffsets
 
 
 class LiveDecoder:
@@ -34,13 +36,12 @@ class LiveDecoder:
         self._model, self._labels, self._read, self._n_jobs = model, labels, read, n_jobs
         self._delay, self._expected_frames, self._reach = delay, n_frames, model.scorer.reach
         self._collector = EventCollector(labels)
-        self._past = NO_PAST
+        self._decoder = BlockDecoder(model.chain, model.gaps, n_jobs, with_posteriors=True)
         self._chunks: list[Recording] = []  # the frames from `_first_kept` on
-        self._scores: list[Floats] = []  # of the frames that are scored but not yet decided
+        self._scores: list[FrameScores] = []  # of the frames that are scored but not yet decided
         self._empty = np.zeros(0, bool)  # of the same frames
         self._first_kept = self._n_received = self._n_scored = self._n_decided = 0
-        self._n_empty, self._in_gap = 0, False  # at the end of the decided frames
-        self._history: _History | None = None
+        self._offset = None if model.scorer.offsets is None else _OffsetSoFar(model.scorer.offsets)
         self._is_finished = False
         self.latency = None if delay is None else delay + self._reach
 
@@ -80,23 +81,9 @@ class LiveDecoder:
     def _decide(self, horizon: int, n_frames: int | None) -> list[Event]:
         """Decode up to `horizon`, and settle the first `n_frames`, or all if it is the end."""
         self._score_up_to(horizon)
-        scores, decoder, is_final = (
-            np.concatenate(self._scores),
-            self._model.decoder,
-            n_frames is None,
-        )
+        scores, is_final = FrameScores.concatenate(self._scores), n_frames is None
         n_frames = n_frames or len(scores)
-        (decoded,) = decoder.decode(
-            [scores], self._n_jobs, with_posteriors=True, past=self._past, is_final=is_final
-        )
-        if not is_final:
-            self._past = decoder.after(self._past, scores[:n_frames], decoded, self._n_jobs)
-        decoded = decoded.first(n_frames)
-        if (gaps := self._model.gaps) is not None and (self._n_empty or self._empty.any()):
-            is_gap = gaps.find(self._empty, self._n_empty)[:n_frames]
-            decoded, self._in_gap = gaps.blank(decoded, is_gap, self._in_gap), bool(is_gap[-1])
-            seen = np.flatnonzero(~self._empty[:n_frames])
-            self._n_empty = int(n_frames - 1 - seen[-1]) if len(seen) else self._n_empty + n_frames
+        decoded = self._decoder.decide(scores, self._empty, n_frames, is_final)
         self._scores, self._empty = [scores[n_frames:]], self._empty[n_frames:]
         self._n_decided += n_frames
         return self._collector.add(decoded)
@@ -106,8 +93,7 @@ class LiveDecoder:
             return
         buffer = self._chunks[0] if len(self._chunks) == 1 else np.concatenate(self._chunks)
         first, last = self._n_scored - self._first_kept, horizon - self._first_kept
-        self._history = self._history or _History(self._model.scorer.sample_size, buffer.shape[1])
-        offset = self._history.offset_after(buffer[first:last], self._model)
+        offset = None if self._offset is None else self._offset.after(buffer[first:last])
         frames = np.arange(first, last)
         stretch = Stretch(buffer, frames, self._expected_frames, offset, self._first_kept)
         self._scores += self._model.scorer.score([stretch], self._n_jobs)
@@ -117,15 +103,16 @@ class LiveDecoder:
         self._first_kept, self._n_scored = first_needed, horizon
 
 
-class _History:
+class _OffsetSoFar:
     """An even sample of all frames so far, in constant memory, and the offset that it shows."""
 
-    def __init__(self, size: int, width: int) -> None:
-        self._sample, self._size = np.zeros((2 * size, width)), 0
+    def __init__(self, offsets: RecordingOffsets) -> None:
+        self._offsets = offsets
+        self._sample, self._size = np.zeros((2 * offsets.n_frames, len(offsets.strength))), 0
         self._stride, self._n_frames, self._next_look = 1, 0, 0
         self._offset: Floats | None = None
 
-    def offset_after(self, frames: Recording, model: EventModel) -> Floats | None:
+    def after(self, frames: Recording) -> Floats | None:
         total = self._n_frames + len(frames)
         while total > len(self._sample) * self._stride:
             kept = self._sample[: self._size : 2].copy()
@@ -135,6 +122,6 @@ class _History:
         self._sample[self._size : self._size + len(new)] = new
         self._size, self._n_frames = self._size + len(new), total
         if total >= self._next_look:  # the estimate changes less and less
-            self._offset = model.scorer.offset_of(self._sample[: self._size], total)
+            (self._offset,) = self._offsets([self._sample[: self._size]], [total])
             self._next_look = 2 * total
         return self._offset

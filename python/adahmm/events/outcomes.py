@@ -5,8 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from adahmm._support.types import Booleans, Floats, Integers, Spans
-from adahmm.events.spans import covering, frames_by_class, lengths_of, middles_of
+from adahmm._data.spans import Spans
+from adahmm._support.types import Booleans, Floats, Integers
 from adahmm.metrics.comparison import Comparison
 
 
@@ -32,17 +32,12 @@ class Outcomes:
         """`found` must cover the `events`, which are on the same axis of time."""
         is_hit = np.zeros(len(events), bool)
         is_hit[Comparison([events], [found]).matches().true_hits] = True
-        hosts, hosted = (
-            covering(events, middles_of(found)),
-            np.zeros((len(events), n_classes)),
-        )
-        np.add.at(hosted, (hosts[hosts >= 0], found[hosts >= 0, 2]), 1)
+        hosts, hosted = events.covering(found.middles), np.zeros((len(events), n_classes))
+        np.add.at(hosted, (hosts[hosts >= 0], found.codes[hosts >= 0]), 1)
         # A point says only that some event is there, so the one that holds it is all that counts.
-        is_point = (lengths_of(events) == 1) & is_hit
-        hosted[is_point] = np.eye(n_classes)[events[is_point, 2]]
-        return cls(
-            events[:, 2], frames_by_class(found, n_classes, *events[:, :2].T), is_hit, hosted
-        )
+        is_point = (events.lengths == 1) & is_hit
+        hosted[is_point] = np.eye(n_classes)[events.codes[is_point]]
+        return cls(events.codes, found.frames_by_class(n_classes, events), is_hit, hosted)
 
     def weights(self, shares: Floats, counts: Floats | float = 1.0) -> Floats:
         """(..., events) weights under which the classes have `shares` of the frames.

@@ -17,8 +17,9 @@ from adahmm._data.clocks import Narrowed, announce, find_clocks, without
 from adahmm._data.corpus import as_corpus, is_bag
 from adahmm._data.event import Event
 from adahmm._data.inputs import read_finite, remember_features, require_same_features
-from adahmm._data.labels import UNKNOWN, LabelCodes
+from adahmm._data.labels import LabelCodes
 from adahmm._data.sequences import Corpus, Sequences, as_sequences
+from adahmm._data.spans import UNKNOWN, Spans
 from adahmm._support.checks import check_integer
 from adahmm._support.estimator import Estimator, atomic_fit, make_rng
 from adahmm._support.progress import Progress
@@ -30,17 +31,9 @@ from adahmm.events.arguments import (
     read_grammar,
     read_sizes,
 )
-from adahmm.events.auto.fit import fit_auto
 from adahmm.events.collector import Alignment, as_events, spans_of
-from adahmm.events.decoding.decoder import Segmentation
-from adahmm.events.decoding.gaps import Gaps
-from adahmm.events.durations import estimate_durations
-from adahmm.events.general_model import GeneralModels, Pooled
-from adahmm.events.live import LiveDecoder
-from adahmm.events.paper import fit_paper
-from adahmm.events.suggestions import most_useful
-from adahmm.events.task import Task, Validation
-from adahmm.events.training import (
+from adahmm.events.data.general_models import GeneralModels, Pooled
+from adahmm.events.data.labelled import (
     Labelled,
     given_for,
     read_for,
@@ -48,7 +41,15 @@ from adahmm.events.training import (
     read_training,
     with_gaps_filled,
 )
-from adahmm.events.truth import Truth, read_truth
+from adahmm.events.data.truth import Truth, read_truth
+from adahmm.events.decoding.alignment import align
+from adahmm.events.decoding.chain import Segmentation
+from adahmm.events.decoding.gaps import Gaps
+from adahmm.events.live import LiveDecoder
+from adahmm.events.recipes.auto import fit_auto
+from adahmm.events.recipes.paper import fit_paper
+from adahmm.events.suggestions import most_useful
+from adahmm.events.task import Task
 from adahmm.metrics.comparison import Comparison
 from adahmm.models import HMM
 from adahmm.models.templates import may_drop_columns
@@ -186,7 +187,6 @@ class EventRecognizer(Estimator):
             n_classes=len(classes),
             background=self.background_,
             knows_background=knows_background,
-            durations=estimate_durations(training.spans, len(classes), self.background_),
             grammar=read_grammar(self.min_duration, self.successions, classes, self.background_),
             hmm=hmm,
             sizes=read_sizes(self.sizes),
@@ -203,7 +203,7 @@ class EventRecognizer(Estimator):
         with Progress(self.verbose, None, type(self).__name__) as bar:
             methods = paper_methods(self.method, hmm)
             model = fit_paper(task, methods, bar) if methods else fit_auto(task, bar)
-        longest = model.settings.get("event_length", 0), *task.durations.mean[task.durations.named]
+        longest = model.settings.get("event_length", 0), *task.durations.mean[task.is_named]
         self.model_ = replace(model, gaps=Gaps(int(np.ceil(max(longest))), self.background_))
         self.settings_, self.converged_ = self.model_.settings, self.model_.converged
         return self
@@ -216,7 +216,7 @@ class EventRecognizer(Estimator):
         if is_bag(X):
             return self._lazily("predict", X)
         recordings = self._read(X, lengths)
-        codes = np.concatenate([block.events for _, block in self._decode(recordings)])
+        codes = np.concatenate([block.codes for _, block in self._decode(recordings)])
         classes = self.classes_
         if codes.min() == UNKNOWN:
             is_signed = classes.dtype.kind in "if"
@@ -263,7 +263,8 @@ class EventRecognizer(Estimator):
         if len(codes) == 0:
             raise ValueError("order is empty")
         optional = None if self.background_ in codes else self.background_
-        result, fit = self.model_.align(frames, codes, optional, self.n_jobs)
+        (scores,) = self.model_.scorer.score_whole([frames], self.n_jobs)
+        result, fit = align(self.model_.chain, scores, codes, optional, self.n_jobs)
         return Alignment(as_events([result], classes), fit)
 
     def suggest(self, X: Any, y: Any = None, n: int = 10) -> list[tuple[int, Event]]:
@@ -334,7 +335,7 @@ class EventRecognizer(Estimator):
             and not np.isinf(frames).any()
         )
 
-    def _read_validation(self, validation: Any) -> Validation | None:
+    def _read_validation(self, validation: Any) -> Labelled | None:
         if validation is None:
             return None
         if not isinstance(validation, tuple | list) or len(validation) != 2:
@@ -343,10 +344,10 @@ class EventRecognizer(Estimator):
         classes = self.classes_.tolist()
         truth = read_truth(validation[1], recordings, classes, self.background_, "validation's y")
         # No setting can help with a class that training never saw, so it must not sway the choice.
-        truth = [spans[spans[:, 2] < len(classes)] for spans in truth]
+        truth = [spans[spans.codes < len(classes)] for spans in truth]
         if not any(map(len, truth)):
             raise ValueError(f"validation's y has none of the classes {classes}")
-        return Validation(list(recordings), truth)
+        return Labelled(list(recordings), truth)
 
     def _add_unlabelled(self, training: Labelled, more: Any) -> tuple[Labelled, Corpus | None]:
         """Recordings in memory join the training data. Others stay where they are, as a pool."""
@@ -357,7 +358,7 @@ class EventRecognizer(Estimator):
             require_same_features(self, pool, "unlabelled")
             return training, Narrowed(self.ignored_columns_, pool)
         recordings = list(self._read(more, name="unlabelled"))
-        no_spans = [np.empty((0, 3), np.intp)] * len(recordings)
+        no_spans = [Spans.of()] * len(recordings)
         return Labelled(training.recordings + recordings, training.spans + no_spans), None
 
     def _decode(
@@ -366,7 +367,7 @@ class EventRecognizer(Estimator):
         with Progress(self.verbose, recordings.n_frames, "decoding", unit="frames") as bar:
             for index, block in self.model_.decode(list(recordings), self.n_jobs, with_posteriors):
                 yield index, block
-                bar.update(len(block.events))
+                bar.update(len(block.codes))
 
     def _segment(self, recordings: Sequences) -> list[list[Event]]:
         by_recording = groupby(self._decode(recordings, with_posteriors=True), itemgetter(0))

@@ -13,9 +13,9 @@ from adahmm._data.inputs import read_finite
 from adahmm._data.labels import LabelCodes, as_recordings, read_spans
 from adahmm._support.checks import check_integer
 from adahmm._support.estimator import make_rng
-from adahmm.events.general_model import GeneralModels
+from adahmm.events.data.general_models import GeneralModels
+from adahmm.events.data.labelled import read_labels
 from adahmm.events.recognizer import EventRecognizer
-from adahmm.events.training import read_labels
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ def keep_labels(
     tables = [
         read_spans(labels, codes, f"y[{i}]") for i, labels in enumerate(as_recordings(y, "y"))
     ]
-    spans = [(index, *span) for index, table in enumerate(tables) for span in table.tolist()]
+    spans = [(index, *span) for index, table in enumerate(tables) for span in table]
     names = codes.labels
     left = [amount] * len(names)
     kept: list[list[Event]] = [[] for _ in tables]

@@ -9,23 +9,14 @@ import numpy as np
 from sklearn.base import clone
 
 from adahmm._data.sequences import Corpus
+from adahmm._data.spans import Spans
 from adahmm._data.spread import feature_spread
-from adahmm._support.types import Floats, Integers, Recording, Spans
-from adahmm.events.decoding.network import Grammar
-from adahmm.events.durations import Durations
-from adahmm.events.general_model import GeneralModels
-from adahmm.events.training import Labelled
+from adahmm._support.types import Booleans, Floats
+from adahmm.events.data.durations import LogNormalDurations
+from adahmm.events.data.general_models import GeneralModels
+from adahmm.events.data.labelled import Labelled
+from adahmm.events.decoding.rules import Grammar
 from adahmm.models import HMM, GaussianHMM
-
-
-@dataclass(frozen=True)
-class Validation:
-    recordings: list[Recording]
-    spans: list[Spans]
-
-    @functools.cached_property
-    def truth(self) -> list[Integers]:
-        return Labelled(self.recordings, self.spans).frame_labels()
 
 
 @dataclass(frozen=True)
@@ -35,11 +26,10 @@ class Task:
     training: Labelled
     pool: Corpus | None  # unlabelled recordings that are not in this process's memory
     everything: Corpus  # the training recordings and the pool
-    validation: Validation | None
+    validation: Labelled | None
     n_classes: int
     background: int | None
     knows_background: bool  # whether some labels are complete, so that it has fair examples
-    durations: Durations
     grammar: Grammar  # the user's rules, with weights of 0 or 1
     hmm: HMM | None
     sizes: list[tuple[int, int]] | None
@@ -52,6 +42,19 @@ class Task:
     general_models: GeneralModels
     seed: int
     n_jobs: int | None
+
+    @property
+    def is_named(self) -> Booleans:
+        """(classes,), false for the background."""
+        return np.arange(self.n_classes) != self.background
+
+    @functools.cached_property
+    def durations(self) -> LogNormalDurations:
+        """Of the labels as they were given, with one deviation for all classes."""
+        events, classes = Spans.concatenate(self.training.spans), (self.n_classes, self.background)
+        return LogNormalDurations.of(
+            events, *classes, prior_deviation=0.5, prior_events=3, tied=True
+        )
 
     @functools.cached_property
     def spread(self) -> Floats:

@@ -10,12 +10,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
-import numpy as np
-
 from adahmm._data.columns import briefly
-from adahmm._data.complete import fill_gaps
 from adahmm._data.event import Event
-from adahmm._data.labels import UNKNOWN, LabelCodes, read_spans
+from adahmm._data.labels import LabelCodes, read_spans
+from adahmm._data.spans import Spans
 from adahmm._support.checks import check_choice
 from adahmm._support.progress import Progress
 from adahmm._support.types import FilePath
@@ -59,10 +57,7 @@ class Folder:
         for i, stretches in enumerate(self.complete or []):
             if stretches:
                 events = self.y[i] or []
-                spans = fill_gaps(
-                    read_spans(events, LabelCodes(), "y"), np.array(stretches), UNKNOWN
-                )
-                gaps = spans[spans[:, 2] == UNKNOWN].tolist()
+                gaps = read_spans(events, LabelCodes(), "y").gaps(Spans.of(stretches))
                 known[i] = events + [Event(start, stop, background) for start, stop, _ in gaps]
         return known
 

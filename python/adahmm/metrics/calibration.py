@@ -7,8 +7,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from adahmm._data.labels import UNKNOWN, LabelCodes, read_spans, spans_to_frames
+from adahmm._data.labels import LabelCodes, read_spans
 from adahmm._data.segmentations import read_segmentations
+from adahmm._data.spans import UNKNOWN, Spans
 from adahmm._support.checks import as_floats, check_integer
 from adahmm._support.types import Floats
 from adahmm.metrics.inputs import compare, paired, with_background
@@ -94,7 +95,7 @@ def _frames(
         spans.append(read_spans(truth, codes, f"y_true[{i}]", len(table)))
     lengths = [len(table) for table in tables]
     spans, _ = with_background(spans, truths, lengths, codes, background, complete)
-    true = np.concatenate(list(map(spans_to_frames, spans, lengths)))
+    true = np.concatenate(list(map(Spans.to_frames, spans, lengths)))
     if np.all(true == UNKNOWN):
         raise ValueError("y_true has no labelled frame")
     probabilities = np.concatenate(tables)[true != UNKNOWN]

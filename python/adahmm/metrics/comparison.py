@@ -12,8 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 from rapidfuzz.distance import Levenshtein
 
+from adahmm._data.spans import Spans, end_to_end
 from adahmm._support.checks import check_number
-from adahmm._support.types import Booleans, Integers, Spans
+from adahmm._support.types import Booleans, Integers
 
 _EXPECTED_EDITS = 1000
 
@@ -79,7 +80,7 @@ class Comparison:
 
     Attributes:
         true, predicted: All the spans, on one axis of time.
-        origins: Where each recording starts on that axis, followed by the end.
+        origins: Where each recording starts on that axis.
         source: The row that each of `predicted` starts at, among all the given predictions.
     """
 
@@ -92,57 +93,54 @@ class Comparison:
         per_frame: Sequence[bool] | bool = False,
         whole: bool = True,
     ) -> None:
-        # A spare frame keeps one recording's last span from touching the next one's first.
-        lengths = [
-            1 + max(a[-1, 1] if len(a) else 0, b[-1, 1] if len(b) else 0)
-            for a, b in zip(true, predicted, strict=True)
+        ends = [
+            max(*a.stops[-1:], *b.stops[-1:], 0, 0) for a, b in zip(true, predicted, strict=True)
         ]
-        self.origins = np.cumsum([0, *lengths])
+        self.origins = end_to_end(ends).starts
         self.background = background
-        self._per_frame = np.broadcast_to(per_frame, len(lengths))
-        labelled, guessed = (_end_to_end(tables, self.origins) for tables in (true, predicted))
+        self._per_frame = np.broadcast_to(per_frame, len(ends))
+        labelled, guessed = (
+            Spans.concatenate(tables, self.origins) for tables in (true, predicted)
+        )
         if len(labelled) == 0:
             raise ValueError("y_true has no labelled frame")
 
-        touches = guessed[1:, 0] == guessed[:-1, 1]
-        self.predicted, self.source = _join(guessed, touches & self._may_join(guessed))
+        self.predicted, self.source = guessed.joined(guessed.repeats & self._may_join(guessed))
         is_piece = _are_points(labelled) | (not whole)
-        shorter = np.minimum(_lengths(labelled[1:]), _lengths(labelled[:-1]))
-        may_go_on = is_piece[1:] | is_piece[:-1] | (labelled[1:, 0] - labelled[:-1, 1] < shorter)
+        shorter = np.minimum(labelled.lengths[1:], labelled.lengths[:-1])
+        may_go_on = is_piece[1:] | is_piece[:-1] | (labelled.pauses < shorter)
         is_bridged = may_go_on & self._may_join(labelled) & _bridged(labelled, self.predicted)
-        self.true, firsts = _join(labelled, is_bridged)
+        self.true, firsts = labelled.joined(is_bridged)
         self._has_edges = ~is_piece[firsts] & ~np.r_[is_bridged, False][firsts]
 
         # Each overlap of a true and a predicted span, in order of time, and its labelled frames.
-        span, guess, shared = _overlaps(labelled, self.predicted)
+        span, guess, shared = labelled.overlaps(self.predicted)
         event = np.searchsorted(firsts, span, "right") - 1
         is_new = (np.diff(event, prepend=-1) != 0) | (np.diff(guess, prepend=-1) != 0)
         self._event, self._guess = event[is_new], guess[is_new]
-        self._shared = np.bincount(np.cumsum(is_new) - 1, shared)
-        self._true_frames = np.add.reduceat(labelled[:, 1] - labelled[:, 0], firsts)
-        self._known_frames = np.bincount(guess, shared, len(self.predicted))
-
-    def recording_of(self, spans: Spans) -> Integers:
-        """The recording that each row of `true` or `predicted` lies in."""
-        return np.searchsorted(self.origins, spans[:, 0], "right") - 1
+        self._shared = np.bincount(np.cumsum(is_new) - 1, shared.lengths)
+        self._true_frames = np.add.reduceat(labelled.lengths, firsts)
+        self._known_frames = np.bincount(guess, shared.lengths, len(self.predicted))
 
     def frame_accuracy(self) -> float:
-        is_right = self.true[self._event, 2] == self.predicted[self._guess, 2]
-        unpredicted = self._unpredicted()[self.true[:, 2] == self.background]
+        is_right = self.true.codes[self._event] == self.predicted.codes[self._guess]
+        unpredicted = self._unpredicted()[self.true.codes == self.background]
         return float((self._shared[is_right].sum() + unpredicted.sum()) / self._true_frames.sum())
 
     def confusions(self, n_classes: int) -> Integers:
         """(true, predicted) frames. An extra last column has those with no prediction."""
         counts = np.zeros((n_classes, n_classes + 1))
-        np.add.at(counts, (self.true[self._event, 2], self.predicted[self._guess, 2]), self._shared)
+        np.add.at(
+            counts, (self.true.codes[self._event], self.predicted.codes[self._guess]), self._shared
+        )
         nothing = n_classes if self.background is None else self.background
-        counts[:, nothing] += np.bincount(self.true[:, 2], self._unpredicted(), n_classes)
+        counts[:, nothing] += np.bincount(self.true.codes, self._unpredicted(), n_classes)
         return counts.astype(np.intp)
 
     def action_errors(self) -> ActionErrors:
-        true = self.true[self.true[:, 2] != self.background]
+        true = self.true.without(self.background)
         orders = [
-            np.split(spans[:, 2], np.searchsorted(spans[:, 0], self.origins[1:-1]))
+            np.split(spans.codes, np.searchsorted(spans.starts, self.origins[1:]))
             for spans in (true, self.predicted[self._is_judged])
         ]
         edits: Counter[str] = Counter()
@@ -157,9 +155,9 @@ class Comparison:
         check_number("overlap", overlap, 0, 1)
         true, predicted = self.true[self._event], self.predicted[self._guess]
         known = self._known_frames[self._guess]
-        extent = np.where(self._has_edges[self._event], _lengths(predicted), known)
+        extent = np.where(self._has_edges[self._event], predicted.lengths, known)
         union = self._true_frames[self._event] + extent - self._shared
-        agree = (true[:, 2] == predicted[:, 2]) & (true[:, 2] != self.background)
+        agree = (true.codes == predicted.codes) & (true.codes != self.background)
         close = np.flatnonzero(agree & (self._shared / union >= overlap))
         # Overlaps never cross, so taking the earliest free one makes the most pairs.
         pairs = [(-1, -1)]
@@ -171,7 +169,7 @@ class Comparison:
         true_hits, predicted_hits = np.array(pairs, np.intp)[1:].T
         is_judged = self._is_judged.copy()
         is_judged[predicted_hits] = True
-        return Matches(self.true[:, 2] != self.background, is_judged, true_hits, predicted_hits)
+        return Matches(self.true.codes != self.background, is_judged, true_hits, predicted_hits)
 
     def event_scores(self, overlap: float = 0.5) -> EventScores:
         found = self.matches(overlap)
@@ -181,58 +179,32 @@ class Comparison:
     def boundary_shifts(self, overlap: float = 0.5) -> Integers:
         """(hits, 2) frames by which predicted starts and stops are late. Points have no edges."""
         found = self.matches(overlap)
-        shifts = self.predicted[found.predicted_hits, :2] - self.true[found.true_hits, :2]
-        return shifts[self._has_edges[found.true_hits]]
+        shifts = self.predicted[found.predicted_hits].edges - self.true[found.true_hits].edges
+        return shifts.reshape(-1, 2)[self._has_edges[found.true_hits]]
 
     @functools.cached_property
     def _is_judged(self) -> Booleans:
         """The predicted events that the labels say enough about: those that lie mostly on
         labelled frames, or cover most of a label. The rest only spill over from a gap."""
-        is_judged = 2 * self._known_frames >= _lengths(self.predicted)
+        is_judged = 2 * self._known_frames >= self.predicted.lengths
         is_judged[self._guess[2 * self._shared >= self._true_frames[self._event]]] = True
-        return is_judged & (self.predicted[:, 2] != self.background)
+        return is_judged & (self.predicted.codes != self.background)
 
     def _unpredicted(self) -> NDArray[np.floating]:
         return self._true_frames - np.bincount(self._event, self._shared, len(self.true))
 
     def _may_join(self, spans: Spans) -> Booleans:
-        return (spans[1:, 2] == spans[:-1, 2]) & self._per_frame[self.recording_of(spans[1:])]
-
-
-def _lengths(spans: Spans) -> Integers:
-    return spans[:, 1] - spans[:, 0]
+        recordings = np.searchsorted(self.origins, spans.starts[1:], "right") - 1
+        return (spans.codes[1:] == spans.codes[:-1]) & self._per_frame[recordings]
 
 
 def _are_points(spans: Spans) -> Booleans:
     """The spans of one frame that have a gap on both sides."""
-    is_apart = np.r_[True, spans[1:, 0] > spans[:-1, 1], True]
-    return (_lengths(spans) == 1) & is_apart[:-1] & is_apart[1:]
-
-
-def _end_to_end(tables: Sequence[Spans], origins: Integers) -> Spans:
-    spans = np.concatenate([np.empty((0, 3), np.intp), *tables])
-    spans[:, :2] += np.repeat(origins[:-1], [len(table) for table in tables])[:, None]
-    return spans
-
-
-def _join(spans: Spans, joins_next: Booleans) -> tuple[Spans, Integers]:
-    """The spans once joined, and the row that each starts at."""
-    firsts = np.flatnonzero(np.r_[True, ~joins_next][: len(spans)])
-    joined = spans[firsts]
-    joined[:, 1] = spans[np.r_[firsts, len(spans)][1:] - 1, 1]
-    return joined, firsts
+    is_apart = np.r_[True, spans.pauses > 0, True]
+    return (spans.lengths == 1) & is_apart[:-1] & is_apart[1:]
 
 
 def _bridged(spans: Spans, predicted: Spans) -> Booleans:
     """For each gap between `spans`, whether one predicted span reaches across it."""
-    begun_before = np.searchsorted(predicted[:, 0], spans[:-1, 1])
-    return np.r_[0, predicted[:, 1]][begun_before] > spans[1:, 0]
-
-
-def _overlaps(a: Spans, b: Spans) -> tuple[Integers, Integers, Integers]:
-    """The rows of `a` and of `b` that overlap, and by how many frames."""
-    firsts = np.searchsorted(b[:, 1], a[:, 0], "right")
-    counts = np.searchsorted(b[:, 0], a[:, 1]) - firsts
-    in_a = np.repeat(np.arange(len(a)), counts)
-    in_b = np.arange(len(in_a)) + np.repeat(firsts + counts - np.cumsum(counts), counts)
-    return in_a, in_b, np.minimum(a[in_a, 1], b[in_b, 1]) - np.maximum(a[in_a, 0], b[in_b, 0])
+    begun_before = np.searchsorted(predicted.starts, spans.stops[:-1])
+    return np.r_[0, predicted.stops][begun_before] > spans.starts[1:]

@@ -3,9 +3,9 @@
 from collections.abc import Hashable
 from typing import Any
 
-from adahmm._data.complete import fill_gaps, read_complete
+from adahmm._data.complete import read_complete
 from adahmm._data.labels import LabelCodes, as_recordings, holds_events, read_spans
-from adahmm._support.types import Spans
+from adahmm._data.spans import Spans
 from adahmm.metrics.comparison import Comparison
 
 # The name of the frames that hold no event, where the user has given them none.
@@ -23,7 +23,7 @@ def compare(
         n_frames = _n_frames(truth) or _n_frames(prediction)
         true.append(read_spans(truth, codes, f"y_true[{i}]", n_frames))
         predicted.append(read_spans(prediction, codes, f"y_pred[{i}]", n_frames))
-        lengths.append(n_frames or int(max(t[-1][:, 1].max(initial=0) for t in (true, predicted))))
+        lengths.append(n_frames or int(max(t[-1].stops.max(initial=0) for t in (true, predicted))))
     true, code = with_background(true, truths, lengths, codes, background, complete)
     per_frame = [not holds_events(truth) for truth in truths]
     comparison = Comparison(true, predicted, background=code, per_frame=per_frame, whole=whole)
@@ -52,7 +52,7 @@ def with_background(
     code = codes.code(NO_EVENT if background is None else background, "background")
     if code < 0:
         raise ValueError(f"background cannot be {background!r}, which marks an unknown frame")
-    return [fill_gaps(*pair, code) for pair in zip(true, stretches, strict=True)], code
+    return [own.filled(regions, code) for own, regions in zip(true, stretches, strict=True)], code
 
 
 def _n_frames(labels: Any) -> int | None:

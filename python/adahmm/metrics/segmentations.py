@@ -117,7 +117,7 @@ def class_scores(
 
     comparison, labels = compare(y_true, y_pred, background, complete, whole)
     frames, found = comparison.confusions(len(labels)), comparison.matches(overlap)
-    true, predicted = comparison.true[:, 2], comparison.predicted[:, 2]
+    true, predicted = comparison.true.codes, comparison.predicted.codes
     events = true[found.true_hits], true[found.true_counts], predicted[found.predicted_counts]
     counts = {
         "frame": [frames.diagonal(), frames.sum(axis=1), frames.sum(axis=0)[:-1]],

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from adahmm import core
-from adahmm._data.labels import UNKNOWN
 from adahmm._data.sequences import Sequences, positions_within
+from adahmm._data.spans import UNKNOWN
 from adahmm.emissions.base import Parameters
 from adahmm.models import inference
 from adahmm.models.chains.known_states import PartlyKnown

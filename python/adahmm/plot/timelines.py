@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 
 from adahmm._data.segmentations import Segmentations, read_segmentations
+from adahmm._data.spans import Spans
 from adahmm._support.checks import as_floats, check_frame_rate
 from adahmm._support.extras import require
 from adahmm._support.types import Floats
@@ -132,14 +133,15 @@ def _draw_events(
     """A row of boxes for each recording, and the legend."""
     collections = require("matplotlib.collections", "plot")
     heights = np.repeat(np.arange(len(rows.spans)), [len(spans) for spans in rows.spans])
-    starts, stops, codes = np.concatenate(rows.spans).T
+    events = Spans.concatenate(rows.spans)
+    starts, stops = events.starts, events.stops
     corners_x = np.column_stack([starts, starts, stops, stops]) / rate
     boxes = np.stack([corners_x, heights[:, None] + [-0.4, 0.4, 0.4, -0.4]], axis=2)
     in_view = (stops > window[0]) & (starts < window[1])
     is_thin = stops - starts < (window[1] - window[0]) / 300
     handles = {}
     for rank, (label, colour) in enumerate(label_colours(rows.labels, background).items()):
-        chosen = in_view & (codes == rows.labels.index(label))
+        chosen = in_view & (events.codes == rows.labels.index(label))
         # A white edge would hide an event that is narrower than a few pixels.
         outlined = chosen & is_thin & (label != background)
         hatch = "" if label == background else "//" * (rank // len(PALETTE))
@@ -180,8 +182,8 @@ def _confidence_steps(
     spans, values = rows.spans[0], rows.confidences[0]
     if np.isnan(values).all():
         return None
-    is_event = np.array([label != background for label in rows.labels])[spans[:, 2]]
-    edges = np.unique(spans[:, :2])
+    is_event = np.array([label != background for label in rows.labels])[spans.codes]
+    edges = np.unique(spans.edges)
     steps = np.zeros(len(edges) - 1)
-    steps[np.searchsorted(edges, spans[:, 0])] = np.nan_to_num(values) * is_event
+    steps[np.searchsorted(edges, spans.starts)] = np.nan_to_num(values) * is_event
     return edges.astype(float), steps

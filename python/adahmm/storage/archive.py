@@ -1,27 +1,24 @@
 """The file: a zip of one JSON document and `.npy` arrays."""
 
+import functools
 import importlib
 import io
 import json
 import os
 import zipfile
-from collections.abc import Callable
 from typing import Any, BinaryIO
 
 import numpy as np
 
 from adahmm._support.atomic import replacing
 from adahmm._support.resources import require_memory
-from adahmm.storage import format1
-from adahmm.storage.kinds import Record, build
+from adahmm.storage.kinds import convert, instantiate
+from adahmm.storage.migrations import upgrade
 from adahmm.storage.values import decode, encode
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 DOCUMENT = "adahmm.json"
 LARGEST_DOCUMENT = 2**26
-
-# For each format, what makes today's record from an object's stored kind and fields.
-_READERS: dict[int, Callable[[str, dict[str, Any]], Record]] = {1: format1.upgrade, 2: Record}
 
 
 def save(model: Any, path: str | os.PathLike[str]) -> None:
@@ -69,18 +66,18 @@ def _read(file: BinaryIO) -> Any:
             raise ValueError(f"its {DOCUMENT} is over {LARGEST_DOCUMENT} bytes")
         require_memory(2 * size, "it")
         document = json.loads(archive.read(DOCUMENT))
-        if document["format"] not in _READERS:
+        if document["format"] not in range(1, FORMAT_VERSION + 1):
             raise ValueError(
                 f"it has format {document['format']!r}, and this version reads up to format "
                 f"{FORMAT_VERSION}: upgrade to a newer adahmm"
             )
         unread = {member.filename: member for member in members}
         records = decode(
-            document["model"],
-            lambda number: _parse(archive.read(unread.pop(f"{number}.npy"))),
-            _READERS[document["format"]],
+            document["model"], lambda number: _parse(archive.read(unread.pop(f"{number}.npy")))
         )
-    model = build(records)
+    for version in range(document["format"], FORMAT_VERSION):
+        records = convert(records, functools.partial(upgrade, version))
+    model = convert(records, instantiate)
     if not hasattr(model, "save"):
         raise ValueError("it holds no estimator")
     return model

@@ -1,18 +1,19 @@
 """The names under which classes and their attributes are stored.
 
-They are written out as strings, so renaming a class or an attribute changes no file.
+A test pins them, and `stored` can map a stored name to another, so renaming changes no file.
 """
 
+import dataclasses
 import functools
 import inspect
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import numpy as np
 
 from adahmm.storage import estimators
 
+Fields = dict[str, Any]
 Class = TypeVar("Class", bound=type)
 
 # As a field: every other fitted attribute, for a class whose arguments decide their names.
@@ -23,19 +24,19 @@ _KINDS: dict[type, str] = {}
 _FIELDS: dict[type, dict[str, str]] = {}
 
 
-@dataclass(eq=False)
+@dataclasses.dataclass(eq=False)
 class Record:
     """An object as plain data."""
 
     kind: str
-    fields: dict[str, Any]
+    fields: Fields
 
 
 def stored(kind: str, /, *fields: str, **renamed: str) -> Callable[[Class], Class]:
     """Let a class be saved as `kind`, with `fields` and those of its base classes.
 
     `field="attribute"` stores an attribute under another name. A field whose name ends in `_` is
-    fitted, so it may be absent. An estimator's arguments are public names, and need no listing.
+    fitted, so it may be absent. A dataclass's fields and an estimator's arguments need no listing.
     A `functools.cached_property` is never stored. Any other attribute makes `save` fail.
     """
 
@@ -44,7 +45,13 @@ def stored(kind: str, /, *fields: str, **renamed: str) -> Callable[[Class], Clas
         if (known.__module__, known.__name__) != (cls.__module__, cls.__name__):
             raise TypeError(f"the stored name {kind} is taken by {known.__module__}")
         _CLASSES[kind], _KINDS[cls] = cls, kind
-        return stored_fields(*fields, **renamed)(cls)
+        own = (
+            [field.name for field in dataclasses.fields(cls)]
+            if dataclasses.is_dataclass(cls)
+            else []
+        )
+        unlisted = (name for name in own if name not in renamed.values())
+        return stored_fields(*fields, *unlisted, **renamed)(cls)
 
     return register
 
@@ -86,20 +93,21 @@ def describe(instance: Any, where: str) -> Record | None:
     return Record(_KINDS[cls], fields)
 
 
-def build(value: Any) -> Any:
-    """The same data, with an object in place of each record."""
+def convert(value: Any, function: Callable[[str, Fields], Any]) -> Any:
+    """The same data, with `function(kind, fields)` in place of each record, inner ones first."""
+    inner = functools.partial(convert, function=function)
     if isinstance(value, Record):
-        return _instantiate(value.kind, build(value.fields))
+        return function(value.kind, inner(value.fields))
     if isinstance(value, dict):
-        return dict(map(build, value.items()))
+        return dict(map(inner, value.items()))
     if isinstance(value, list | tuple | set | frozenset):
-        return type(value)(map(build, value))
+        return type(value)(map(inner, value))
     if isinstance(value, np.ndarray) and value.dtype == object:
-        return np.fromiter(map(build, value.flat), dtype=object).reshape(value.shape)
+        return np.fromiter(map(inner, value.flat), dtype=object).reshape(value.shape)
     return value
 
 
-def _instantiate(kind: str, fields: dict[str, Any]) -> Any:
+def instantiate(kind: str, fields: Fields) -> Any:
     if kind not in _CLASSES:
         raise ValueError(f"it holds an unknown entry, {kind[:60]}: a newer adahmm may know it")
     cls = _CLASSES[kind]

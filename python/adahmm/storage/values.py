@@ -60,15 +60,11 @@ def encode(value: Any, arrays: list[np.ndarray], where: str) -> Any:
     )
 
 
-def decode(
-    node: Any,
-    read_array: Callable[[int], np.ndarray],
-    read_object: Callable[[str, dict[str, Any]], Record],
-) -> Any:
-    """Plain data, with a `Record` for each object. Inner objects are read first."""
+def decode(node: Any, read_array: Callable[[int], np.ndarray]) -> Any:
+    """Plain data, with a `Record` for each object."""
 
     def inner(item: Any) -> Any:
-        return decode(item, read_array, read_object)
+        return decode(item, read_array)
 
     match node:
         case None | bool() | int() | float() | str():
@@ -92,7 +88,7 @@ def decode(
         case ["RandomState" | "Generator" as tag, encoded]:
             return _restore_generator(tag, inner(encoded))
         case ["object", str(kind), fields]:
-            return read_object(kind, {name: inner(item) for name, item in fields.items()})
+            return Record(kind, {name: inner(item) for name, item in fields.items()})
         case [tag, items] if tag in _COLLECTIONS:
             return _COLLECTIONS[tag](inner(item) for item in items)
     raise ValueError(f"it holds an unknown entry, {str(node)[:60]}: a newer adahmm may know it")

@@ -23,7 +23,7 @@ SHRINKAGE = 0.05  # of the covariance within states, towards its diagonal
 RIDGE = 1e-3
 
 
-@stored("ContextView", "standardise", "reach", "mean", "precision", "projection", "is_centred")
+@stored("ContextView")
 @dataclass
 class ContextProjection:
     """With W three times the features: `mean` (W,), `precision` (W, W), `projection` (W, P)."""

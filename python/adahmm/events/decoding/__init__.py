@@ -1,1 +1,1 @@
-"""From frame scores to events."""
+"""From frame scores to events. chain.py has the interface of an event chain."""

@@ -1,12 +1,12 @@
 """Where there is no data for longer than an event lasts, there is no event."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from adahmm._data.labels import UNKNOWN, run_bounds
+from adahmm._data.spans import UNKNOWN, run_bounds
 from adahmm._support.types import Booleans, Recording
-from adahmm.events.decoding.decoder import Segmentation
+from adahmm.events.decoding.chain import Segmentation
 from adahmm.storage import stored
 
 
@@ -18,7 +18,7 @@ def is_empty(recording: Recording) -> Booleans:
     return found
 
 
-@stored("decoding.Gaps", "longest", "background")
+@stored("decoding.Gaps")
 @dataclass(frozen=True)
 class Gaps:
     longest: int  # empty frames in a row that an event may be carried across
@@ -38,12 +38,12 @@ class Gaps:
     def blank(self, result: Segmentation, is_gap: Booleans, follows_gap: bool) -> Segmentation:
         """`result` with the background in the gaps, or else with no class."""
         code = UNKNOWN if self.background is None else self.background
-        events = np.where(is_gap, code, result.events)
+        codes = np.where(is_gap, code, result.codes)
         is_edge = np.diff(is_gap, prepend=follows_gap)
         begins = (result.begins & ~is_gap) | is_edge
-        begins[1:] &= (events[1:] != code) | (events[:-1] != code)
+        begins[1:] &= (codes[1:] != code) | (codes[:-1] != code)
         if (posteriors := result.posteriors) is not None:
             size = posteriors.shape[1]
             nothing = np.full(size, 1 / size) if self.background is None else np.eye(size)[code]
             posteriors = np.where(is_gap[:, None], nothing, posteriors)
-        return replace(result, events=events, begins=begins, posteriors=posteriors)
+        return result._replace(codes=codes, begins=begins, posteriors=posteriors)

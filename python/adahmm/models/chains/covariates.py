@@ -27,7 +27,7 @@ _SAFE_REACH = 1.5
 _LEAST_LOG = -600
 
 
-@stored("CovariateChain", "covariates", "places", "labels", "bounds")
+@stored("CovariateChain")
 @dataclass
 class CovariateChain(PlainChain):
     """A move from i to j has the odds `transmat[i, j] * exp(slopes[i, j] @ (z - centres))`."""

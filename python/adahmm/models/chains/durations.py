@@ -37,7 +37,7 @@ _LEAST_LAST_HAZARD = 1e-6
 _NUDGE = 1e-6  # of a parameter's logarithm, to find the slope
 
 
-@stored("DurationChain", "family", "max_duration")
+@stored("DurationChain")
 @dataclass
 class DurationChain(PlainChain):
     """`transmat` says where a stay leads, and `duration_probs` how long it lasts."""

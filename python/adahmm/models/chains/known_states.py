@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from adahmm._data.labels import UNKNOWN
 from adahmm._data.sequences import Argument, Corpus, Result, Sequences, no_argument
+from adahmm._data.spans import UNKNOWN
 from adahmm._data.spread import SAMPLE_FRAMES, Selection, even_positions
 
 

@@ -1,1 +1,0 @@
-"""The default method's training. docs/events.md describes each stage."""

@@ -1,0 +1,1 @@
+"""What the recogniser learns from: recordings, labels, and what is known of them in advance."""

@@ -1,0 +1,1 @@
+"""Models of single frames, one a file. base.py has their interface."""

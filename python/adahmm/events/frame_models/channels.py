@@ -1,0 +1,133 @@
+"""Chooses what the frame models see: which features, which contrasts, and over which windows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from adahmm._data.spans import Spans, expand
+from adahmm._support.types import Floats, Integers, Singles
+from adahmm.events.data.durations import LogNormalDurations
+from adahmm.events.data.means import class_scatter, observed_mean
+from adahmm.events.data.timeline import Timeline
+from adahmm.events.frame_models.windows import Windows
+from adahmm.events.options import Options
+
+_FRAMES = 16  # in the short window that channels are judged on
+
+Contrast = tuple[int, int, int, int]
+
+
+@dataclass(frozen=True)
+class Channels:
+    windows: Windows
+    relevance: Floats  # (columns,), from 0 to 1
+    width_cost: Floats  # (columns,), by which a long window is held back
+
+
+def choose_channels(
+    timeline: Timeline, events: Spans, durations: LogNormalDurations, options: Options
+) -> Channels:
+    """Each channel is judged by the two classes that it serves best, beside the best for them."""
+    pieces = _halves(events, max(2, options.channel_pieces // len(durations.counts)))
+    count = int(np.clip(2**21 // (len(pieces) * timeline.n_features), 4, 8 * _FRAMES))
+    positions = pieces.spread(min(count, int(pieces.lengths.max())))
+    codes, frames = pieces.codes, timeline.frames(positions)
+    centred = frames - observed_mean(frames, axis=1)[:, None].astype(np.float32)
+    ramp = np.linspace(-1, 1, frames.shape[1], dtype=np.float32)[:, None]
+    plain = np.max(
+        [_separation(v, codes) for v in (frames, np.abs(centred), centred * ramp)], axis=0
+    )
+    best_plain = plain.max(axis=1, keepdims=True) + 1
+
+    contrasts: list[Contrast] = []
+    gains, longest_lag = [], np.clip(durations.typical / 8, 1, options.longest_lag)
+    for candidates, values in _candidates(timeline, positions, frames, centred, codes, longest_lag):
+        contrasts += candidates
+        gains.append(_separation(values, codes) / best_plain)
+    gain = np.hstack(gains)
+    ranked = np.argsort(-gain.max(axis=0), kind="stable")[: options.most_contrasts]
+    chosen = ranked[gain.max(axis=0)[ranked] > options.least_contrast_gain]
+    best = best_plain * gain[:, chosen].max(axis=1, keepdims=True, initial=1)
+    relevance = ((plain + 0.1) / best).max(axis=0)
+    contrasts = [contrasts[at] for at in chosen]
+    needed = [feature for a, b, _, _ in contrasts for feature in (a, b)]
+    relevance[needed] = relevance[needed].clip(options.least_relevance)
+
+    # Every two classes get their best channels in turn, however many others are alike.
+    turns = np.argsort(np.argsort(-plain, axis=1, kind="stable"), axis=1).min(axis=0)
+    ranked = np.lexsort((-relevance, turns))[: options.most_channels]
+    is_relevant = relevance[ranked] >= min(options.least_relevance, relevance.max())
+    features = sorted({*ranked[is_relevant].tolist(), *needed})
+    kept = tuple((features.index(a), features.index(b), lag, sign) for a, b, lag, sign in contrasts)
+    summaries, scale = _summaries(durations, options), (timeline.scaling, options.linear_range)
+    windows = Windows(*scale, tuple(features), kept, summaries, 1.0, options.least_variance)
+    channels = np.append(relevance[features], np.ones(len(kept)))
+    columns = [np.ones(1) if kind == "change" else channels for kind, _ in summaries]
+    widths = windows.by_column([2 * half + 1 for _, half in summaries]) / durations.typical
+    return Channels(windows, np.concatenate(columns), options.long_window_cost * widths)
+
+
+def _summaries(durations: LogNormalDurations, options: Options) -> tuple[tuple[str, int], ...]:
+    """The frame itself, and windows of 3, 9, 27... frames, but none far below the step."""
+    longest = options.longest_window * min(durations.median.max(), 10 * durations.typical)
+    halves, step = [1], durations.step(options.steps_per_event)
+    while 2 * halves[-1] + 1 < longest:
+        halves.append(3 * halves[-1] + 1)
+    halves = [half for half in halves if 8 * half >= step or half == halves[-1]]
+    windows = [(kind, half) for half in halves for kind in ("mean", "spread", "step")]
+    return ("mean", 0), *windows, *(("change", half) for half in halves)
+
+
+def _halves(events: Spans, most: int) -> Spans:
+    """Up to `most` pieces of each class. Halving gives even a lone event a spread."""
+    owner, is_second = expand(np.minimum(events.lengths, 2))
+    own = events[owner]
+    middles = (own.starts + own.stops + 1) // 2
+    starts, stops = np.where(is_second, [middles, own.stops], [own.starts, middles])
+    groups = [Spans(starts, stops, own.codes).of_class(code) for code in np.unique(events.codes)]
+    return Spans.concatenate([group[:: -(-len(group) // most)] for group in groups])
+
+
+def _separation(values: np.ndarray, codes: Integers) -> Floats:
+    """(pairs of classes, channels) squared distances in deviations of a short window's mean.
+
+    `values` is (pieces, frames, channels). Some of the spread of all frames counts as noise too, so
+    a feature gains nothing from being steady while it drifts.
+    """
+    means = observed_mean(values, axis=1)
+    noise = observed_mean(observed_mean((values - means[:, None]) ** 2, axis=1))
+    centres, counts, within = class_scatter(means, codes)
+    first, second = np.triu_indices(len(counts), min(len(counts) - 1, 1))
+    chance = np.outer(1 / counts[first] + 1 / counts[second], within)
+    distances = ((centres[first] - centres[second]) ** 2 - chance).clip(0)
+    return distances / (within + noise / _FRAMES + 0.01)
+
+
+def _candidates(
+    timeline: Timeline,
+    positions: Integers,
+    frames: Singles,
+    centred: Singles,
+    codes: Integers,
+    longest_lag: float,
+) -> list[tuple[list[Contrast], Singles]]:
+    """Each feature against its own past, and the pairs whose correlation most depends on class."""
+    width, found = frames.shape[2], []
+    stride = -(-frames.shape[1] // (2 * _FRAMES))
+    for lag in 2 ** np.arange(int(np.log2(longest_lag)) + 1):
+        later = timeline.frames(timeline.beside(positions[:, ::stride], int(lag)))
+        found.append(
+            ([(d, d, int(lag), -1) for d in range(width)], np.abs(frames[:, ::stride] - later))
+        )
+    highest, lowest = np.full((width, width), -1.0), np.ones((width, width))
+    for code in np.unique(codes):
+        rows = np.nan_to_num(centred[codes == code].reshape(-1, width))
+        rows /= np.sqrt(np.sum(rows**2, axis=0) + 0.01 * len(rows))
+        correlations = rows.T @ rows
+        highest, lowest = np.maximum(highest, correlations), np.minimum(lowest, correlations)
+    first, second = np.triu_indices(width, 1)
+    for at in np.argsort((lowest - highest)[first, second], kind="stable")[:8].tolist():
+        a, b = int(first[at]), int(second[at])
+        values = np.abs(frames[..., a, None] + np.array([-1, 1], np.float32) * frames[..., b, None])
+        found.append(([(a, b, 0, -1), (a, b, 0, 1)], values))
+    return found

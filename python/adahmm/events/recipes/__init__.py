@@ -1,0 +1,1 @@
+"""The methods of training. Each builds an `EventModel` from frame models and an event chain."""

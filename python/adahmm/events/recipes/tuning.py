@@ -1,0 +1,150 @@
+"""Chooses how far to trust each kind of evidence, by how well held-out events are then found."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy.special import log_softmax
+
+from adahmm._data.spread import even_positions
+from adahmm.events.data.timeline import Grid, Timeline
+from adahmm.events.decoding.stages import Confidence
+from adahmm.events.outcomes import Outcomes, class_weights
+from adahmm.events.recipes.candidate import Candidate, ScoredGrid
+from adahmm.events.recipes.training_data import TrainingData
+from adahmm.events.scoring.offsets import without_offsets
+
+
+class HeldOutEvents:
+    """Events that the frame models did not see, in their context.
+
+    They are the validation data's if there is any, and else the labels, each judged by the models
+    of its fold. Each class counts as much as it has of all frames.
+    """
+
+    def __init__(self, data: TrainingData, candidate: Candidate) -> None:
+        validation, models, durations = (
+            data.task.validation,
+            candidate.frame_models,
+            candidate.durations,
+        )
+        timeline, events, is_hidden = data.timeline, models.folds.events, models.folds.is_hidden
+        # With too few labels to hide some, they are judged by models that saw them.
+        self.are_unseen = validation is not None or bool(is_hidden.sum() > data.task.n_classes)
+        if validation is not None:
+            timeline = without_offsets(
+                Timeline.of(validation.recordings, timeline.scaling), data.offsets
+            )
+            events = timeline.table(validation.spans)
+        elif self.are_unseen:
+            events = events[is_hidden]
+        n_frames = data.options.held_out_rows * candidate.step
+        longest = max(n_frames // 16, int(8 * durations.mean.max()))
+        regions = timeline.around(events, int(1.5 * durations.typical) + 1)
+        grid = Grid(regions.sample(n_frames, longest, data.rng), candidate.step)
+        at, is_new, profiles = grid.positions, validation is not None, candidate.profiles
+        outputs = models.outputs(at, timeline) if is_new else models.held_out(at)
+        log_ratios = None if profiles is None else np.log(profiles.at(timeline, at, is_new))
+        self._scored, self._shares = ScoredGrid(grid, outputs, log_ratios), candidate.decoded_shares
+
+        owners = events.covering(at)
+        self._rows = np.flatnonzero(owners >= 0)
+        self._codes = events.codes[owners[self._rows]]
+        self._events = events[np.unique(owners[self._rows])]
+        frames = np.bincount(self._codes, minlength=len(self._shares)).astype(float) + 1e-9
+        by_class = class_weights(self._shares, frames)
+        self._row_weights, weights = by_class[self._codes], by_class[self._events.codes]
+        self.effective_count = weights.sum() ** 2 / max(np.sum(weights**2), 1e-300)  # Kish's
+
+    @property
+    def single_frame_error(self) -> float:
+        guesses = self._scored.outputs.log_likelihoods[:, self._rows].argmax(axis=0)
+        return float(np.average(guesses != self._codes, weights=self._row_weights))
+
+    def objective(self, candidate: Candidate) -> float:
+        """Two parts event F1 to one part frame accuracy."""
+        outcomes = Outcomes.of(self._events, candidate.events_in(self._scored), len(self._shares))
+        weights = outcomes.weights(self._shares)
+        return float(2 * outcomes.event_f1(weights) + outcomes.frame_accuracy(weights)) / 3
+
+    def calibrate(self, candidate: Candidate) -> Confidence:
+        """Temperature scaling of the usual powers, with a Gaussian prior on the factor's log."""
+        options = candidate.options
+        usual = Confidence(*options.confidence)
+        if not self.are_unseen:
+            return usual
+        kept = even_positions(len(self._rows), options.calibration_rows)
+        rows, codes, weights = self._rows[kept], self._codes[kept], self._row_weights[kept]
+        scores = candidate.scores(self._scored)
+        found = candidate.smooth(scores, self._scored.grid)
+        posteriors = np.concatenate([region.posteriors for region in found])
+        logits = usual.logits(posteriors[rows], scores[rows])
+        factors = np.exp(logs := np.linspace(-2, 1, 31, dtype=np.float32))
+        own = log_softmax(factors[:, None, None] * logits, axis=2)[:, np.arange(len(rows)), codes]
+        fits = self.effective_count * np.average(own, axis=1, weights=weights)
+        best = float(factors[np.argmax(fits - options.confidence_firmness * logs**2)])
+        return Confidence(best * usual.posterior_power, best * usual.frame_power, usual.floor)
+
+
+def tune(candidate: Candidate, held_out: HeldOutEvents) -> Candidate:
+    task = candidate.task
+    if held_out.effective_count == 0:
+        return candidate
+    # Among held-out labels alone, other weights almost never bring a clear gain.
+    if task.validation is not None:
+        candidate = _search_weights(candidate, held_out)
+    return _trust_single_frames(candidate, held_out) if task.penalty is None else candidate
+
+
+def _search_weights(candidate: Candidate, held_out: HeldOutEvents) -> Candidate:
+    """One round of coordinate ascent, which moves only for a gain that chance would seldom give."""
+    task, options = candidate.task, candidate.options
+    choices: dict[str, Any] = {}
+    if candidate.position_weight:
+        choices["position_weight"] = [
+            w for w in options.position_weight if w or not task.use_position
+        ]
+    if task.penalty is None:
+        choices["acoustic_scale"] = options.acoustic_scale
+        choices["boundary_weight"] = options.boundary_weight
+    best = held_out.objective(candidate) if choices else 1
+    margin = options.least_gain / np.sqrt(held_out.effective_count)
+    for name, values in choices.items():
+        if best + margin >= 1:
+            break
+        others = [replace(candidate, **{name: v}) for v in values if v != getattr(candidate, name)]
+        objectives = [held_out.objective(other) for other in others]
+        if others and max(objectives) > best + margin:
+            best, candidate = max(objectives), others[int(np.argmax(objectives))]
+    return candidate
+
+
+def _trust_single_frames(usual: Candidate, held_out: HeldOutEvents) -> Candidate:
+    """Where frames are clear on their own, even the briefest event can be believed.
+
+    They then say where the class changes, so the classifiers' blurred windows may only advise.
+    """
+    error, options = held_out.single_frame_error, usual.options
+    if error > options.most_frame_error:
+        return usual
+    scale = min(usual.acoustic_scale, usual.durations.typical / 2)
+    bold = replace(usual, likelihood_weight=1.0, acoustic_scale=scale)
+    if not usual.may_repeat.any():  # which only a boundary can tell apart
+        bold = replace(bold, boundary_weight=usual.boundary_weight / 2)
+    # With hardly an error, a small loss comes from the rows being coarser than the frames.
+    slack = options.most_loss[error < options.clear_frame_error]
+    can_tell = held_out.are_unseen or error > 0
+    if can_tell and held_out.objective(bold) < held_out.objective(usual) - slack:
+        return usual
+    (found, expected), (found_before, _) = _counts(bold), _counts(usual)
+    standard_error = 1 / np.sqrt(usual.durations.counts.sum())  # of the labels' mean length
+    most = (options.most_excess + standard_error) * max(expected, found_before)
+    return bold if found <= most else usual
+
+
+def _counts(candidate: Candidate) -> tuple[int, float]:
+    """The events that are found, and how many of their classes' mean length would fill as much."""
+    sample = candidate.unlabelled_sample
+    events = candidate.events_in(sample)
+    expected = np.sum(events.lengths / candidate.durations.mean[events.codes])
+    return len(events), float(expected) + len(sample.grid.regions)

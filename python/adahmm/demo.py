@@ -1,4 +1,4 @@
-"""`python -m adahmm.demo`: segment simulated meetings, from two labelled events a kind."""
+"""`python -m adahmm.demo`: segment simulated meetings, from one or two labelled events a kind."""
 
 import time
 from statistics import mode
@@ -14,30 +14,31 @@ _N_DRAWS = 5
 def main() -> None:
     X, y = make_meetings(random_state=0)
     train, valid, test = slice(0, 27), slice(27, 30), slice(30, 59)
-    # With so few labels, one draw of them can move an error rate by several points.
-    draws = [keep_labels(y[train], events=2, random_state=seed) for seed in range(_N_DRAWS)]
-    n_labelled = sum(e.stop - e.start for labels in draws for own in labels for e in own)
     print("Simulated meetings: 27 for training, 3 for validation, 29 for testing.")
-    print(
-        f"Labelled: two events a kind, about {n_labelled // _N_DRAWS:,} of "
-        f"{sum(map(len, X[train])):,} frames. Figures are over {_N_DRAWS} draws of them.\n"
-    )
-
-    print("method      action errors  substituted  deleted  inserted  frames right  fit")
+    print(f"Figures are over {_N_DRAWS} draws of the labels.")
     truths = y[test] * _N_DRAWS
-    for method in ("supervised", "adapted", "auto"):
-        predicted, seconds = [], 0.0
-        for labels in draws:
-            started = time.perf_counter()
-            recognizer = EventRecognizer(method=method, random_state=0)
-            recognizer.fit(X[train], labels, validation=(X[valid], y[valid]))
-            seconds += (time.perf_counter() - started) / _N_DRAWS
-            predicted += recognizer.predict(X[test])
-        errors = action_errors(truths, predicted)
+    for n_events in (1, 2):
+        # With so few labels, one draw of them can move an error rate by several points.
+        draws = [keep_labels(y[train], events=n_events, random_state=n) for n in range(_N_DRAWS)]
+        n_labelled = sum(e.stop - e.start for labels in draws for own in labels for e in own)
         print(
-            f"{method:12}{errors.rate:13.1%}{errors.substitutions:13}{errors.deletions:9}"
-            f"{errors.insertions:10}{frame_accuracy(truths, predicted):14.1%}{seconds:5.1f} s"
+            f"\nLabelled: {n_events} of each kind of event, about {n_labelled // _N_DRAWS:,} of "
+            f"{sum(map(len, X[train])):,} frames"
         )
+        print("method      action errors  substituted  deleted  inserted  frames right  fit")
+        for method in ("supervised", "adapted", "auto"):
+            predicted, seconds = [], 0.0
+            for labels in draws:
+                started = time.perf_counter()
+                recognizer = EventRecognizer(method=method, random_state=0)
+                recognizer.fit(X[train], labels, validation=(X[valid], y[valid]))
+                seconds += (time.perf_counter() - started) / _N_DRAWS
+                predicted += recognizer.predict(X[test])
+            errors = action_errors(truths, predicted)
+            print(
+                f"{method:12}{errors.rate:13.1%}{errors.substitutions:13}{errors.deletions:9}"
+                f"{errors.insertions:10}{frame_accuracy(truths, predicted):14.1%}{seconds:5.1f} s"
+            )
 
     print("\nThe first test meeting, by auto:")
     print("   time        event          confidence  mostly, in truth")

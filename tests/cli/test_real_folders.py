@@ -23,7 +23,7 @@ def test_four_labelled_songs_give_the_syllables_of_six_more(shared_data, tmp_pat
     table = run(tmp_path, "--background", "silence")
     truth = [read_events(songs / f"song{n}.txt", 1000) for n in range(4, 10)]
     found = [read_events(table, 1000, recording=f"song{n}") for n in range(4, 10)]
-    assert metrics.action_error_rate(truth, found, complete=True) <= 0.05
+    assert metrics.action_error_rate(truth, found, complete=True) <= 0.01
 
 
 def test_six_bouts_from_boris_give_the_rest_of_the_video(shared_data, tmp_path):

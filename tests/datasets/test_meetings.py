@@ -25,9 +25,11 @@ def test_corpus_files_are_cut_by_split(tmp_path):
         load_recordings(path, "test")
 
 
-def test_the_default_leads_in_the_demo(capsys):
+def test_adaptation_helps_with_one_event_and_the_default_leads_with_two(capsys):
     demo.main()
     rows = re.findall(r"^\w+ +([\d.]+)% .* ([\d.]+)%", capsys.readouterr().out, re.MULTILINE)
-    supervised, adapted, auto = ([float(value) for value in row] for row in rows)
-    assert auto[0] < min(adapted[0], supervised[0])  # action errors
-    assert auto[1] > max(adapted[1], supervised[1])  # frames right
+    errors, right = np.array(rows, float).T.reshape(2, 2, 3)
+    supervised, adapted, auto = range(3)
+    assert errors[0, adapted] < errors[0, supervised] - 8
+    assert right[0, adapted] > right[0, supervised] + 8
+    assert errors[1].argmin() == right[1].argmax() == auto

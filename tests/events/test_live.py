@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from adahmm.metrics import action_error_rate, frame_accuracy
-from events.toy import FEW, X_TEST, Y_TEST, X, fit, recordings
+from events.toy import FEW, X_TEST, Y_TEST, X, fit, recordings, render
 
 
 def stream(live, x, size):
@@ -20,13 +20,19 @@ def test_an_unbounded_delay_equals_offline_decoding(fitted, delay):
     assert [e.confidence for e in live] == [e.confidence for e in offline]
 
 
-def test_places_count_when_the_length_is_known():
-    recognizer = fit("auto", X, FEW, use_position=True, use_order=True)
-    x = recordings(1, seed=5, noise=3)[0][0]
-    assert stream(recognizer.live(), x, 50) == recognizer.segment(x)
-    with_places, without = (stream(recognizer.live(250, n_frames=n), x, 50) for n in (len(x), None))
-    assert [e.confidence for e in with_places] != [e.confidence for e in without]
-    assert frame_accuracy(recognizer.segment(x), with_places) > 0.9
+def test_positions_count_when_the_length_is_known(rng):
+    def scripted():
+        """Only its half of the recording tells "early" from "late"."""
+        x, labels = render("abc" * 4, rng.integers(30, 60, 12), rng)
+        half = np.where(np.arange(len(x)) < np.flatnonzero(labels[1:] != labels[:-1])[5], 0, 1)
+        return x, np.where(labels == "b", np.array(["early", "late"])[half], labels)
+
+    (new, truth), *training = (scripted() for _ in range(9))
+    recognizer = fit("auto", *map(list, zip(*training, strict=True)))
+    assert stream(recognizer.live(), new, 50) == recognizer.segment(new)
+    known, unknown = (stream(recognizer.live(100, n_frames=n), new, 50) for n in (len(new), None))
+    assert frame_accuracy(truth, known) > 0.98
+    assert frame_accuracy(truth, unknown) < 0.9
 
 
 def test_events_arrive_in_time_whatever_the_chunks(fitted):

@@ -1,5 +1,6 @@
 from itertools import pairwise
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -52,11 +53,25 @@ def test_doubled_syllables_are_counted(shared_data):
     assert count_doubles(found) == pytest.approx(15, abs=2)
 
 
-@pytest.mark.parametrize("n_bouts", [6, 10])
-def test_raw_coordinates_do_not_make_one_long_bout(shared_data, n_bouts):
-    mice = shared_data / "media" / "mice"
-    table = pd.read_csv(mice / "pair.dlc.csv", header=[0, 1, 2, 3], index_col=0)
+@pytest.fixture(params=[6, 10])
+def mice(shared_data, request):
+    """Whether two mice interact in each frame: in truth, and as found in raw coordinates."""
+    folder = shared_data / "media" / "mice"
+    table = pd.read_csv(folder / "pair.dlc.csv", header=[0, 1, 2, 3], index_col=0)
     x = table.loc[:, [name[-1] != "likelihood" for name in table.columns]].to_numpy()
-    bouts = read_events(mice / "pair.boris.csv", 30)[:n_bouts]
-    share = (fit("auto", x, bouts, background="other").predict(x) != "other").mean()
-    assert 0.05 < share < 0.35  # the truth is 0.12
+    bouts, truth = read_events(folder / "pair.boris.csv", 30), np.zeros(len(x), bool)
+    for bout in bouts:
+        truth[bout.start : bout.stop] = True
+    return truth, fit("auto", x, bouts[: request.param], background="other").predict(x) != "other"
+
+
+def test_raw_coordinates_find_bouts_twice_as_well_as_chance(mice):
+    truth, found = mice
+    assert truth[found].mean() > 2 * truth.mean()
+    assert found[truth].mean() > 0.5
+
+
+@pytest.mark.xfail(strict=True, raises=AssertionError, reason="it finds 25 to 31%, for a true 12%")
+def test_raw_coordinates_give_the_share_of_time(mice):
+    truth, found = mice
+    assert found.mean() == pytest.approx(truth.mean(), rel=0.4)

@@ -86,15 +86,18 @@ std::vector<Singles> classify(const std::vector<StretchArgument>& given,
   const CheckedStretches stretches(given, windows.scaling.width());
   const LinearModel model = linear.view(spec.columns());
   std::vector<Forest> forests;
+  std::vector<Index> ends{0};
+  for (const TreesArgument& forest : trees) {
+    ends.push_back(ends.back() + forests.emplace_back(forest.view(spec.columns())).classes);
+  }
+  ends.push_back(ends.back() + model.outputs);
+  // Parts of one array: glibc keeps freed pages up to twice the largest block that it has seen.
+  Singles all(Shape{ends.back(), stretches.rows});
   std::vector<Singles> results;
   std::vector<float*> out;
-  const auto add_result = [&](Index size) {
-    out.push_back(results.emplace_back(Shape{size, stretches.rows}).mutable_data());
-  };
-  for (const TreesArgument& forest : trees) {
-    add_result(forests.emplace_back(forest.view(spec.columns())).classes);
+  for (std::size_t n = 1; n < ends.size(); ++n) {
+    out.push_back(results.emplace_back(all[py::slice(ends[n - 1], ends[n], 1)]).mutable_data());
   }
-  add_result(model.outputs);
   {
     const WithoutGil released;
     classify_windows(spec, stretches.views, forests, model, stretches.rows, threads, out);

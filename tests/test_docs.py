@@ -37,6 +37,7 @@ def test_links_lead_somewhere(page):
 def test_the_api_reference_is_current():
     script = runpy.run_path(str(ROOT / "docs" / "build_api.py"))
     assert script["build"]() == script["PAGE"].read_text("utf-8"), "run python docs/build_api.py"
+    assert "(*args" not in script["build"](), "a class has lost its signature"
 
 
 def test_the_readme_goes_from_the_example_folder_to_label_files(tmp_path, monkeypatch):

@@ -3,8 +3,8 @@
 // The likeliest path leaves out every doubtful short event, and the likeliest class of each frame
 // flickers. This instead maximises the expected number of events that overlap a true one:
 //
-//   utility = sum over events of (P(hit) - event_cost) + frame_utility * sum over t of P(class at
-//   t)
+//   utility = sum over events of (P(hit) - event_cost)
+//           + frame_utility * sum over t of P(class at t)
 //
 // An event is a hit if it shares half of its union with a true one of its class. The maximum is
 // found by dynamic programming over the "cuts", the frames at which some drawn event stops. A

@@ -62,7 +62,7 @@ class Fuser {
     const V familiar = V(1.0f) / (novelty + 1.0f);
     const V seen = min(load(outputs_.observed) * 2.0f, V(1.0f));
     const V trust = max(familiar, V(float(fusion_.least_trust))) * seen;
-    V scale = 0.0f;
+    V scale = 0.0f;  // one for all classes, or their scores could not be compared
     for (Index k = 0; k < classes_; ++k)
       scale = scale + probabilities_[k] * fusion_.acoustic_scales[k];
     for (Index k = 0; k < classes_; ++k) {

@@ -5,10 +5,10 @@
 
 namespace adahmm {
 
-// Each class's typical frame. `means` and `reaches` are classes x features, in scaled units.
+// Each class's typical frame. `means` and `radii` are classes x features, in scaled units.
 struct Prototypes {
   const double *centre, *scale;
-  const float *means, *reaches;
+  const float *means, *radii;
   const float* precisions;  // for each feature
   Index classes, features;
 };
@@ -16,7 +16,7 @@ struct Prototypes {
 struct Distances {
   Index rows;
   float* log_likelihoods;  // classes x rows: Gaussian, less the best class's
-  float* novelty;          // min over classes of max over features of |x - mean| / reach
+  float* novelty;          // min over classes of max over features of |x - mean| / radius
   float* observed;         // the share of the features that are not missing
 };
 
@@ -28,7 +28,7 @@ class PrototypeScorer {
         seen_(model.features * kFrames, 0.0f),
         sums_(model.classes * kFrames, 0.0f) {
     for (Index n = 0; n < model.classes * model.features; ++n)
-      inverse_reaches_.push_back(1 / model.reaches[n]);
+      inverse_radii_.push_back(1 / model.radii[n]);
   }
 
   // Up to kFrames frames, which are written from `row` on.
@@ -64,7 +64,7 @@ class PrototypeScorer {
             const Index at = d * kFrames + first + v * V::size;
             const V gap = (V::load(&values_[at]) - model_.means[n]) * V::load(&seen_[at]);
             sums[v] = multiply_add(gap * gap, model_.precisions[d], sums[v]);
-            furthest[v] = max(furthest[v], V(packet::pabs(gap.lanes)) * inverse_reaches_[n]);
+            furthest[v] = max(furthest[v], V(packet::pabs(gap.lanes)) * inverse_radii_[n]);
           });
         }
         unroll<kVectors>([&](auto v) ADAHMM_INLINE_LAMBDA {
@@ -86,7 +86,7 @@ class PrototypeScorer {
  private:
   const Prototypes& model_;
   Buffer<float> values_, seen_, sums_;  // columns of kFrames
-  std::vector<float> inverse_reaches_;
+  std::vector<float> inverse_radii_;
 };
 
 inline void score_prototypes(const Prototypes& model, const std::vector<Stretch>& stretches,

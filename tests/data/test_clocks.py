@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from adahmm._data.clocks import find_clocks, find_clocks_in_clips
+from adahmm._data.labels import LabelCodes, read_spans
 from adahmm._data.sequences import as_sequences
 from adahmm._data.spans import Spans
 
@@ -68,7 +69,9 @@ def test_clocks_in_recordings(name, n_recordings):
     for rng in map(np.random.default_rng, SEEDS):
         y = [classes_of("mixed", rng) for _ in range(n_recordings)]
         X = [beside_noise(CLOCKS[name](np.arange(len(each)), rng), rng) for each in y]
-        assert find_clocks(as_sequences(X), [Spans.of_frames(each)[:3] for each in y]) == [1]
+        assert find_clocks(
+            as_sequences(X), [read_spans(each, LabelCodes(), "y")[:3] for each in y]
+        ) == [1]
 
 
 def test_a_battery_that_moves_only_a_little_in_each_recording(rng):
@@ -82,7 +85,10 @@ def test_features_in_recordings(name, order):
     for rng in map(np.random.default_rng, SEEDS):
         y = classes_of(order, rng)
         column = FEATURES[name](y, np.arange(len(y)), rng.normal(size=len(y)))
-        assert find_clocks(as_sequences(beside_noise(column, rng)), [Spans.of_frames(y)]) == []
+        assert (
+            find_clocks(as_sequences(beside_noise(column, rng)), [read_spans(y, LabelCodes(), "y")])
+            == []
+        )
 
 
 def clocks_in_clips(column, labels, rng, shuffled=False):

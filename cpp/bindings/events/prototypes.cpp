@@ -10,7 +10,7 @@ namespace {
 struct PrototypesArgument : Struct {
   ADAHMM_FIELD(ScalingArgument, scaling);
   ADAHMM_FIELD(Singles, means);
-  ADAHMM_FIELD(Singles, reaches);
+  ADAHMM_FIELD(Singles, radii);
   ADAHMM_FIELD(Singles, precisions);
 
   Prototypes view() const {
@@ -18,12 +18,12 @@ struct PrototypesArgument : Struct {
       refuse("means must have the shape (classes, features)");
     const Index classes = means.shape(0), features = scaling.width();
     require_shape(means, {classes, features}, "means");
-    require_shape(reaches, {classes, features}, "reaches");
+    require_shape(radii, {classes, features}, "radii");
     require_shape(precisions, {features}, "precisions");
     return {scaling.centre.data(),
             scaling.scale.data(),
             means.data(),
-            reaches.data(),
+            radii.data(),
             precisions.data(),
             classes,
             features};

@@ -32,12 +32,6 @@ class Spans:
         return cls(*table.T)
 
     @classmethod
-    def of_frames(cls, codes: Integers) -> Self:
-        """Each run of one code, the `UNKNOWN` ones included."""
-        bounds = run_bounds(codes)
-        return cls(bounds[:-1], bounds[1:], codes[bounds[:-1]])
-
-    @classmethod
     def concatenate(cls, tables: Sequence["Spans"], shifts: Integers | None = None) -> Self:
         """The rows of all `tables`, each table moved later by its own of the `shifts`."""
         starts = np.concatenate([table.starts for table in tables])

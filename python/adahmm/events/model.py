@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
@@ -14,14 +14,16 @@ from adahmm.events.decoding.gaps import Gaps, is_empty
 from adahmm.events.scoring.scorer import FrameScorer
 from adahmm.storage import stored
 
+Chain = TypeVar("Chain", bound=EventChain, covariant=True)
+
 
 @stored("EventModel", decoder="chain")
 @dataclass(frozen=True)
-class EventModel:
+class EventModel(Generic[Chain]):
     """A hybrid HMM: frame models score its states, and an event chain decodes the scores."""
 
     scorer: FrameScorer
-    chain: EventChain
+    chain: Chain
     settings: dict[str, Any]  # what was chosen, for people to read
     converged: bool
     gaps: Gaps | None = None

@@ -34,7 +34,7 @@ class Options:
 
     # Frame models.
     n_folds: int = 4
-    rows_per_event: int = 24
+    examples_per_event: int = 24
     most_rows: int = 20_000
     n_trees: int = 64
     n_boundary_trees: int = 32
@@ -49,7 +49,7 @@ class Options:
     general_share: float = 0.3  # of the covariance of all frames, added to that within classes
     recording_share: float = 0.6  # the same for the covariance between recordings
     diagonal_share: float = 0.35
-    blind_inverse_temperature: float = 0.4  # its most, if no event can be held out
+    blind_inverse_temperature: float = 0.4  # the discriminant's, at most, with no held-out event
     least_reach: float = 6.0  # deviations from every class, beyond which a frame is something new
 
     # Durations.
@@ -96,7 +96,7 @@ class Options:
     unlabelled_rows: int = 12_000
     held_out_rows: int = 10_000
     order_rounds: int = 3  # 0 takes the classes' order and shares from the labels alone
-    most_decoded_events: int = 50  # for each class, that those count as
+    most_decoded_events: int = 50  # a class: the most that the decoded successions count as
     most_judged: int = 400  # labels, when their edges, time scale or offsets are in question
     least_position_t: float = 4.0  # standard errors by which recordings must agree on positions
     position_blur: float = 0.06  # of a recording's length

@@ -25,7 +25,10 @@ from adahmm.models.chains.known_states import with_known_states
 from adahmm.models.chains.plain import PlainChain
 from adahmm.models.criteria import Criteria
 from adahmm.models.estimator import EMEstimator
-from adahmm.models.hmmlearn_names import refuse_arguments, refuse_attribute, refuse_lengths_as_y
+from adahmm.models.hmmlearn_names import (
+    HmmlearnHints,
+    refuse_lengths_as_y,
+)
 from adahmm.models.model import Model
 from adahmm.models.starts.sample import counted_frames
 from adahmm.models.summary import Summary, summarise
@@ -40,7 +43,7 @@ _CHAIN_ARGUMENTS = ("transitions_on", "durations", "max_duration")
 
 
 @stored("HMM", "reader_", "emission_", "chain_", "startprob_", "transmat_", OTHER_FITTED)
-class HMM(EMEstimator):
+class HMM(HmmlearnHints, EMEstimator):
     """A hidden Markov model that emits from any family in `adahmm.emissions`, or from your own.
 
     The methods and the other arguments are those of `GaussianHMM`. NaN marks a missing value.
@@ -310,21 +313,6 @@ class HMM(EMEstimator):
             rows.append((score, hmm.n_parameters, aic, bic, penalty > 0, hmm.converged_))
         names = ["log_likelihood", "n_parameters", "aic", "bic", "collapsed", "converged"]
         return pd.DataFrame(rows, index=pd.Index(sizes, name="n_states"), columns=names)
-
-    # hmmlearn's names get an error that says what to write instead
-
-    def __new__(cls, *args: Any, **options: Any) -> Self:
-        refuse_arguments(options)
-        return super().__new__(cls)
-
-    def __setattr__(self, name: str, value: Any) -> None:
-        refuse_attribute(name)
-        super().__setattr__(name, value)
-
-    def set_params(self, **params: Any) -> Self:
-        """Change arguments. They take effect at the next `fit`."""
-        refuse_arguments(params)
-        return super().set_params(**params)
 
     # `GaussianHMM` and `CategoricalHMM` replace these four, to hold their family as attributes
 

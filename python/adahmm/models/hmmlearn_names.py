@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable
 from numbers import Real
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
+from sklearn.base import BaseEstimator
 
 from adahmm._data.sequences import Corpus
 
@@ -53,3 +54,20 @@ def refuse_lengths_as_y(y: Any, corpus: Corpus) -> None:
             "y looks like hmmlearn's positional lengths: "
             "write lengths=..., or pass a list of sequences (a y of states has one for each frame)"
         )
+
+
+class HmmlearnHints(BaseEstimator):
+    """Gives hmmlearn's names an error that says what to write instead."""
+
+    def __new__(cls, *args: Any, **options: Any) -> Self:
+        refuse_arguments(options)
+        return super().__new__(cls)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        refuse_attribute(name)
+        super().__setattr__(name, value)
+
+    def set_params(self, **params: Any) -> Self:
+        """Change arguments. They take effect at the next `fit`."""
+        refuse_arguments(params)
+        return super().set_params(**params)

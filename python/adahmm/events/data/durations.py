@@ -65,9 +65,9 @@ class LogNormalDurations:
     def times(self, factor: float) -> Self:
         return replace(self, median=self.median * factor, typical=float(self.typical * factor))
 
-    def step(self, rows_per_event: int) -> int:
+    def step(self, steps_per_event: int) -> int:
         """The frames that one row can stand for, with a few rows in even the shortest class."""
-        return max(1, round(min(self.typical, 4 * self.median.min()) / rows_per_event))
+        return max(1, round(min(self.typical, 4 * self.median.min()) / steps_per_event))
 
 
 def log_length_moments(events: Spans, n_classes: int) -> tuple[Integers, Floats, Floats]:

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 N_PHASES = 3
-"""An event's beginning, middle and end."""
+BEGINNING, MIDDLE, END = range(N_PHASES)
 
 
 @dataclass(slots=True)
@@ -31,9 +31,7 @@ class FrameScores:
         return len(self.states)
 
     def __getitem__(self, frames: Any) -> "FrameScores":
-        if self.boundary is None:
-            return FrameScores(self.states[frames])
-        return FrameScores(self.states[frames], self.boundary[frames], self.probabilities[frames])
+        return FrameScores(*[array[frames] for array in self._arrays])
 
     @property
     def _arrays(self) -> list[np.ndarray]:

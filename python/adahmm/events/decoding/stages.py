@@ -16,7 +16,14 @@ from adahmm._data.spans import Spans
 from adahmm._support.resources import kernel_threads
 from adahmm._support.types import Booleans, Floats, Integers, Singles
 from adahmm.events.data.durations import LogNormalDurations
-from adahmm.events.decoding.chain import N_PHASES, NO_PAST, FrameScores, Past, Segmentation
+from adahmm.events.decoding.chain import (
+    BEGINNING,
+    N_PHASES,
+    NO_PAST,
+    FrameScores,
+    Past,
+    Segmentation,
+)
 from adahmm.events.decoding.general import EventStates, GeneralChain
 from adahmm.events.decoding.rules import Grammar, obey_rules
 from adahmm.events.options import Options
@@ -208,7 +215,7 @@ class StageChain:
             EventStates.of_phases(frames, code + size * np.arange(1 + N_PHASES))
             for code, frames in enumerate(spent.T)
         ]
-        beginning = scores.states[:, :1] + scores.boundary[:, None, None]
+        beginning = scores.states[:, [BEGINNING]] + scores.boundary[:, None, None]
         states = np.concatenate([beginning, scores.states], axis=1).reshape(len(scores), -1)
         return GeneralChain(parts, self.grammar), FrameScores(states)
 

@@ -27,7 +27,7 @@ class Channels:
 def choose_channels(
     timeline: Timeline, events: Spans, durations: LogNormalDurations, options: Options
 ) -> Channels:
-    """Each channel is judged by the two classes that it serves best, beside the best for them."""
+    """A channel's relevance is max over pairs of classes of its separation / the best channel's."""
     pieces = _halves(events, max(2, options.channel_pieces // len(durations.counts)))
     count = int(np.clip(2**21 // (len(pieces) * timeline.n_features), 4, 8 * _FRAMES))
     positions = pieces.spread(min(count, int(pieces.lengths.max())))

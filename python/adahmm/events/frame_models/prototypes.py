@@ -16,14 +16,14 @@ from adahmm.events.frame_models.training_set import TrainingSet
 from adahmm.storage import stored
 
 
-@stored("scoring.Prototypes")
+@stored("scoring.Prototypes", reaches="radii")
 @dataclass(frozen=True)
 class Prototypes:
-    """In the units of `scaling`. Novelty is min over classes of max |x - mean| / reach."""
+    """In the units of `scaling`. Novelty is min over classes of max |x - mean| / radius."""
 
     scaling: Standardiser
     means: Singles  # (classes, features)
-    reaches: Singles  # (classes, features), beyond which a frame is unlike the class
+    radii: Singles  # (classes, features), beyond which a frame is unlike the class
     precisions: Singles  # (features,), the same for all classes
 
     reach: ClassVar[int] = 0
@@ -50,8 +50,8 @@ def fit_prototypes(training: TrainingSet) -> list[Prototypes]:
     nearest = strays[np.nansum(strays, axis=2).argmin(axis=0), np.arange(len(anywhere))]
     variances = np.maximum(observed_mean(gaps**2), observed_mean(nearest**2))
     variances += options.least_variance
-    reaches = np.maximum(2 * furthest, options.least_reach * np.sqrt(variances))
+    radii = np.maximum(2 * furthest, options.least_reach * np.sqrt(variances))
     is_used = np.isin(np.arange(frames.shape[1]), training.channels.windows.features)
     precisions = (is_used / variances).astype(np.float32)
-    model = Prototypes(timeline.scaling, means, reaches.astype(np.float32), precisions)
+    model = Prototypes(timeline.scaling, means, radii.astype(np.float32), precisions)
     return [model] * len(training.subsets)

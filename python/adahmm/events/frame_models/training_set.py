@@ -77,7 +77,7 @@ class TrainingSet:
     def _phase_examples(self, durations: LogNormalDurations) -> Examples:
         """An event's number of examples grows with the root of its length."""
         events, options, sizes = self.events, self.options, self.events.lengths
-        each = min(options.rows_per_event, options.most_rows / len(events))
+        each = min(options.examples_per_event, options.most_rows / len(events))
         wanted = each * np.sqrt(sizes / np.exp(np.log(sizes).mean()))
         wanted *= min(1, 2 * options.most_rows / wanted.sum())
         counts = np.minimum(sizes, np.ceil(wanted)).astype(int)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import cast
 
 import numpy as np
 
@@ -24,9 +23,10 @@ _LEAST_CONTRAST, _LEAST_GROWTH = 1.25, 1.6
 _ROUNDS = 3
 
 Decoding = list[Segmentation]
+PaperModel = EventModel[GeneralChain]
 
 
-def penalised_on_validation(task: Task, model: EventModel) -> tuple[EventModel, float]:
+def penalised_on_validation(task: Task, model: PaperModel) -> tuple[PaperModel, float]:
     """The model with its best penalty, and its error."""
     assert task.validation is not None
     truth = task.validation.frame_labels
@@ -35,7 +35,7 @@ def penalised_on_validation(task: Task, model: EventModel) -> tuple[EventModel, 
     return _with_penalty(model, penalties[_low_among_best(errors, 0)]), float(errors.min())
 
 
-def penalised_by_durations(task: Task, model: EventModel) -> EventModel:
+def penalised_by_durations(task: Task, model: PaperModel) -> PaperModel:
     """With the penalty that finds events as long as the labelled ones, or a steady count."""
     if task.penalty is not None:
         return _with_penalty(model, task.penalty)
@@ -61,13 +61,13 @@ def penalised_by_durations(task: Task, model: EventModel) -> EventModel:
     return _with_penalty(model, penalties[best(factor)])
 
 
-def _with_penalty(model: EventModel, penalty: float) -> EventModel:
-    chain = replace(cast(GeneralChain, model.chain), penalty=float(penalty))
+def _with_penalty(model: PaperModel, penalty: float) -> PaperModel:
+    chain = replace(model.chain, penalty=float(penalty))
     return replace(model, chain=chain, settings=model.settings | {"penalty": float(penalty)})
 
 
 def _decode_with_each(
-    task: Task, model: EventModel, recordings: list[Recording]
+    task: Task, model: PaperModel, recordings: list[Recording]
 ) -> tuple[Floats, Iterator[Decoding]]:
     """Penalties that double from well below to far beyond the evidence that one event can hold."""
     scores, typical = model.scorer.score_whole(recordings, task.n_jobs), task.durations.typical

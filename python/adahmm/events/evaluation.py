@@ -38,13 +38,15 @@ _ENOUGH_F1 = 0.7
 
 
 class Estimate(NamedTuple):
-    """A fraction, and its 90% interval."""
+    """A fraction, and its 90% interval. They are NaN if the labels cannot show it."""
 
     estimate: float
     low: float
     high: float
 
     def __str__(self) -> str:
+        if np.isnan(self.estimate):
+            return "unknown"
         return f"{self.estimate:.0%} ({self.low:.0%} to {self.high:.0%})"
 
 
@@ -55,7 +57,7 @@ class Evaluation:
     Attributes:
         frame_accuracy: The share of frames that will be right, as (estimate, low, high).
         event_f1: The same for events, which are right if they share half of their union with a
-            true one. The background is no event.
+            true one. The background is no event. It is NaN if the labels are points or excerpts.
         by_class: A data frame of each class's `labels`, its `share` of all frames, and the
             precision, recall and F1 of its frames and events.
         confusions: A data frame of the share of all frames that are of each true class (rows) and
@@ -63,6 +65,8 @@ class Evaluation:
         needs_labels: The classes for which more labels should help most, the neediest first.
         held_out: "recordings", or "events" where too few recordings have labels. New recordings
             may then do worse than the estimate.
+        uncovered: The share of all frames that resemble no label, or lack a feature that matters.
+            The estimates count them as wrong, and the tops of the intervals as usual frames.
     """
 
     frame_accuracy: Estimate
@@ -71,6 +75,7 @@ class Evaluation:
     confusions: "DataFrame"
     needs_labels: list[Hashable]
     held_out: str
+    uncovered: float = 0.0
 
     def __repr__(self) -> str:
         shown = self.by_class[["labels", "share", "frame_f1", "event_f1"]]
@@ -82,6 +87,8 @@ class Evaluation:
             "",
             table,
         ]
+        if self.uncovered >= 0.05:
+            lines += ["", f"{self.uncovered:.0%} of the data resembles no label."]
         if self.needs_labels:
             lines += ["", f"Label more of: {', '.join(map(str, self.needs_labels))}"]
         return "\n".join(lines)
@@ -96,7 +103,16 @@ def evaluate(
     labels hidden in turn; each class then counts as much as the unlabelled data shows it to occur.
     """
     run = _CrossValidation(recognizer, X, y, complete, lengths)
-    return _summarise(run, *run.outcomes())
+    return _summarise(run, run.held_out_results())
+
+
+class _HeldOut(NamedTuple):
+    outcomes: Outcomes
+    units: Integers  # the recording, or else the fold, of each event
+    shares: Floats  # (classes,) of all frames
+    beliefs: Floats  # (true, predicted) shares of the frames, as the confidences imply
+    uncovered: float
+    has_edges: bool  # whether the labels are whole events
 
 
 class _CrossValidation:
@@ -136,14 +152,12 @@ class _CrossValidation:
                 "at best in another recording"
             )
 
-    def outcomes(self) -> tuple[Outcomes, Integers, Floats, Floats]:
-        """The held-out events' outcomes and units, each class's share, and the (true, predicted)
-        confusions that the copies' confidences imply."""
+    def held_out_results(self) -> _HeldOut:
         size = len(self.classes)
         is_judged = self._is_hidden & (
             self.rng.random(len(self.events)) * self._is_hidden.sum() < _MOST_EVENTS
         )
-        parts, beliefs = [], np.zeros((size, size))
+        parts, beliefs, covered, are_pieces = [], np.zeros((size, size)), [], []
         for fold in np.unique(self._folds[is_judged]):
             is_hidden = self._is_hidden & (self._folds == fold)
             fitted = self._fit(self.events[~is_hidden])
@@ -154,7 +168,9 @@ class _CrossValidation:
             regions = Spans.concatenate(
                 [self._timeline.around(hidden, int(2 * scale)), sample]
             ).merged()
-            found, confusions = self._decode(fitted, regions, sample)
+            found, confusions, share = self._decode(fitted, regions, sample)
+            covered.append(share)
+            are_pieces.append(fitted.settings_.get("labels") == "pieces of events")
             has_data = found.frames_by_class(size, hidden).any(axis=1)
             if has_data.any():
                 rows = np.flatnonzero(is_hidden & is_judged)[has_data]
@@ -167,7 +183,9 @@ class _CrossValidation:
         outcomes = Outcomes(*map(np.concatenate, fields))
         shares = self.labelled + (1 - self.labelled.sum()) * beliefs.sum(axis=1) / beliefs.sum()
         units = self._owners[rows] if self.held_out == "recordings" else self._folds[rows]
-        return outcomes, units, shares, beliefs / beliefs.sum()
+        uncovered = float((1 - self.labelled.sum()) * (1 - np.mean(covered)))
+        has_edges = bool(np.mean(are_pieces) <= 0.5 and np.mean(self.events.lengths == 1) <= 0.9)
+        return _HeldOut(outcomes, units, shares, beliefs / beliefs.sum(), uncovered, has_edges)
 
     def _fit(self, events: Spans) -> EventRecognizer:
         owners, local = self._timeline.local(events)
@@ -188,8 +206,9 @@ class _CrossValidation:
 
     def _decode(
         self, fitted: EventRecognizer, regions: Spans, sample: Spans
-    ) -> tuple[Spans, Floats]:
-        """The events in `regions`, and the (probable, predicted) frames of those in `sample`."""
+    ) -> tuple[Spans, Floats, float]:
+        """The events in `regions`; and for `sample`, the (probable, predicted) frames and the share
+        that the labels cover."""
         size, model = len(self.classes), fitted.model_
         owners, local = self._timeline.local(regions)
         recordings = without(fitted.ignored_columns_, self._recordings)
@@ -198,20 +217,18 @@ class _CrossValidation:
         stretches = [
             wholes[row].at(np.arange(a, b)) for row, (a, b, _) in zip(rows, local, strict=True)
         ]
-        results, confusions = (
-            model.decode_stretches(stretches, fitted.n_jobs),
-            np.zeros((size, size)),
-        )
+        results = model.decode_stretches(stretches, fitted.n_jobs)
+        confusions, uncovered = np.full((size, size), 1e-9), 0.0
         for (start, stop, _), result in zip(regions, results, strict=True):
             counts = (sample.covering(np.arange(start, stop)) >= 0) & (result.codes != UNKNOWN)
             np.add.at(confusions.T, result.codes[counts], result.posteriors[counts])
+            uncovered += 0 if result.covered is None else np.sum(1 - result.covered[counts])
         found = Spans.concatenate([result.spans for result in results], regions.starts)
-        return found.without(UNKNOWN), confusions + 1e-9
+        return found.without(UNKNOWN), confusions, 1 - uncovered / confusions.sum()
 
 
-def _summarise(
-    run: _CrossValidation, outcomes: Outcomes, units: Integers, shares: Floats, beliefs: Floats
-) -> Evaluation:
+def _summarise(run: _CrossValidation, results: _HeldOut) -> Evaluation:
+    outcomes, units, shares, beliefs, uncovered, has_edges = results
     rng, size = run.rng, len(shares)
     counts = np.bincount(outcomes.codes, minlength=size)
     # A class with nothing to hold out is judged, unsurely, by the recogniser's confidence.
@@ -233,7 +250,7 @@ def _summarise(
         )
 
     n_events, n_units = len(outcomes.codes), int(units.max()) + 1
-    held_out = float(accuracy(weights, sureness))
+    held_out = (1 - uncovered) * float(accuracy(weights, sureness))
     variance = _variance(accuracy(drawn, guesses), n_events)
     # The confidences speak for all the recordings, and the labels for a few. Each counts by its
     # precision, and the confidences lose theirs as far as the labels contradict them.
@@ -241,15 +258,21 @@ def _summarise(
     trust = variance / (variance + max(_CONFIDENCE_ERROR**2, gap**2 / 2 - variance))
     trust *= run.is_calibrated * (1 - run.labelled.sum())
     blended = held_out + trust * (beliefs.trace() - held_out)
-    frames = _interval(blended, (1 - trust) * variance, n_units)
+    frames = _interval(blended, (1 - trust) * variance, n_units, uncovered)
     f1 = _interval(
-        float(outcomes.event_f1(weights, run.background)),
+        (1 - uncovered) * float(outcomes.event_f1(weights, run.background)),
         _variance(outcomes.event_f1(drawn, run.background), n_events),
         n_units,
+        uncovered,
     )
-    weights = weights * (1 - unjudged.sum()) * (1 - trust)
-    implied = trust * beliefs + (1 - trust) * unjudged[:, None] * taken_for
+    weights = weights * (1 - unjudged.sum()) * (1 - trust) * (1 - uncovered)
+    guessed = (1 - uncovered) * unjudged[:, None] * taken_for
+    guessed += uncovered * shares[:, None] * (1 - np.eye(size)) / (size - 1)
+    implied = trust * beliefs + (1 - trust) * guessed
     by_class, confusions = _tables(run, outcomes, weights, shares, implied)
+    if not has_edges:
+        f1 = Estimate(np.nan, np.nan, np.nan)
+        by_class[["event_precision", "event_recall", "event_f1"]] = np.nan
     is_weak = (
         (by_class.labels < _ENOUGH_LABELS)
         | ~(by_class.frame_f1 >= _ENOUGH_F1)
@@ -258,7 +281,7 @@ def _summarise(
     need = (1.1 - by_class.frame_f1.fillna(0)) * np.sqrt(by_class.share / (by_class.labels + 0.5))
     is_weak &= np.arange(size) != run.background
     needy = need[is_weak].sort_values(ascending=False, kind="stable").index.tolist()
-    return Evaluation(frames, f1, by_class, confusions, needy, run.held_out)
+    return Evaluation(frames, f1, by_class, confusions, needy, run.held_out, uncovered)
 
 
 def _arcsine(fraction: Any) -> Any:
@@ -270,10 +293,12 @@ def _variance(draws: Floats, n_events: int) -> float:
     return float(max(_arcsine(draws).var(), 1 / (4 * n_events)))
 
 
-def _interval(estimate: float, variance: float, n_units: int) -> Estimate:
-    estimate, angle = min(max(estimate, 0), 1), _arcsine(estimate)
+def _interval(estimate: float, variance: float, n_units: int, uncovered: float) -> Estimate:
+    """What no label covers may yet be right, so the top is as it would be without that."""
+    estimate = min(max(estimate, 0), 1)
+    angles = _arcsine([estimate, estimate / max(1 - uncovered, 1e-3)])
     reach = stdtrit(max(n_units, 5), 0.95) * np.sqrt(variance + _NEW_RECORDINGS**2)
-    low, high = np.sin(np.clip([angle - reach, angle + reach], 0, np.pi / 2)) ** 2
+    low, high = np.sin(np.clip(angles + [-reach, reach], 0, np.pi / 2)) ** 2
     return Estimate(float(estimate), float(min(low, estimate)), float(max(high, estimate)))
 
 

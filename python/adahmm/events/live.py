@@ -1,11 +1,12 @@
 """Decoding a recording while it is still being made."""
 
 from collections.abc import Callable, Hashable
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from adahmm._data.event import Event
+from adahmm._support.checks import check_integer
 from adahmm._support.types import Floats, Recording
 from adahmm.events.collector import EventCollector, as_events
 from adahmm.events.data.stretch import Stretch
@@ -16,12 +17,29 @@ from adahmm.events.model import EventModel
 from adahmm.events.scoring.offsets import RecordingOffsets
 
 
+class Waits(NamedTuple):
+    """The later frames that a frame waits for."""
+
+    delay: int | None  # to be scored, before it is decided; None for all of them
+    ahead: int  # to arrive, before it is scored
+
+    @classmethod
+    def of(cls, delay: int | None, latency: int | None, reach: int) -> Self:
+        """The windows get up to half of a `latency`, and the chain the rest."""
+        if latency is None:
+            return cls(None if delay is None else check_integer("delay", delay), reach)
+        if delay is not None:
+            raise ValueError("give delay or latency, not both: the latency includes the delay")
+        ahead = min(reach, check_integer("latency", latency) // 2)
+        return cls(int(latency) - ahead, ahead)
+
+
 class LiveDecoder:
     """Made by `EventRecognizer.live`. The events do not depend on the sizes of the chunks.
 
     Attributes:
         latency: An event is returned at most this many frames after it has ended: the delay, plus
-            the frames that the model averages over. `None` if the delay is unbounded.
+            the later frames that the model averages over. `None` if the delay is unbounded.
     """
 
     def __init__(
@@ -29,12 +47,13 @@ class LiveDecoder:
         model: EventModel,
         labels: list[Hashable],
         read: Callable[[Any], Recording],
-        delay: int | None,
+        waits: Waits,
         n_frames: int | None,
         n_jobs: int | None,
     ) -> None:
         self._model, self._labels, self._read, self._n_jobs = model, labels, read, n_jobs
-        self._delay, self._expected_frames, self._reach = delay, n_frames, model.scorer.reach
+        self._delay, self._ahead = waits
+        self._expected_frames, self._reach = n_frames, model.scorer.reach
         self._collector = EventCollector(labels)
         self._decoder = BlockDecoder(model.chain, model.gaps, n_jobs, with_posteriors=True)
         self._chunks: list[Recording] = []  # the frames from `_first_kept` on
@@ -43,7 +62,7 @@ class LiveDecoder:
         self._first_kept = self._n_received = self._n_scored = self._n_decided = 0
         self._offset = None if model.scorer.offsets is None else _OffsetSoFar(model.scorer.offsets)
         self._is_finished = False
-        self.latency = None if delay is None else delay + self._reach
+        self.latency = None if waits.delay is None else waits.delay + waits.ahead
 
     @property
     def current(self) -> Event | None:
@@ -58,7 +77,7 @@ class LiveDecoder:
         self._chunks.append(self._read(chunk).copy())  # the caller may reuse its buffer
         self._n_received += len(self._chunks[-1])
         events: list[Event] = []
-        while self._delay and self._n_received >= self._n_decided + self._delay + self._reach:
+        while self._delay and self._n_received >= self._n_decided + self._delay + self._ahead:
             events += self._decide(self._n_decided + self._delay, (self._delay + 1) // 2)
         return events
 
@@ -94,8 +113,8 @@ class LiveDecoder:
         buffer = self._chunks[0] if len(self._chunks) == 1 else np.concatenate(self._chunks)
         first, last = self._n_scored - self._first_kept, horizon - self._first_kept
         offset = None if self._offset is None else self._offset.after(buffer[first:last])
-        frames = np.arange(first, last)
-        stretch = Stretch(buffer, frames, self._expected_frames, offset, self._first_kept)
+        frames, arrived = np.arange(first, last), buffer[: last + self._ahead]
+        stretch = Stretch(arrived, frames, self._expected_frames, offset, self._first_kept)
         self._scores += self._model.scorer.score([stretch], self._n_jobs)
         self._empty = np.concatenate([self._empty, is_empty(buffer[first:last])])
         first_needed = max(horizon - self._reach, 0)

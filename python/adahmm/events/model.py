@@ -1,6 +1,6 @@
 """What every method of training hands back, and all that prediction needs."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
@@ -11,6 +11,7 @@ from adahmm.events.data.stretch import Stretch
 from adahmm.events.decoding.blocks import BlockDecoder
 from adahmm.events.decoding.chain import EventChain, FrameScores, Segmentation
 from adahmm.events.decoding.gaps import Gaps, is_empty
+from adahmm.events.decoding.known import KnownLabels
 from adahmm.events.scoring.scorer import FrameScorer
 from adahmm.storage import stored
 
@@ -30,21 +31,31 @@ class EventModel(Generic[Chain]):
     block: int = 2**16  # frames that are worked on at once, which bounds memory and overhead
 
     def decode(
-        self, recordings: list[Recording], n_jobs: int | None, with_posteriors: bool = False
+        self,
+        recordings: list[Recording],
+        n_jobs: int | None,
+        with_posteriors: bool = False,
+        known: Mapping[int, KnownLabels] | None = None,
     ) -> Iterator[tuple[int, Segmentation]]:
         """(recording's index, result) for each recording, or for each block of a long one."""
+        known = known or {}
         lengths, look_ahead = np.array([len(x) for x in recordings]), self.chain.look_ahead
         is_long = (lengths > 2 * self.block) & (look_ahead is not None)
         batches = np.diff(lengths.cumsum() // self.block).astype(bool) | is_long[1:] | is_long[:-1]
         for indices in np.split(np.arange(len(recordings)), np.flatnonzero(batches) + 1):
             batch = [recordings[index] for index in indices]
             if look_ahead is not None and is_long[indices[0]]:
-                blocks = self._in_blocks(batch[0], look_ahead, n_jobs, with_posteriors)
-                yield from ((int(indices[0]), block) for block in blocks)
+                index = int(indices[0])
+                blocks = self._in_blocks(batch[0], known.get(index), n_jobs, with_posteriors)
+                yield from ((index, block) for block in blocks)
                 continue
             scores = self.scorer.score_whole(batch, n_jobs)
+            for index, own in zip(indices.tolist(), scores, strict=True):
+                if index in known:
+                    known[index].hold(own, self.chain.column_classes)
             results = self._decode_each(scores, batch, n_jobs, with_posteriors)
-            yield from zip(indices.tolist(), results, strict=True)
+            for index, result in zip(indices.tolist(), results, strict=True):
+                yield index, known[index].impose(result) if index in known else result
 
     def decode_stretches(self, stretches: list[Stretch], n_jobs: int | None) -> list[Segmentation]:
         """Each unbroken stretch on its own, with posteriors."""
@@ -65,13 +76,16 @@ class EventModel(Generic[Chain]):
         return results
 
     def _in_blocks(
-        self, recording: Recording, look_ahead: int, n_jobs: int | None, with_posteriors: bool
+        self, recording: Recording, known: KnownLabels | None, n_jobs: int | None, with_posteriors: bool
     ) -> Iterator[Segmentation]:
-        (whole,) = self.scorer.prepare([recording], n_jobs)
+        (whole,), look_ahead = self.scorer.prepare([recording], n_jobs), self.chain.look_ahead or 0
         decoder = BlockDecoder(self.chain, self.gaps, n_jobs, with_posteriors)
         total, size = len(recording), max(self.block, 2 * look_ahead)
         for start in range(0, total, size):
             stop = min(start + size + look_ahead, total)
             (scores,) = self.scorer.score([whole.at(np.arange(start, stop))], n_jobs)
             empty = is_empty(recording[start:stop])
-            yield decoder.decide(scores, empty, min(size, total - start), is_final=stop == total)
+            if own := known and known.window(start, stop):
+                own.hold(scores, self.chain.column_classes)
+            result = decoder.decide(scores, empty, min(size, total - start), is_final=stop == total)
+            yield own.impose(result) if own else result

@@ -37,6 +37,7 @@ from adahmm.events.data.labelled import (
     Labelled,
     given_for,
     read_for,
+    read_known,
     read_labels,
     read_training,
     with_gaps_filled,
@@ -45,7 +46,8 @@ from adahmm.events.data.truth import Truth, read_truth
 from adahmm.events.decoding.alignment import align
 from adahmm.events.decoding.chain import Segmentation
 from adahmm.events.decoding.gaps import Gaps
-from adahmm.events.live import LiveDecoder
+from adahmm.events.live import LiveDecoder, Waits
+from adahmm.events.notes import warn_of_blanks
 from adahmm.events.recipes.auto import fit_auto
 from adahmm.events.recipes.paper import fit_paper
 from adahmm.events.suggestions import most_useful
@@ -208,15 +210,15 @@ class EventRecognizer(Estimator):
         self.settings_, self.converged_ = self.model_.settings, self.model_.converged
         return self
 
-    def predict(self, X: Any, *, lengths: ArrayLike | None = None) -> Any:
+    def predict(self, X: Any, *, known: Any = None, lengths: ArrayLike | None = None) -> Any:
         """(frames,) labels for each recording. A `dask.bag` gives a lazy bag.
 
         A long stretch with no data is background, or else unknown: -1, or `None` among strings.
         """
         if is_bag(X):
-            return self._lazily("predict", X)
+            return self._lazily("predict", X, known)
         recordings = self._read(X, lengths)
-        codes = np.concatenate([block.codes for _, block in self._decode(recordings)])
+        codes = np.concatenate([block.codes for _, block in self._decode(recordings, known)])
         classes = self.classes_
         if codes.min() == UNKNOWN:
             is_signed = classes.dtype.kind in "if"
@@ -225,20 +227,23 @@ class EventRecognizer(Estimator):
             )
         return recordings.like_input(classes[codes])
 
-    def predict_proba(self, X: Any, *, lengths: ArrayLike | None = None) -> Any:
+    def predict_proba(self, X: Any, *, known: Any = None, lengths: ArrayLike | None = None) -> Any:
         """(frames, classes) posteriors for each recording, in the order of `classes_`."""
         if is_bag(X):
-            return self._lazily("predict_proba", X)
+            return self._lazily("predict_proba", X, known)
         recordings = self._read(X, lengths)
-        blocks = self._decode(recordings, with_posteriors=True)
+        blocks = self._decode(recordings, known, with_posteriors=True)
         return recordings.like_input(np.concatenate([block.posteriors for _, block in blocks]))
 
-    def segment(self, X: Any, *, lengths: ArrayLike | None = None) -> Any:
-        """One recording's `Event`s, each with a confidence; or such a list for each recording."""
+    def segment(self, X: Any, *, known: Any = None, lengths: ArrayLike | None = None) -> Any:
+        """One recording's `Event`s, each with a confidence; or such a list for each recording.
+
+        `known` has labels as `y` does. They guide their neighbours, and come back as given.
+        """
         if is_bag(X):
-            return self._lazily("segment", X)
+            return self._lazily("segment", X, known)
         recordings = self._read(X, lengths)
-        events = self._segment(recordings)
+        events = self._segment(recordings, known)
         return events[0] if recordings.layout == "flat" and lengths is None else events
 
     def score(
@@ -270,8 +275,8 @@ class EventRecognizer(Estimator):
     def suggest(self, X: Any, y: Any = None, n: int = 10) -> list[tuple[int, Event]]:
         """Up to `n` (recording's index, predicted event) to label next, outside the labels `y`.
 
-        They stand for doubtful events that no label resembles, and favour the classes and
-        recordings with the fewest labels. Where lengths vary, some are short ones beside a label.
+        Some are likely to hold the most wrong frames, as what resembles no label does. The rest
+        stand for many doubtful events, in the classes and recordings with the fewest labels.
         """
         recordings, classes = self._read(X), self.classes_.tolist()
         labels = [None] * len(recordings) if y is None else y
@@ -279,19 +284,22 @@ class EventRecognizer(Estimator):
         found, n = self._segment(recordings), check_integer("n", n)
         return most_useful(recordings, found, labelled, classes, self.background_, n)
 
-    def live(self, delay: int | None = None, *, n_frames: int | None = None) -> LiveDecoder:
+    def live(
+        self, delay: int | None = None, *, latency: int | None = None, n_frames: int | None = None
+    ) -> LiveDecoder:
         """Start decoding a recording chunk by chunk, in constant memory.
 
-        Each frame is decided once at most `delay` later ones are scored. With `None` everything
-        waits for `finish`, and equals `segment`. With a delay, an event's place in the recording
-        counts only if `n_frames` says about how long the recording will be.
+        An event comes at most `latency` frames after its end, even if that cuts the model's windows
+        short. Or give the `delay`, which the windows add to. With neither, everything waits for
+        `finish`, and equals `segment`. Otherwise an event's place in the recording counts only if
+        `n_frames` says about how long the recording will be.
         """
         check_is_fitted(self)
         return LiveDecoder(
             self.model_,
             self.classes_.tolist(),
             functools.partial(self._read_one, name="chunk"),
-            None if delay is None else check_integer("delay", delay),
+            Waits.of(delay, latency, self.model_.scorer.reach),
             None if n_frames is None else check_integer("n_frames", n_frames),
             self.n_jobs,
         )
@@ -362,15 +370,20 @@ class EventRecognizer(Estimator):
         return Labelled(training.recordings + recordings, training.spans + no_spans), None
 
     def _decode(
-        self, recordings: Sequences, with_posteriors: bool = False
+        self, recordings: Sequences, known: Any = None, with_posteriors: bool = False
     ) -> Iterator[tuple[int, Segmentation]]:
+        if known is not None:
+            are_whole = self.settings_.get("labels") != "pieces of events"
+            known = read_known(known, recordings, self.classes_.tolist(), self.background_, are_whole)
+        warn_of_blanks(self, recordings)
+        blocks = self.model_.decode(list(recordings), self.n_jobs, with_posteriors, known)
         with Progress(self.verbose, recordings.n_frames, "decoding", unit="frames") as bar:
-            for index, block in self.model_.decode(list(recordings), self.n_jobs, with_posteriors):
+            for index, block in blocks:
                 yield index, block
                 bar.update(len(block.codes))
 
-    def _segment(self, recordings: Sequences) -> list[list[Event]]:
-        by_recording = groupby(self._decode(recordings, with_posteriors=True), itemgetter(0))
+    def _segment(self, recordings: Sequences, known: Any = None) -> list[list[Event]]:
+        by_recording = groupby(self._decode(recordings, known, True), itemgetter(0))
         labels = self.classes_.tolist()
         return [as_events(map(itemgetter(1), blocks), labels) for _, blocks in by_recording]
 
@@ -384,8 +397,10 @@ class EventRecognizer(Estimator):
         blocks = groupby(self._decode(recordings), itemgetter(0))
         return truth.beside([spans_of(map(itemgetter(1), own)) for _, own in blocks])
 
-    def _lazily(self, method: str, bag: Any) -> Any:
+    def _lazily(self, method: str, bag: Any, known: Any) -> Any:
         check_is_fitted(self)
+        if known is not None:
+            raise ValueError("known needs X in memory, not in a bag")
         # A copy, so that a later fit cannot change what the bag computes.
         return bag.map_partitions(functools.partial(_on_partition, copy.copy(self), method))
 

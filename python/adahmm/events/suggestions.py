@@ -18,6 +18,8 @@ from adahmm.events.data.timeline import Timeline
 _MOST_CANDIDATES = 1500
 _MOST_TILT = 0.5
 _DOUBTFUL = 0.7
+_SLIVER = 0.4  # of a class's usual length
+_RISKY_TURNS = 4  # one pick in this many
 _LIMIT = 4.0  # deviations
 
 
@@ -43,18 +45,35 @@ def most_useful(
     is_named = spans.codes != background
     longest = np.r_[spans.lengths[is_named], labels.lengths].max(initial=0)
     is_free &= is_named | ((confidences < _DOUBTFUL) & (spans.lengths <= longest))
+    usual = _usual_lengths(spans, labels, background)
+    is_free &= spans.lengths >= _SLIVER * usual
     groups = [np.flatnonzero(is_free & (is_beside == side)) for side in (False, True)]
     most = max(_MOST_CANDIDATES, 2 * n)
-    free = np.sort(np.concatenate([rows[even_positions(len(rows), most)] for rows in groups]))
+    doubt = 1.05 - confidences
+    riskiest = np.argsort(-doubt * spans.lengths * is_free, kind="stable")[: min(n, is_free.sum())]
+    free = np.unique(np.concatenate([riskiest, *(g[even_positions(len(g), most)] for g in groups)]))
     if len(free) == 0 or len(free := free[_can_be_judged(timeline, spans[free], labels)]) == 0:
         return []
-    doubt = 1.05 - confidences[free]
-    chosen = free[_choose(timeline, spans[free], is_beside[free], doubt, labels, n_codes, n)]
+    chosen = free[_choose(timeline, spans[free], is_beside[free], doubt[free], labels, n_codes, n)]
     owners, local = timeline.local(spans[chosen])
     return [
         (index, replace(found[at], start=start, stop=stop))
         for at, index, (start, stop, _) in zip(chosen, owners.tolist(), local, strict=True)
     ]
+
+
+def _usual_lengths(spans: Spans, labels: Spans, background: int | None) -> Floats:
+    """For each span, the median length of its class's labels, or of its found events if that is less.
+
+    Those count by their frames, so slivers hardly do. The background is offered as an event that
+    may have been missed, and so takes the shortest class's length.
+    """
+    medians, labels = np.full(spans.codes.max(initial=0) + 1, np.inf), labels[labels.lengths > 1]
+    for code in np.unique(spans.without(background).codes):
+        found, given = np.sort(spans.of_class(code).lengths), labels.of_class(code).lengths
+        medians[code] = found[np.searchsorted(np.cumsum(found), found.sum() / 2)]
+        medians[code] = min(medians[code], np.median(given) if len(given) else np.inf)
+    return np.where(np.isfinite(medians), medians, medians.min())[spans.codes]
 
 
 def _can_be_judged(timeline: Timeline, spans: Spans, labels: Spans) -> Booleans:
@@ -85,7 +104,10 @@ def _choose(
     n_codes: int,
     n: int,
 ) -> list[int]:
-    """Greedy facility location: each pick resembles the most doubt that no label resembles yet."""
+    """Greedy facility location: each pick resembles the most doubt that no label resembles yet.
+
+    That passes over a lone long stretch, so some picks go by the wrong frames that they may hold.
+    """
     kinds, owners = spans.codes, timeline.recording_of(spans.starts)
     by_class = np.bincount(labels.codes, minlength=n_codes) + 1.0
     by_recording = 1.0 + np.bincount(
@@ -108,7 +130,9 @@ def _choose(
     for turn in range(1, min(n, len(spans)) + 1):
         gains = np.einsum("ij,j->i", (likeness - covered).clip(0), weights) + 1e-12
         gains *= is_open * brevity**tilt / (by_class[kinds] * by_recording[owners])
-        if is_beside[~is_open].sum() + 1 <= tilt * turn and is_beside[is_open].any():
+        if turn % _RISKY_TURNS == 1:
+            gains = is_open * doubt * lengths * (1.05 - covered)
+        elif is_beside[~is_open].sum() + 1 <= tilt * turn and is_beside[is_open].any():
             gains *= is_beside * brevity**4
         chosen.append(best := int(gains.argmax()))
         is_open[best], covered = False, np.maximum(covered, likeness[best])

@@ -66,8 +66,9 @@ def run(
         usual = next(style for style in data.styles if style)
         recognizer.recipe_ = data.X[0].recipe
         recognizer.label_style_ = usual._asdict()
-        found = recognizer.segment(data.X)
-        suggestions = recognizer.suggest(data.X, data.known(background), n_suggestions)
+        known = data.known(background)
+        found = recognizer.segment(data.X, known=known)
+        suggestions = recognizer.suggest(data.X, known, n_suggestions)
     recordings = [
         Segmented(name, len(x), events, labels, draw(x, len(data.X)), style or usual)
         for name, x, events, labels, style in zip(

@@ -26,6 +26,8 @@ class FrameScores:
     """(frames,) the log score of an event starting there, if they were fused."""
     probabilities: Any = None
     """(frames, classes) by each frame's windows alone. Those of a novel frame add up to less."""
+    covered: Any = None
+    """(frames,) from 0 to 1, how far the labels speak for each frame."""
 
     def __len__(self) -> int:
         return len(self.states)
@@ -35,7 +37,8 @@ class FrameScores:
 
     @property
     def _arrays(self) -> list[np.ndarray]:
-        return [a for a in (self.states, self.boundary, self.probabilities) if a is not None]
+        arrays = self.states, self.boundary, self.probabilities, self.covered
+        return [array for array in arrays if array is not None]
 
     @classmethod
     def concatenate(cls, parts: list[Self]) -> Self:
@@ -68,6 +71,7 @@ class Segmentation(NamedTuple):
     begins: Booleans  # (frames,), true at the first frame of each event
     posteriors: Any = None  # (frames, classes), if they were asked for
     states: Integers | None = None  # (frames,), the Viterbi path
+    covered: Any = None  # as in `FrameScores`
 
     @property
     def confidences(self) -> Floats:
@@ -102,6 +106,10 @@ class EventChain(Protocol):
     @property
     def is_calibrated(self) -> bool:
         """Whether its posteriors were made to hold on held-out frames."""
+
+    @property
+    def column_classes(self) -> Integers:
+        """The class of each entry in a frame's `FrameScores.states`."""
 
     def decode(
         self,

@@ -102,6 +102,11 @@ class GeneralChain:
     look_ahead: ClassVar[None] = None
     is_calibrated: ClassVar[bool] = False
 
+    @property
+    def column_classes(self) -> Integers:
+        network = self._network
+        return network.owner[np.unique(network.columns, return_index=True)[1]]
+
     def decode(
         self,
         scores: list[FrameScores],

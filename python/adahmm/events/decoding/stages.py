@@ -32,7 +32,7 @@ from adahmm.storage import stored
 # The phase of each stage in each branch, and its mean length in log deviations from the median.
 # The first is for a frame or two, and the last, with more stages, for regular lengths.
 _BRANCHES = (
-    ((1,), -2.5),
+    ((0,), -2.5),
     ((0, 1, 2), -1.1),
     ((0, 1, 2), 0.25),
     ((0, 1, 2), 1.6),
@@ -67,7 +67,7 @@ class Stages:
         for branch, size in enumerate(sizes):
             frames = np.tile(means[:, branch] / size, (size, 1))
             if size == 3:  # a long event has a long middle, and the usual beginning and end
-                frames[[0, 2]] = np.minimum(frames[0], options.edge_share * median).clip(1.02)
+                frames[[0, 2]] = np.minimum(frames[0], median / N_PHASES).clip(1.02)
                 frames[1] = means[:, branch] - 2 * frames[0]
             is_first, is_last = np.eye(size)[[0, -1], :, None]
             entry, leaving = is_first * shares[:, branch], 1 / frames
@@ -105,7 +105,8 @@ class Confidence:
     """Calibration: P(class) is proportional to `posterior ** a * frame's own probability ** b`.
 
     The weights that find the most events make the chain's posteriors too sure. On a novel frame,
-    whose probabilities add up to less than 1, `a` shrinks with their sum.
+    whose probabilities add up to less than 1, `a` shrinks with their sum. As far as the labels do
+    not cover a frame, every class is equally likely.
     """
 
     posterior_power: float
@@ -120,7 +121,9 @@ class Confidence:
 
     def __call__(self, posteriors: Singles, scores: FrameScores) -> Floats:
         odds = np.exp(self.logits(posteriors, scores), dtype=np.float64)
-        return np.divide(odds, np.einsum("nk->n", odds)[:, None], out=odds)
+        covered = 1.0 if scores.covered is None else scores.covered.astype(np.float64)[:, None]
+        odds *= covered / np.einsum("nk->n", odds)[:, None]
+        return np.add(odds, (1 - covered) / odds.shape[1], out=odds)
 
 
 class Smoothing(NamedTuple):
@@ -151,6 +154,10 @@ class StageChain:
     @functools.cached_property
     def allowed(self) -> Booleans:
         return self.grammar.successions > 0
+
+    @property
+    def column_classes(self) -> Integers:
+        return np.tile(np.arange(len(self.successions)), (N_PHASES, 1))
 
     def smooth(
         self,
@@ -189,7 +196,7 @@ class StageChain:
                 gains = np.eye(len(self.successions))[codes] + found.posteriors
                 codes, begins = obey_rules(gains, begins, self.grammar, past, is_final)
             posteriors = self.confidence(found.posteriors, own) if with_posteriors else None
-            results.append(Segmentation(codes, begins, posteriors))
+            results.append(Segmentation(codes, begins, posteriors, None, own.covered))
         return results
 
     def posteriors(self, scores: list[FrameScores], n_jobs: int | None) -> list[Floats]:

@@ -15,6 +15,7 @@ def _scorer(old: Fields) -> Record:
         _, by_class, softmax = chains[0]
         banks = [scores.fields["models"][0] for scores, _, _ in chains]
         fields = {"banks": banks, "n_classes": by_class.fields["n_groups"], **softmax.fields}
+        fields["weight"] = 1.0
         return Record("scoring.HMMClassifiers", fields)
     if windows is not None and windows.kind == "scoring.Windows":
         return Record("format1.Ensemble", old)
@@ -39,6 +40,8 @@ def _evidence(old: Fields) -> Record:
         "discriminant": Record("scoring.LinearModel", linear),
         "discriminant_weight": weights[1],
         "inverse_temperature": pooling["temper"],
+        "coverage": None,
+        "class_shares": None,
     }
     kept = "phase_", "boundary_", "least_trust"
     fusion = {name: value for name, value in pooling.items() if name.startswith(kept)} | {

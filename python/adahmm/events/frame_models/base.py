@@ -47,6 +47,8 @@ class ModelOutputs(NamedTuple):
     """Above 1 where a frame is unlike every class."""
     observed: Any = None
     """The share of the features that are not missing."""
+    covered: Any = None
+    """From 0 to 1, how far the labels speak for the frame."""
 
 
 class FrameModel(Protocol):

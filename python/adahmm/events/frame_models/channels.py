@@ -1,5 +1,6 @@
 """Chooses what the frame models see: which features, which contrasts, and over which windows."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,6 +14,8 @@ from adahmm.events.frame_models.windows import Windows
 from adahmm.events.options import Options
 
 _FRAMES = 16  # in the short window that channels are judged on
+_FRAGILE_PAIRS = 5
+_MOST_PAIRED, _MOST_LAGGED = 512, 48  # features, among which all pairs are tried
 
 Contrast = tuple[int, int, int, int]
 
@@ -22,6 +25,13 @@ class Channels:
     windows: Windows
     relevance: Floats  # (columns,), from 0 to 1
     width_cost: Floats  # (columns,), by which a long window is held back
+    separations: Floats  # (pairs of classes, features), for the pairs that rest most on one feature
+
+    @property
+    def key_features(self) -> list[int]:
+        """Those that alone hold most of what tells some two classes apart."""
+        is_key = self.separations > 0.8 * self.separations.sum(axis=1, keepdims=True) + 1
+        return np.compress(is_key.any(axis=0), self.windows.features).tolist()
 
 
 def choose_channels(
@@ -41,7 +51,8 @@ def choose_channels(
 
     contrasts: list[Contrast] = []
     gains, longest_lag = [], np.clip(durations.typical / 8, 1, options.longest_lag)
-    for candidates, values in _candidates(timeline, positions, frames, centred, codes, longest_lag):
+    ranked = np.argsort(-(plain / best_plain).max(axis=0), kind="stable")
+    for candidates, values in _candidates(timeline, positions, frames, codes, longest_lag, ranked):
         contrasts += candidates
         gains.append(_separation(values, codes) / best_plain)
     gain = np.hstack(gains)
@@ -60,11 +71,13 @@ def choose_channels(
     features = sorted({*ranked[is_relevant].tolist(), *needed})
     kept = tuple((features.index(a), features.index(b), lag, sign) for a, b, lag, sign in contrasts)
     summaries, scale = _summaries(durations, options), (timeline.scaling, options.linear_range)
-    windows = Windows(*scale, tuple(features), kept, summaries, 1.0, options.least_variance)
+    windows = Windows(*scale, tuple(features), kept, summaries)
     channels = np.append(relevance[features], np.ones(len(kept)))
     columns = [np.ones(1) if kind == "change" else channels for kind, _ in summaries]
     widths = windows.by_column([2 * half + 1 for _, half in summaries]) / durations.typical
-    return Channels(windows, np.concatenate(columns), options.long_window_cost * widths)
+    own = plain[:, features]
+    fragile = own[np.argsort(own.sum(axis=1) - own.max(axis=1), kind="stable")[:_FRAGILE_PAIRS]]
+    return Channels(windows, np.concatenate(columns), options.long_window_cost * widths, fragile)
 
 
 def _summaries(durations: LogNormalDurations, options: Options) -> tuple[tuple[str, int], ...]:
@@ -107,27 +120,41 @@ def _candidates(
     timeline: Timeline,
     positions: Integers,
     frames: Singles,
-    centred: Singles,
     codes: Integers,
     longest_lag: float,
-) -> list[tuple[list[Contrast], Singles]]:
-    """Each feature against its own past, and the pairs whose correlation most depends on class."""
-    width, found = frames.shape[2], []
-    stride = -(-frames.shape[1] // (2 * _FRAMES))
-    for lag in 2 ** np.arange(int(np.log2(longest_lag)) + 1):
-        later = timeline.frames(timeline.beside(positions[:, ::stride], int(lag)))
-        found.append(
-            ([(d, d, int(lag), -1) for d in range(width)], np.abs(frames[:, ::stride] - later))
-        )
-    highest, lowest = np.full((width, width), -1.0), np.ones((width, width))
+    ranked: Integers,
+) -> Iterator[tuple[list[Contrast], Singles]]:
+    """Each feature against its own past, and the pairs whose correlation most depends on class.
+
+    Only the features that are `ranked` first are paired, which keeps the work linear in them all.
+    """
+    stride, pairs = -(-frames.shape[1] // (2 * _FRAMES)), []
+    positions, frames = positions[:, ::stride], frames[:, ::stride]
+    for lag in [0, *(lag for lag in (1, 2, 3, *2 ** np.arange(2, 20)) if lag <= longest_lag)]:
+        later = timeline.frames(timeline.beside(positions, lag)) if lag else frames
+        if lag:
+            yield [(d, d, int(lag), -1) for d in range(frames.shape[2])], np.abs(frames - later)
+        some = ranked[: _MOST_LAGGED if lag else _MOST_PAIRED]
+        ranges = _correlation_ranges(frames[..., some], later[..., some], codes)
+        ranges *= ~np.eye(len(some), dtype=bool) if lag else ~np.tri(len(some), dtype=bool)
+        for at in np.argsort(-ranges, axis=None, kind="stable")[: min(8, np.count_nonzero(ranges))]:
+            a, b = some[list(divmod(at, len(some)))].tolist()
+            pairs.append((ranges.flat[at], a, b, int(lag), later[..., b].copy()))
+    if pairs := sorted(pairs, key=lambda pair: -pair[0])[:8]:
+        contrasts = [(a, b, lag, sign) for _, a, b, lag, _ in pairs for sign in (-1, 1)]
+        sums = [frames[..., a] + sign * late for _, a, _, _, late in pairs for sign in (-1, 1)]
+        yield contrasts, np.abs(np.stack(sums, axis=2))
+
+
+def _correlation_ranges(early: Singles, late: Singles, codes: Integers) -> Singles:
+    """(features, features): the most less the least correlation within the pieces of a class."""
+    both = np.concatenate([early, late], axis=2)
+    both = np.nan_to_num(both - observed_mean(both, axis=1)[:, None].astype(np.float32), copy=False)
+    width = early.shape[2]
+    highest, lowest = np.full((2, width, width), [[[-1]], [[1]]], np.float32)
     for code in np.unique(codes):
-        rows = np.nan_to_num(centred[codes == code].reshape(-1, width))
-        rows /= np.sqrt(np.sum(rows**2, axis=0) + 0.01 * len(rows))
-        correlations = rows.T @ rows
+        rows = both[codes == code].reshape(-1, 2 * width)
+        rows /= np.sqrt(np.einsum("nd,nd->d", rows, rows) + 0.01 * len(rows))
+        correlations = rows[:, :width].T @ rows[:, width:]
         highest, lowest = np.maximum(highest, correlations), np.minimum(lowest, correlations)
-    first, second = np.triu_indices(width, 1)
-    for at in np.argsort((lowest - highest)[first, second], kind="stable")[:8].tolist():
-        a, b = int(first[at]), int(second[at])
-        values = np.abs(frames[..., a, None] + np.array([-1, 1], np.float32) * frames[..., b, None])
-        found.append(([(a, b, 0, -1), (a, b, 0, 1)], values))
-    return found
+    return highest - lowest

@@ -10,16 +10,13 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
-from scipy.special import softmax
 
-from adahmm._support.types import Booleans, Integers, Singles
+from adahmm._support.types import Booleans, Floats, Integers, Singles
 from adahmm.events.data.means import observed_mean
 from adahmm.events.decoding.chain import N_PHASES
+from adahmm.events.frame_models.coverage import Coverage, nearest_mixture, unlabelled_class
 from adahmm.events.frame_models.training_set import TrainingSet
 from adahmm.storage import stored
-
-_INVERSE_TEMPERATURES = 2 ** np.arange(-7, 2, 0.5)
-_MOST_JUDGED = 600  # held-out rows
 
 
 @stored("scoring.LinearModel")
@@ -31,6 +28,24 @@ class LinearModel:
     absent: Singles
     bias: Singles
 
+    def __call__(self, columns: Singles) -> Singles:
+        """(rows, outputs), for the few (columns, rows) that training looks at."""
+        is_missing = np.isnan(columns.T)
+        seen = np.where(is_missing, 0, columns.T) @ self.weights.T + self.bias
+        return seen + is_missing @ self.absent.T if is_missing.any() else seen
+
+
+class Discriminants(NamedTuple):
+    models: list[LinearModel]  # for each subset; the outputs of `coverage` follow the logits
+    inverse_temperature: float
+    coverage: Coverage
+    shares: Floats  # (classes,) of all frames, by matching their mean
+
+
+class _Solution(NamedTuple):
+    model: LinearModel
+    mixture: Floats  # (labels,), of the means, that is nearest to the mean of all frames
+
 
 class _Moments(NamedTuple):
     """Weighted sums over some rows."""
@@ -40,32 +55,56 @@ class _Moments(NamedTuple):
     counts: Singles  # (labels,)
 
 
-def fit_discriminants(training: TrainingSet) -> list[LinearModel]:
+def fit_discriminants(training: TrainingSet) -> Discriminants:
     general = training.columns_at(training.anywhere)
     centre = observed_mean(general, axis=1).astype(np.float32)[:, None]
-    regulariser = _unlabelled_covariance(_centred(general, centre)[0], training)
-    return [_solve(each, centre, regulariser, training) for each in _moments(training, centre)]
-
-
-def best_inverse_temperature(training: TrainingSet, models: list[LinearModel]) -> float:
-    """The factor on the logits under which the classes of held-out examples are likeliest."""
-    folds, owners = training.folds, training.examples.owners
-    is_hidden = folds.is_hidden[owners]
-    rows = np.flatnonzero(is_hidden | (not is_hidden.any()))
-    rows = rows[:: -(-len(rows) // _MOST_JUDGED)]
+    regulariser = _unlabelled_covariance(training, general)
+    solved = [_solve(each, centre, regulariser, training) for each in _moments(training, centre)]
+    models, (rows, folds) = [solution.model for solution in solved], training.judged_rows()
+    # The score of an unlabelled class points from the nearest mixture to the mean of all frames.
+    away = np.array([-mixture @ model.weights for model, mixture in solved], np.float32)
+    anywhere = away @ _centred(general, centre)[0]
+    scales = anywhere.std(axis=1, keepdims=True) + 1e-9
+    away, anywhere = away / scales, anywhere / scales
     logits = np.empty((len(rows), training.phase_shares.size), np.float32)
-    for fold, model in enumerate(models[: folds.count]):
-        mine = folds.fold[owners[rows]] == fold
-        x = training.columns[:, rows[mine]].T
-        logits[mine] = (
-            np.nan_to_num(x) @ model.weights.T + np.isnan(x) @ model.absent.T + model.bias
+    for fold in np.unique(folds):
+        logits[folds == fold] = models[fold](training.columns[:, rows[folds == fold]])
+    held_out = (away @ _centred(training.columns[:, rows], centre)[0])[folds, np.arange(len(rows))]
+
+    size = training.task.n_classes
+    shares = np.mean([mixture for _, mixture in solved], axis=0).reshape(size, -1).sum(axis=1)
+    slope = bias = credence = 0.0
+    if training.task.background is None and training.folds.is_hidden.any():
+        codes = training.codes[rows]
+        weights = (shares[codes] + 0.1 / size) / np.bincount(codes)[codes]
+        owners = training.examples.owners[rows]
+        recordings = training.timeline.recording_of(training.events.starts)[owners]
+        slope, bias, credence = unlabelled_class(
+            anywhere[:-1], held_out, weights, (owners, recordings), training.options.unseen_log_odds
         )
-    shares = softmax(_INVERSE_TEMPERATURES.astype(np.float32)[:, None, None] * logits, axis=2)
-    by_class = shares.reshape(len(shares), len(rows), -1, N_PHASES)
-    own = by_class[:, np.arange(len(rows)), training.codes[rows]].sum(axis=2)
-    likelihoods = np.log(own + 0.02 / training.task.n_classes).sum(axis=1)
-    best = float(_INVERSE_TEMPERATURES[likelihoods.argmax()])
-    return best if is_hidden.any() else min(best, training.options.blind_inverse_temperature)
+    lost = _lost_separations(training)
+    coverage = Coverage(credence, lost.sum(axis=1) + 1e-6)
+    extended = [
+        LinearModel(
+            np.vstack([model.weights, own, 0 * lost]),
+            np.vstack([model.absent, own * centre.T, lost]),
+            np.concatenate([model.bias, bias - own @ centre, 0 * lost[:, 0]]),
+        )
+        for model, own in zip(models, slope * away, strict=True)
+    ]
+    return Discriminants(extended, training.inverse_temperature(logits, rows), coverage, shares)
+
+
+def _lost_separations(training: TrainingSet) -> Singles:
+    """(pairs of classes, columns). A feature is lost as far as the means of its windows are."""
+    windows, separations = training.channels.windows, training.channels.separations
+    is_mean = windows.column_kinds == "mean"
+    lost = np.zeros((len(separations), len(is_mean)), np.float32)
+    by_window = np.pad(separations, [(0, 0), (0, len(windows.contrasts))])
+    count = is_mean.sum() // by_window.shape[1]
+    weights = np.arange(count) / np.arange(count).sum()  # a wide window bridges a brief gap
+    lost[:, is_mean] = np.kron(weights, by_window)
+    return lost
 
 
 def _centred(columns: Singles, centre: Singles) -> tuple[Singles, Booleans]:
@@ -76,9 +115,18 @@ def _centred(columns: Singles, centre: Singles) -> tuple[Singles, Booleans]:
     return centred, is_missing
 
 
-def _unlabelled_covariance(general: Singles, training: TrainingSet) -> Singles:
-    """general_share * Cov(frames) + recording_share * Cov(their recordings' means)."""
-    options, recordings = training.options, training.timeline.recording_of(training.anywhere)
+def _unlabelled_covariance(training: TrainingSet, general: Singles) -> Singles:
+    """general_share * Cov(frames) + recording_share * Cov(their recordings' means).
+
+    The frames keep their offsets, since a feature that needs a large one is never quite right.
+    """
+    options, timeline, windows = training.options, training.timeline, training.channels.windows
+    recordings, general = timeline.recording_of(training.anywhere), general.copy()
+    is_mean = windows.column_kinds == "mean"
+    shifts = (timeline.offsets / timeline.scaling.scale).T[list(windows.features)]
+    shifts = np.pad(shifts, [(0, len(windows.contrasts)), (0, 0)]).astype(np.float32)
+    general[is_mean] += np.tile(shifts[:, recordings], (is_mean.sum() // len(shifts), 1))
+    general = _centred(general, observed_mean(general, axis=1).astype(np.float32)[:, None])[0]
     _, firsts, counts = np.unique(recordings, return_index=True, return_counts=True)
     means = np.add.reduceat(general, firsts, axis=1) / np.sqrt(counts, dtype=np.float32)
     between = np.float32(np.sqrt(options.recording_share / max(options.general_share, 1e-9)))
@@ -113,7 +161,7 @@ def _moments(training: TrainingSet, centre: Singles) -> list[_Moments]:
 
 def _solve(
     moments: _Moments, centre: Singles, regulariser: Singles, training: TrainingSet
-) -> LinearModel:
+) -> _Solution:
     """weights = inverse(covariance) @ mean, for each class and phase."""
     (squares, sums, counts), options, channels = moments, training.options, training.channels
     by_class = sums.reshape(training.task.n_classes, N_PHASES, -1).sum(axis=1)
@@ -121,7 +169,7 @@ def _solve(
     is_seen = counts[:, None] > 1e-5 * counts.max()
     means = np.where(is_seen, sums / counts[:, None].clip(1e-12), by_class.repeat(N_PHASES, 0))
     covariance = (squares - sums.T @ means) / counts.sum() + regulariser
-    variances = covariance.diagonal().clip(0) + np.float32(options.least_variance)
+    variances = covariance.diagonal().clip(0) + np.float32(channels.windows.least_variance)
     # Long windows and channels of little relevance are shrunk the most.
     ridge = channels.width_cost + options.least_relevance / channels.relevance
     covariance *= np.float32(1 - options.diagonal_share)
@@ -131,4 +179,5 @@ def _solve(
     weights = np.ascontiguousarray(cho_solve(factor, means.T, check_finite=False).T)
     # A missing column takes no part: it leaves out its share of the bias too.
     absent = weights * (centre.T + means / 2)
-    return LinearModel(weights, absent, -absent.sum(axis=1))
+    model = LinearModel(weights, absent, -absent.sum(axis=1))
+    return _Solution(model, nearest_mixture((means @ weights.T).astype(np.float64)))

@@ -1,13 +1,15 @@
 """An HMM for each class, as a frame model: by its states' likelihoods, or as a classifier."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
-from scipy.special import softmax
+from scipy.special import logsumexp, softmax
+from sklearn.base import clone
 
 from adahmm._data.spans import Spans
-from adahmm._support.types import Floats, Recording
+from adahmm._support.types import Floats, Integers, Recording
 from adahmm.events.data.stretch import Stretch, values_of
 from adahmm.events.frame_models.adaptation import adapt_to, stack
 from adahmm.events.frame_models.base import ModelOutputs, Posterior, in_blocks
@@ -52,49 +54,72 @@ class HMMClassifiers:
     banks: list[HMM]
     n_classes: int
     temperature: float
+    weight: float
 
     reach: ClassVar[int] = 0
 
     def outputs(self, stretches: list[Stretch], n_jobs: int | None) -> ModelOutputs:
         def probabilities(rows: np.ndarray) -> Floats:
-            shape = len(rows), self.n_classes, -1
-            scores = (score_states([bank], rows, n_jobs).reshape(shape) for bank in self.banks)
-            # In column order, the reductions over a few classes run along whole rows of memory.
-            logits = (np.asfortranarray(np.logaddexp.reduce(own, axis=2)) for own in scores)
-            return np.divide(
-                sum(softmax(own / self.temperature, 1) for own in logits), len(self.banks)
-            )
+            each = (softmax(own / self.temperature, 1) for own in self.logits(rows, n_jobs))
+            return np.divide(sum(each), len(self.banks))
 
-        return ModelOutputs([Posterior.of_classes(in_blocks(probabilities, values_of(stretches)))])
+        posterior = Posterior.of_classes(in_blocks(probabilities, values_of(stretches)))
+        return ModelOutputs([posterior._replace(weight=self.weight)])
+
+    def logits(self, rows: Recording, n_jobs: int | None) -> Iterator[Floats]:
+        """(frames, classes) for each bank, in column order, so that reductions run along memory."""
+        for bank in self.banks:
+            scores = score_states([bank], rows, n_jobs).reshape(len(rows), self.n_classes, -1)
+            is_single = scores.shape[2] == 1
+            yield np.asfortranarray(scores[..., 0] if is_single else logsumexp(scores, axis=2))
 
 
 def general_models(task: Task, options: Options) -> list[tuple[HMM, HMM]]:
-    """(general model, template) of each size, if the user gave any of the HMMs' arguments."""
+    """(general model, template) of each size that the user asked for, trained on every frame."""
     if all(argument is None for argument in (task.hmm, task.sizes, task.alpha, task.update)):
         return []
-    sizes = list(options.hmm_sizes)
-    templates = task.templates(sizes, options.variance_floor, options.hmm_tolerance)
-    return [(task.general_models.get(each, task.everything), each) for each in templates]
+    return [(task.general_models.get(own, task.everything), own) for own in _templates(task, options)]
+
+
+def _templates(task: Task, options: Options) -> list[HMM]:
+    return task.templates([(1, options.n_gaussians)], options.variance_floor, options.hmm_tolerance)
 
 
 def fit_adapted_hmms(training: TrainingSet) -> list[HMMClassifiers]:
     task, options, timeline = training.task, training.options, training.timeline
-    if not (generals := general_models(task, options)):
+    if not (weight := options.weights[-1]):
         return []
     prior = {"relevance": options.hmm_relevance} if task.alpha is None else {"alpha": task.alpha}
     update = ("means", "weights") if task.update is None else task.update
+    frames = values_of(timeline.stretches(training.examples.positions))
+    asked = general_models(task, options)
+    generals = asked or [_of_sample(training)]
 
-    def examples(events: Spans) -> list[Recording]:
+    def examples(rows: Integers) -> list[Recording]:
+        if not asked:  # one state needs no frames in a row
+            return [frames[rows] if len(rows) else frames]  # a background may have no examples
+        events = training.events[np.unique(training.examples.owners[rows])]
         own = [values_of(timeline.stretches(np.arange(start, stop))) for start, stop, _ in events]
-        return own or task.training.recordings  # a background may have no examples
+        return own or task.training.recordings
 
     models = []
     for rows in training.subsets:
-        events = training.events[np.unique(training.examples.owners[rows])]
-        classes = [examples(events.of_class(code)) for code in range(task.n_classes)]
+        classes = [examples(rows[training.codes[rows] == code]) for code in range(task.n_classes)]
         banks = [
             stack([adapt_to(general, template, own, update, **prior) for own in classes])
             for general, template in generals
         ]
-        models.append(HMMClassifiers(banks, task.n_classes, options.hmm_temperature))
-    return models
+        models.append(HMMClassifiers(banks, task.n_classes, 1.0, weight))
+    rows, folds = training.judged_rows()
+    logits = np.empty((len(rows), task.n_classes))
+    for fold in np.unique(folds):
+        logits[folds == fold] = next(models[fold].logits(frames[rows[folds == fold]], task.n_jobs))
+    temperature = 1 / training.inverse_temperature(logits, rows)
+    return [replace(model, temperature=temperature) for model in models]
+
+
+def _of_sample(training: TrainingSet) -> tuple[HMM, HMM]:
+    """The default general model, which is small enough to learn from a sample of the frames."""
+    (template,) = _templates(training.task, training.options)
+    sample = values_of(training.timeline.stretches(training.anywhere))
+    return clone(template).set_params(max_iter=4, tol=0, n_init=1).fit(sample), template

@@ -13,7 +13,10 @@ from adahmm.events.data.means import class_means, observed_mean
 from adahmm.events.data.stretch import Stretch
 from adahmm.events.frame_models.base import ModelOutputs
 from adahmm.events.frame_models.training_set import TrainingSet
+from adahmm.events.frame_models.windows import LEAST_VARIANCE
 from adahmm.storage import stored
+
+LIKELIHOOD_FLOOR = -60.0  # nats that one frame can count against a class
 
 
 @stored("scoring.Prototypes", reaches="radii")
@@ -49,7 +52,7 @@ def fit_prototypes(training: TrainingSet) -> list[Prototypes]:
     strays = np.abs(anywhere - means[:, None])
     nearest = strays[np.nansum(strays, axis=2).argmin(axis=0), np.arange(len(anywhere))]
     variances = np.maximum(observed_mean(gaps**2), observed_mean(nearest**2))
-    variances += options.least_variance
+    variances += LEAST_VARIANCE
     radii = np.maximum(2 * furthest, options.least_reach * np.sqrt(variances))
     is_used = np.isin(np.arange(frames.shape[1]), training.channels.windows.features)
     precisions = (is_used / variances).astype(np.float32)

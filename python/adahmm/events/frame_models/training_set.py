@@ -9,10 +9,13 @@ from adahmm._support.types import Booleans, Integers, Singles
 from adahmm.events.data.durations import LogNormalDurations
 from adahmm.events.data.folds import Folds
 from adahmm.events.data.timeline import Timeline
-from adahmm.events.decoding.chain import N_PHASES
+from adahmm.events.decoding.chain import BEGINNING, N_PHASES
 from adahmm.events.frame_models.channels import choose_channels
 from adahmm.events.options import Options
 from adahmm.events.task import Task
+
+_INVERSE_TEMPERATURES = 2 ** np.arange(-7, 2, 0.5, dtype=np.float32)
+_MOST_JUDGED = 600  # held-out rows
 
 
 class Examples(NamedTuple):
@@ -25,6 +28,7 @@ class TrainingSet:
     """Some frames of each of the `events`, with their windows.
 
     Attributes:
+        is_guessed: (events,) whether a first model found the event, far from any label.
         examples: Frames spread over each event. A label is class * phases + phase.
         columns: (columns, examples) summaries of their windows, by `channels.windows`.
         codes: The class of each example.
@@ -41,11 +45,12 @@ class TrainingSet:
         timeline: Timeline,
         events: Spans,
         is_whole: Booleans,
+        is_guessed: Booleans,
         durations: LogNormalDurations,
         options: Options,
     ) -> None:
         self.task, self.timeline, self.events, self.options = task, timeline, events, options
-        self.rng = np.random.default_rng(task.seed)
+        self.is_guessed, self.rng = is_guessed, np.random.default_rng(task.seed)
         anywhere = self.rng.integers(timeline.bounds.stops[-1], size=options.general_rows)
         self.anywhere = np.setdiff1d(anywhere, timeline.bounds.stops)
         self.folds = Folds.of(timeline, events, options.n_folds)
@@ -71,6 +76,27 @@ class TrainingSet:
         """For each example, so that all classes weigh the same."""
         return (1 / self.class_shares[self.codes]).astype(np.float32)
 
+    def judged_rows(self) -> tuple[Integers, Integers]:
+        """Examples of labelled events, and their folds. They are hidden there if any can be."""
+        owners = self.examples.owners
+        is_fair = (self.folds.is_hidden & ~self.is_guessed)[owners]
+        rows = np.flatnonzero(is_fair if is_fair.any() else ~self.is_guessed[owners])
+        rows = rows[:: -(-len(rows) // _MOST_JUDGED)]
+        return rows, self.folds.fold[owners[rows]]
+
+    def inverse_temperature(self, logits: np.ndarray, rows: Integers) -> float:
+        """The factor on the `judged_rows`' logits under which their classes are likeliest.
+
+        It has a cap if no event could be hidden.
+        """
+        size, gaps = self.task.n_classes, (logits - logits.max(axis=1, keepdims=True)).T
+        odds = np.exp(_INVERSE_TEMPERATURES[:, None, None] * gaps.astype(np.float32, order="C"))
+        by_class = odds.reshape(len(odds), size, -1, len(rows)).sum(axis=2)
+        own = by_class[:, self.codes[rows], np.arange(len(rows))] / by_class.sum(axis=1)
+        best = float(_INVERSE_TEMPERATURES[np.log(own + 0.02 / size).sum(axis=1).argmax()])
+        are_unseen = self.folds.is_hidden.any()
+        return best if are_unseen else min(best, self.options.blind_inverse_temperature)
+
     def columns_at(self, positions: Integers) -> Singles:
         return self.channels.windows.columns(self.timeline.stretches(positions), self.task.n_jobs)
 
@@ -84,15 +110,15 @@ class TrainingSet:
         owners, rank = expand(counts)
         own, jitters = events[owners], self.rng.random(len(events))[owners]
         ages = ((rank + jitters) * own.lengths / counts[owners]).astype(int)
-        edge = np.minimum(own.lengths / N_PHASES, options.edge_share * durations.median[own.codes])
+        edge = np.minimum(own.lengths, durations.median[own.codes]) / N_PHASES
         phases = 1 * (ages + 0.5 >= edge) + (own.lengths - ages - 0.5 < edge)
+        phases[own.lengths < N_PHASES] = BEGINNING  # as in the chain's briefest branch
         return Examples(own.starts + ages, own.codes * N_PHASES + phases, owners)
 
     def _edge_examples(self, is_whole: Booleans, durations: LogNormalDurations) -> Examples:
         """Only a whole event shows where events start, and where they do not."""
         options, rng, inside = self.options, self.rng, self.examples
-        step = durations.step(options.steps_per_event)
-        tolerance = max(step // 2, int(options.boundary_tolerance * durations.typical))
+        tolerance = durations.step(options.steps_per_event) // 2
         edges, firsts = np.unique(self.events[is_whole].edges, return_index=True)
         owners = np.flatnonzero(is_whole)[firsts // 2]
         inner = np.flatnonzero(~np.isin(edges, self.timeline.bounds.edges))

@@ -12,6 +12,8 @@ from adahmm._support.types import Floats, Integers, Singles
 from adahmm.events.frame_models.training_set import Examples, TrainingSet
 from adahmm.storage import stored
 
+_RELEVANCE_POWER = 1 / 3  # a channel that serves little alone may yet serve a tree
+
 
 @stored("scoring.Trees")
 @dataclass(frozen=True)
@@ -49,7 +51,7 @@ class TreeTraining(NamedTuple):
 
 def fit_class_trees(training: TrainingSet) -> list[Trees]:
     options, channels = training.options, training.channels
-    feature_probability = channels.relevance**options.relevance_power / (1 + channels.width_cost)
+    feature_probability = channels.relevance**_RELEVANCE_POWER / (1 + channels.width_cost)
     rows = training.columns, training.examples, training.weights
     return _grow(training, *rows, feature_probability, options.n_trees, training.phase_shares.size)
 
@@ -60,11 +62,7 @@ def fit_boundary_trees(training: TrainingSet) -> list[Trees]:
     if len(np.unique(edges.labels)) < 2 or options.n_boundary_trees == 0:
         leaf = np.array([[0, ~0, 0]], np.int32)
         return [Trees(leaf, np.zeros(1, np.intp), 2)] * len(training.subsets)
-    feature_probability = channels.relevance**options.relevance_power
-    is_change = channels.windows.column_kinds == "change"
-    feature_probability[is_change] = (
-        options.change_share * feature_probability.sum() / is_change.sum()
-    )
+    feature_probability = channels.relevance**_RELEVANCE_POWER
     rows = training.edge_columns, edges, np.ones(len(edges.labels), np.float32)
     return _grow(training, *rows, feature_probability, options.n_boundary_trees, 2)
 

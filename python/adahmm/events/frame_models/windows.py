@@ -13,6 +13,8 @@ from adahmm._support.types import Singles
 from adahmm.events.data.stretch import Stretch
 from adahmm.storage import stored
 
+LEAST_VARIANCE = 1e-3  # of a standardised feature
+
 
 @stored("scoring.Windows")
 @dataclass(frozen=True)
@@ -27,7 +29,7 @@ class Windows:
     summaries: tuple[tuple[str, int], ...]
     """A kind and a half width: see cpp/frame_models/windows.hpp. A "change" is only one column."""
     slope_gain: float = 1.0  # times the difference between the means of a window's two halves
-    least_variance: float = 1e-3  # a spread is the logarithm of a deviation, which must not be 0
+    least_variance: float = LEAST_VARIANCE  # a spread is the logarithm of a deviation, which must not be 0
 
     @functools.cached_property
     def reach(self) -> int:

@@ -57,6 +57,7 @@ def fit_auto(task: Task, bar: Progress) -> EventModel:
         "use_position": scorer.position_prior is not None,
         "labels": "whole events" if seeds.are_whole else "pieces of events",
         "event_length": candidate.durations.typical,
+        "key_features": candidate.frame_models.key_features,
     }
     converged = all(general.converged_ for general, _ in general_models(task, OPTIONS))
     return EventModel(scorer, chain, settings | _label_rate(data, found), converged)
@@ -64,14 +65,14 @@ def fit_auto(task: Task, bar: Progress) -> EventModel:
 
 def _scorer(data: TrainingData, candidate: Candidate) -> FrameScorer:
     """For every frame, where the candidate's was for the rows of a grid."""
-    options, prior, stride = data.options, None, 1
+    options, prior = data.options, None
     if candidate.profiles is not None and candidate.position_weight:
         ratios, least = candidate.profiles.of_all, candidate.least_agreement
         weight = candidate.position_weight / candidate.durations.typical
         prior = PositionPrior(ratios, weight, least, options.offset_frames)
-    if not candidate.likelihood_weight:  # which would make every single frame count
-        frames = candidate.step * options.steps_per_event
-        stride = min(frames // options.scores_per_event + 1, options.longest_stride)
+    frames = candidate.step * options.steps_per_event
+    stride = min(frames // options.scores_per_event + 1, options.longest_stride)
+    stride = min(stride, int(1 / max(candidate.likelihood_weight, 1e-3)))  # no frame counts twice
     models = candidate.frame_models.models
     return FrameScorer(models, candidate.fusion(1), data.offsets, prior, stride)
 

@@ -8,6 +8,8 @@ from adahmm.events.recipes.candidate import Candidate, ScoredGrid
 from adahmm.events.recipes.training_data import TrainingData, TrainingEvents
 from adahmm.events.task import Task
 
+_CLEAREST = 0.05  # the share of a class's held-out frames that no background resembles
+
 
 def is_missing(data: TrainingData, events: Spans) -> bool:
     """Whether there is a background without fair examples, and room to look for some."""
@@ -17,19 +19,19 @@ def is_missing(data: TrainingData, events: Spans) -> bool:
 
 
 def first_guess(data: TrainingData, events: Spans, typical: float) -> Spans:
-    """`events`, and as background what borders on them and as much again from anywhere.
+    """`events`, and as background what borders on them and twice as much from anywhere.
 
     Some of that is other events, but never as purely as those events' own examples are.
     """
     gaps, rng = events.gaps(data.timeline.bounds), data.rng
-    sizes = np.minimum(gaps.lengths, max(1, round(typical / 4)))
-    ends = [Spans(gaps.starts, gaps.starts + sizes), Spans(gaps.stops - sizes, gaps.stops)]
+    sizes, near = (np.minimum(gaps.lengths, max(1, round(typical / n))) for n in (4, 8))
+    ends = [Spans(gaps.starts, gaps.starts + near), Spans(gaps.stops - near, gaps.stops)]
     flanks = Spans.concatenate(ends)[np.isin(np.r_[gaps.starts, gaps.stops], events.edges)]
     flanks = flanks.shuffled(rng)
     count = max(data.options.least_background, min(len(flanks), 2 * len(events)))
     owners = rng.choice(len(gaps), count, p=gaps.lengths / gaps.lengths.sum())
     starts = rng.integers(gaps.starts[owners], gaps.stops[owners] - sizes[owners] + 1)
-    guesses = Spans.concatenate([flanks[:count], Spans(starts, starts + sizes[owners])])
+    guesses = Spans.concatenate([flanks[: count // 2], Spans(starts, starts + sizes[owners])])
     return events.filled(guesses, _code(data.task))
 
 
@@ -46,8 +48,8 @@ def leak_corrections(candidate: Candidate, rows: ScoredGrid, events: Spans) -> S
     leaks = np.zeros(shares.shape[1], np.float32)
     for own in np.setdiff1d(codes, code):
         mine = shares[codes == own]
-        leaks[own] = np.quantile(mine[:, code] / (mine[:, own] + floor), options.clearest_share)
-    leaks *= np.float32(options.leak_trust)
+        leaks[own] = np.quantile(mine[:, code] / (mine[:, own] + floor), _CLEAREST)
+    leaks /= 2  # the overlap that they show is an upper bound
     cleaned = shares * (1 + leaks)
     cleaned[:, code] = (shares[:, code] - np.sum(shares * leaks, axis=1)).clip(0)
     scales = candidate.fusion(candidate.step).acoustic_scales
@@ -69,7 +71,7 @@ def without_slivers(candidate: Candidate, rows: ScoredGrid, found: Spans) -> Spa
 
 def add_examples(data: TrainingData, given: TrainingEvents, found: Spans) -> TrainingEvents:
     """`given`, and some of the background that was `found`: all beside them, and a sample."""
-    (events, durations, _), code = given, _code(data.task)
+    events, durations, code = given.events, given.durations, _code(data.task)
     if len(runs := found.of_class(code)):
         durations = data.durations_of(Spans.concatenate([data.named(events), runs]))
         borders = (events.covering(runs.starts - 1) >= 0) | (events.covering(runs.stops) >= 0)
@@ -89,7 +91,7 @@ def if_complete(data: TrainingData, events: Spans, found: Spans) -> Spans | None
     unlabelled = named[events.covering(named.middles) < 0]
     filled, options = events.filled(labelled, _code(data.task)), data.options
     is_complete = unlabelled.lengths.sum() < options.most_unlabelled * named.lengths.sum()
-    return filled if is_complete and len(filled) - len(events) >= options.least_gaps else None
+    return filled if is_complete and len(filled) - len(events) >= options.least_events else None
 
 
 def _code(task: Task) -> int:

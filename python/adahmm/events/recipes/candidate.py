@@ -17,9 +17,12 @@ from adahmm.events.decoding.chain import FrameScores
 from adahmm.events.decoding.rules import Grammar
 from adahmm.events.decoding.stages import Confidence, Smoothing, StageChain, Stages
 from adahmm.events.frame_models.base import ModelOutputs
+from adahmm.events.frame_models.prototypes import LIKELIHOOD_FLOOR, Prototypes
 from adahmm.events.frame_models.training_set import TrainingSet
+from adahmm.events.frame_models.window_classifiers import WindowClassifiers
 from adahmm.events.options import Options
 from adahmm.events.recipes.cross_fit import CrossFit
+from adahmm.events.recipes.single_frames import likelihood_weight
 from adahmm.events.recipes.training_data import TrainingData, TrainingEvents
 from adahmm.events.scoring.fusion import LogLinearFusion
 from adahmm.events.scoring.positions import PositionProfiles
@@ -47,11 +50,10 @@ class Candidate:
     successions: Floats  # (classes, classes) probabilities
     may_repeat: Booleans  # (classes,), whether an event may follow one of its own class
     decoded_shares: Floats  # (classes,) of all frames
-    counted_shares: Floats  # the same, among the labels that touch another
-    counted_weight: float  # of those against the decoded ones, from 0 to 1
+    class_prior: Floats  # (classes,), which need not add up to 1
     acoustic_scale: float  # the independent observations that a typical event counts as
     boundary_weight: float
-    likelihood_weight: float = 0.0
+    clarity: float  # from 0 to 1, how far single frames can be believed
     position_weight: float = 0.0  # for a typical event
     profiles: PositionProfiles | None = None
     least_agreement: float = 0.0  # see `PositionPrior`
@@ -62,21 +64,15 @@ class Candidate:
 
         The events that are `known` were labelled, not guessed.
         """
-        (events, durations, is_whole), task, size = given, data.task, data.task.n_classes
+        (events, durations, is_whole, guessed), task, size = given, data.task, data.task.n_classes
         options = options.for_labels(float(np.median(durations.counts[durations.counts > 0])))
         is_whole = np.broadcast_to(is_whole, len(events))
-        models = CrossFit(TrainingSet(task, data.timeline, events, is_whole, durations, options))
+        is_guessed = guessed.covering(events.starts) >= 0
+        training = TrainingSet(task, data.timeline, events, is_whole, is_guessed, durations, options)
+        models = CrossFit(training)
         step = durations.step(options.steps_per_event)
         n_frames = options.unlabelled_rows * step
         grid = Grid(data.timeline.bounds.sample(n_frames, n_frames // 4, data.rng), step)
-        acoustic_scale = options.acoustic_scale[0]
-        if task.penalty is not None:
-            acoustic_scale = durations.typical / max(task.penalty, 1e-3)
-        # Labels in a row were not picked by class, so they show how common each class is.
-        touches = np.r_[False, known.pauses == 0, False]
-        has_every_class = task.background is None or task.background in known.codes
-        fair = known[(touches[1:] | touches[:-1]) & has_every_class]
-        counted = np.bincount(fair.codes, fair.lengths, size) + durations.mean
         named = data.named(data.labels)
         return cls(
             task=task,
@@ -88,10 +84,10 @@ class Candidate:
             successions=np.ones((size, size)),
             may_repeat=np.isin(np.arange(size), named.codes[1:][named.repeats]),
             decoded_shares=np.full(size, 1 / size),
-            counted_shares=counted / counted.sum(),
-            counted_weight=len(fair) / (len(fair) + options.fair_events * size),
-            acoustic_scale=acoustic_scale,
+            class_prior=_class_prior(task, known, durations, models, options),
+            acoustic_scale=options.acoustic_scale[0],
             boundary_weight=options.boundary_weight[0],
+            clarity=likelihood_weight(training, models.model(Prototypes), durations.typical),
         )
 
     @property
@@ -104,29 +100,39 @@ class Candidate:
         rules = self.task.grammar
         return replace(rules, successions=rules.successions * (1 - np.diag(~self.may_repeat)))
 
+    @property
+    def likelihood_weight(self) -> float:
+        return self.clarity * min(1, self._boldness)
+
+    @property
+    def _boldness(self) -> float:
+        return self.acoustic_scale / self.options.acoustic_scale[0]
+
+    @property
+    def _veto(self) -> float:
+        """How far the boundary trees may only object. A repetition shows in nothing else."""
+        return 0.0 if self.may_repeat.any() else self.clarity
+
     def fusion(self, step: int) -> LogLinearFusion:
         """For rows that each stand for `step` frames."""
         options, background, size = self.options, self.task.background, self.task.n_classes
         floor, phase_shares = options.probability_floor, self.frame_models.phase_shares
-        class_prior = self.decoded_shares ** (options.decoded_power * (1 - self.counted_weight))
-        class_prior *= self.counted_shares ** (options.counted_power * self.counted_weight)
-        scales = np.full(size, step * self.acoustic_scale / self.durations.typical)
+        # Clear frames say where the class changes, so the blurred windows may then only advise.
+        scale = self.acoustic_scale / self.durations.typical
+        scales = np.full(size, step * scale * min(1, 0.5 / scale) ** self.clarity)
         # A novel frame is background if there is one. Otherwise the classifiers keep a small say.
         is_ruled_out = (np.arange(size) != background) & (background is not None)
         # Whoever wants fewer events from the frames wants fewer from the boundaries too.
-        caution = (
-            1 if self.likelihood_weight else 2 * self.acoustic_scale / options.acoustic_scale[0]
-        )
-        boundary_weight = self.boundary_weight * min(1, caution)
+        boundary_weight = self.boundary_weight * min(1, 2 * self._boldness) / (1 + self._veto)
         return LogLinearFusion(
-            prior=class_prior[:, None] * phase_shares,
+            prior=self.class_prior[:, None] * phase_shares,
             phase_shares=phase_shares.astype(np.float32),
             probability_floor=floor,
             phase_floor=options.phase_floor,
-            phase_weight=options.phase_weight,
+            phase_weight=1.0,
             acoustic_scales=scales.astype(np.float32),
-            likelihood_weight=step * self.likelihood_weight,
-            likelihood_floor=options.likelihood_floor,
+            likelihood_weight=min(step * self.likelihood_weight, 1),
+            likelihood_floor=LIKELIHOOD_FLOOR,
             novel_scores=(np.log(floor / size) * is_ruled_out * scales).astype(np.float32),
             least_trust=floor if background is None else 0.0,
             boundary_weight=boundary_weight,
@@ -140,10 +146,9 @@ class Candidate:
         The trees then say where events start, and the durations how often.
         """
         floor, votes = self.options.probability_floor, self.unlabelled_sample.outputs.boundary
-        if self.likelihood_weight and not self.may_repeat.any():
-            return -float(np.log((1 + floor) / floor))  # frames say it all, so trees only object
         odds = ((votes + floor) / (1 - votes + floor)) ** weight
-        return -float((np.log(odds.mean()) - self.options.boundary_credit) / weight)
+        usual = (np.log(odds.mean()) - self.options.boundary_credit) / weight
+        return -float(usual + self._veto * (np.log((1 + floor) / floor) - usual))
 
     def chain(self, stages: Stages, confidence: Confidence | None = None) -> StageChain:
         options = self.options
@@ -175,3 +180,22 @@ class Candidate:
     def events_in(self, rows: ScoredGrid) -> Spans:
         found = self.smooth(self.scores(rows), rows.grid, draws=True)
         return rows.grid.in_frames([region.events for region in found])
+
+
+def _class_prior(
+    task: Task, known: Spans, durations: LogNormalDurations, models: CrossFit, options: Options
+) -> Floats:
+    """A power of two estimates of the classes' shares, each as far as its labels support it.
+
+    Labels in a row were not picked by class, so they can be counted. The shares that match the
+    mean of all frames need only the classes' means, but all of those.
+    """
+    size, touches = task.n_classes, np.r_[False, known.pauses == 0, False]
+    has_every_class = task.background is None or task.background in known.codes
+    fair = known[(touches[1:] | touches[:-1]) & has_every_class]
+    counted = np.bincount(fair.codes, fair.lengths, size) + durations.mean
+    of_counted = len(fair) / (len(fair) + options.fair_events * size)
+    matched = np.add(models.model(WindowClassifiers).class_shares, 0.3 / size)
+    noise = 1.5 * options.prior_events * np.mean(1 / durations.counts.clip(1))
+    of_matched = has_every_class * (1 - of_counted) / (1 + noise**2)
+    return ((counted / counted.sum()) ** of_counted * matched**of_matched) ** options.share_power

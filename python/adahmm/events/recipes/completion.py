@@ -16,15 +16,14 @@ from adahmm.events.recipes.candidate import Candidate, ScoredGrid
 from adahmm.events.recipes.order import learn_order
 from adahmm.events.recipes.training_data import TrainingData, TrainingEvents
 
-
 def complete_labels(data: TrainingData, seeds: pieces.Seeds) -> tuple[TrainingEvents, Spans]:
     """The events to learn from, and all those that were found on the way."""
-    options = replace(data.options, n_trees=data.options.n_trees // 2)
+    options = replace(data.options, n_trees=data.options.n_trees // 2, weights=(1, 1, 0))
     own = found = seeds.events  # what the labels stand for, without any guess at the background
     current = TrainingEvents(own, data.durations_of(own), seeds.are_whole)
     seeks_background = background.is_missing(data, own)
     if seeds.are_whole and not seeks_background:
-        return current, found
+        return _topped_up(data, current, own), found
 
     if seeks_background:
         guessed = background.first_guess(data, own, current.durations.typical)
@@ -47,6 +46,30 @@ def complete_labels(data: TrainingData, seeds: pieces.Seeds) -> tuple[TrainingEv
         if seeks_background:
             current = background.add_examples(data, current, found)
     return current._replace(is_whole=True), found
+
+
+def _topped_up(data: TrainingData, given: TrainingEvents, known: Spans) -> TrainingEvents:
+    """`given`, and for each class that is short of `least_events`, some that a first model finds.
+
+    They are drawn at random, since the surest ones would teach nothing new. Each label takes the
+    place of one, so their influence fades as labels are added.
+    """
+    events, size, options = given.events, data.task.n_classes, data.options
+    wanted = (options.least_events - np.bincount(events.codes, minlength=size)).clip(0)
+    unknown = data.timeline.bounds.lengths.sum() - events.lengths.sum()
+    if min(wanted.sum(), unknown / given.durations.typical) < 0.15 * len(events):
+        return given
+    light = replace(options, n_trees=0, weights=(0, 1, 0), unlabelled_rows=options.unlabelled_rows // 2)
+    candidate = learn_order(Candidate.fit(data, given, known, light), data, known, 2)
+    sample = candidate.unlabelled_sample
+    found = candidate.events_in(sample)
+    owners = found.covering(sample.grid.positions)
+    is_covered = np.bincount(owners, sample.outputs.covered - 0.5) > 0
+    free = found[is_covered & ~events.frames_by_class(size, found).any(axis=1)].shuffled(data.rng)
+    guessed = Spans.concatenate([free.of_class(k)[:count] for k, count in enumerate(wanted)])
+    return given._replace(
+        events=Spans.concatenate([events, guessed]).in_order(), guessed=guessed.in_order()
+    )
 
 
 def _decode_near(

@@ -1,6 +1,7 @@
 """Fits the default method's frame models, with a copy for each fold that never saw its events."""
 
 from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 import numpy as np
 
@@ -12,6 +13,8 @@ from adahmm.events.frame_models.hmms import fit_adapted_hmms
 from adahmm.events.frame_models.prototypes import fit_prototypes
 from adahmm.events.frame_models.training_set import TrainingSet
 from adahmm.events.frame_models.window_classifiers import fit_window_classifiers
+
+Model = TypeVar("Model")
 
 # Each gives a model for every fold and last one for all the events, or none if it does not apply.
 FRAME_MODELS: tuple[Callable[[TrainingSet], Sequence[FrameModel]], ...] = (
@@ -28,6 +31,11 @@ class CrossFit:
         self.folds, self.phase_shares = training.folds, training.phase_shares
         fitted = [copies for fit in FRAME_MODELS if (copies := fit(training))]
         *self._by_fold, self.models = map(list, zip(*fitted, strict=True))
+        self.is_guessed, self.key_features = training.is_guessed, training.channels.key_features
+
+    def model(self, kind: type[Model]) -> Model:
+        """The one of this `kind` that learnt from all the events."""
+        return next(model for model in self.models if isinstance(model, kind))
 
     def outputs(self, positions: Integers, timeline: Timeline | None = None) -> ModelOutputs:
         """Of the models that learnt from all the events, here or on another `timeline`."""

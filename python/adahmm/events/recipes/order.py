@@ -51,9 +51,7 @@ def _smoothed(counts: Floats, allowed: Floats) -> Floats:
 def learn_positions(candidate: Candidate, data: TrainingData, known: Spans) -> Candidate:
     """If each recording's events lie where the others' do, learns that and the order in turns."""
     task, options, timeline = data.task, data.options, data.timeline
-    if task.use_position is False or (
-        len(timeline.recordings) < options.least_recordings and not task.use_position
-    ):
+    if task.use_position is False or (len(timeline.recordings) < 3 and not task.use_position):
         return candidate
     sample = candidate.unlabelled_sample
     positions, probabilities = sample.grid.positions, candidate.scores(sample).probabilities

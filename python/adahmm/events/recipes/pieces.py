@@ -16,6 +16,8 @@ from adahmm.events.frame_models.windows import Windows
 from adahmm.events.options import Options
 from adahmm.events.recipes.training_data import TrainingData, TrainingEvents
 
+_SURE_NATS = 50.0  # for a labelled frame, when none seems to be wrong
+
 
 class Seeds(NamedTuple):
     """The labels themselves if they are whole events, and else a first guess at their cores."""
@@ -39,12 +41,9 @@ def guess_durations(of_seeds: LogNormalDurations, options: Options) -> LogNormal
 
 def label_scores(data: TrainingData, grid: Grid, nats: float) -> Singles:
     """(rows, classes) scores that hold the decoding to the labels."""
-    counts, most = (
-        data.labels.frames_by_class(data.task.n_classes, grid.rows),
-        data.options.label_nats,
-    )
+    counts = data.labels.frames_by_class(data.task.n_classes, grid.rows)
     deficits = counts - counts.max(axis=1, keepdims=True)
-    return np.maximum(min(nats, most) * deficits, -2 * most, dtype=np.float32)
+    return np.maximum(min(nats, _SURE_NATS) * deficits, -2 * _SURE_NATS, dtype=np.float32)
 
 
 def grow(data: TrainingData, earlier: Spans, found: Spans) -> TrainingEvents:
@@ -59,9 +58,33 @@ def grow(data: TrainingData, earlier: Spans, found: Spans) -> TrainingEvents:
 
 
 def _are_pieces(timeline: Timeline, labels: Spans, options: Options) -> bool:
-    """Whether the frames just outside the labels look as much like their class as those inside."""
-    if np.mean(labels.lengths == 1) > 0.9:
+    """Labels are taken at their word unless nothing at all shows that their edges are real."""
+    single = np.mean(labels.lengths == 1)
+    if single > 0.9:
         return True
+    # Where one class's label meets another's, a person saw the change, unless the labels flicker.
+    if np.sum((labels.pauses == 0) & ~labels.repeats) > len(labels) / 2:
+        return single > 1 / 4 and _flanks_are_alike(timeline, labels, options)
+    are_alike = _flanks_are_alike(timeline, labels, options)
+    return are_alike and not _edges_stand_out(timeline, labels, options)
+
+
+def _edges_stand_out(timeline: Timeline, labels: Spans, options: Options) -> bool:
+    """A paired t-test: whether the features change more at the labels' edges than in the middle."""
+    labels = labels[labels.lengths > 1]
+    labels = labels[even_positions(len(labels), options.most_judged)]
+    steps, squares = Spans(0 * labels.starts, np.maximum(labels.lengths // 3, 1)).spread(12), []
+    for at in (labels.middles, labels.starts, labels.stops):
+        shifts = (at - labels.starts)[:, None] + np.array([steps, -1 - steps])
+        after, before = timeline.frames(timeline.beside(labels.starts[:, None], shifts))
+        squares.append((_describe(after) - _describe(before)) ** 2)
+    middle, *edges = np.log(np.sum(squares / (np.mean(squares, (0, 1)) + 1e-3), axis=2) + 1e-3)
+    gains = np.mean(edges, axis=0) - middle
+    return bool(gains.mean() * np.sqrt(len(gains)) > 3 * gains.std())
+
+
+def _flanks_are_alike(timeline: Timeline, labels: Spans, options: Options) -> bool:
+    """Whether the frames just outside the labels look as much like their class as those inside."""
     labels = labels[labels.lengths > 1]
     labels = labels[even_positions(len(labels), options.most_judged)]
     sizes, codes, bounds = labels.lengths, labels.codes, timeline.bounds_of(labels.starts)

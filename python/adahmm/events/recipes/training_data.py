@@ -55,6 +55,7 @@ class TrainingEvents(NamedTuple):
     events: Spans
     durations: LogNormalDurations
     is_whole: Booleans | bool = True  # whether each event's edges are true ones
+    guessed: Spans = Spans.of()  # those of the events that were found, far from any label
 
 
 def _with_limits(timeline: Timeline, labels: Spans, options: Options) -> Timeline:

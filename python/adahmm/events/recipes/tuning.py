@@ -28,7 +28,8 @@ class HeldOutEvents:
             candidate.frame_models,
             candidate.durations,
         )
-        timeline, events, is_hidden = data.timeline, models.folds.events, models.folds.is_hidden
+        is_given, timeline = ~models.is_guessed, data.timeline
+        events, is_hidden = models.folds.events[is_given], models.folds.is_hidden[is_given]
         # With too few labels to hide some, they are judged by models that saw them.
         self.are_unseen = validation is not None or bool(is_hidden.sum() > data.task.n_classes)
         if validation is not None:
@@ -56,11 +57,6 @@ class HeldOutEvents:
         self._row_weights, weights = by_class[self._codes], by_class[self._events.codes]
         self.effective_count = weights.sum() ** 2 / max(np.sum(weights**2), 1e-300)  # Kish's
 
-    @property
-    def single_frame_error(self) -> float:
-        guesses = self._scored.outputs.log_likelihoods[:, self._rows].argmax(axis=0)
-        return float(np.average(guesses != self._codes, weights=self._row_weights))
-
     def objective(self, candidate: Candidate) -> float:
         """Two parts event F1 to one part frame accuracy."""
         outcomes = Outcomes.of(self._events, candidate.events_in(self._scored), len(self._shares))
@@ -87,64 +83,29 @@ class HeldOutEvents:
 
 
 def tune(candidate: Candidate, held_out: HeldOutEvents) -> Candidate:
-    task = candidate.task
-    if held_out.effective_count == 0:
-        return candidate
-    # Among held-out labels alone, other weights almost never bring a clear gain.
-    if task.validation is not None:
-        candidate = _search_weights(candidate, held_out)
-    return _trust_single_frames(candidate, held_out) if task.penalty is None else candidate
+    """One round of coordinate ascent, which moves only for a gain that chance would seldom give.
 
-
-def _search_weights(candidate: Candidate, held_out: HeldOutEvents) -> Candidate:
-    """One round of coordinate ascent, which moves only for a gain that chance would seldom give."""
-    task, options = candidate.task, candidate.options
-    choices: dict[str, Any] = {}
-    if candidate.position_weight:
-        choices["position_weight"] = [
-            w for w in options.position_weight if w or not task.use_position
-        ]
+    The acoustic scale comes first, so a `penalty` that was reported gives the same model again.
+    """
+    task, options, choices = candidate.task, candidate.options, {}
     if task.penalty is None:
         choices["acoustic_scale"] = options.acoustic_scale
-        choices["boundary_weight"] = options.boundary_weight
-    best = held_out.objective(candidate) if choices else 1
+    else:
+        scale = candidate.durations.typical / max(task.penalty, 1e-3)
+        candidate = replace(candidate, acoustic_scale=round(scale, 9) or scale)
+    # Among held-out labels alone, other weights almost never bring a clear gain.
+    if task.validation is None or held_out.effective_count == 0:
+        return candidate
+    choices["boundary_weight"] = options.boundary_weight
+    if candidate.position_weight:
+        weights = options.position_weight
+        choices["position_weight"] = tuple(w for w in weights if w or not task.use_position)
+    best = held_out.objective(candidate)
     margin = options.least_gain / np.sqrt(held_out.effective_count)
     for name, values in choices.items():
-        if best + margin >= 1:
-            break
-        others = [replace(candidate, **{name: v}) for v in values if v != getattr(candidate, name)]
-        objectives = [held_out.objective(other) for other in others]
-        if others and max(objectives) > best + margin:
-            best, candidate = max(objectives), others[int(np.argmax(objectives))]
+        for value in values if best + margin < 1 else ():
+            changes: dict[str, Any] = {name: value}
+            other = replace(candidate, **changes)
+            if value != values[0] and (objective := held_out.objective(other)) > best + margin:
+                best, candidate = objective, other
     return candidate
-
-
-def _trust_single_frames(usual: Candidate, held_out: HeldOutEvents) -> Candidate:
-    """Where frames are clear on their own, even the briefest event can be believed.
-
-    They then say where the class changes, so the classifiers' blurred windows may only advise.
-    """
-    error, options = held_out.single_frame_error, usual.options
-    if error > options.most_frame_error:
-        return usual
-    scale = min(usual.acoustic_scale, usual.durations.typical / 2)
-    bold = replace(usual, likelihood_weight=1.0, acoustic_scale=scale)
-    if not usual.may_repeat.any():  # which only a boundary can tell apart
-        bold = replace(bold, boundary_weight=usual.boundary_weight / 2)
-    # With hardly an error, a small loss comes from the rows being coarser than the frames.
-    slack = options.most_loss[error < options.clear_frame_error]
-    can_tell = held_out.are_unseen or error > 0
-    if can_tell and held_out.objective(bold) < held_out.objective(usual) - slack:
-        return usual
-    (found, expected), (found_before, _) = _counts(bold), _counts(usual)
-    standard_error = 1 / np.sqrt(usual.durations.counts.sum())  # of the labels' mean length
-    most = (options.most_excess + standard_error) * max(expected, found_before)
-    return bold if found <= most else usual
-
-
-def _counts(candidate: Candidate) -> tuple[int, float]:
-    """The events that are found, and how many of their classes' mean length would fill as much."""
-    sample = candidate.unlabelled_sample
-    events = candidate.events_in(sample)
-    expected = np.sum(events.lengths / candidate.durations.mean[events.codes])
-    return len(events), float(expected) + len(sample.grid.regions)

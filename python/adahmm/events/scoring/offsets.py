@@ -1,20 +1,21 @@
 """What a person, a sensor or a day adds to every frame of a recording.
 
-This is speaker-adaptive training with a bias alone: a general mixture of all frames is trained in
-turns with each recording's maximum-likelihood shift from it. Unlike a recording's mean, that shift
-hardly depends on which events the recording happens to hold.
+This is speaker adaptation with a bias alone: a recording's shift is the one under which a mixture of
+the labelled classes finds it likeliest. The labels hold that mixture in place, so a recording that
+only has another mix of classes needs no shift, however many unlabelled ones are like it.
 """
 
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import softmax
 
 from adahmm import core
 from adahmm._data.scaling import Standardiser
 from adahmm._data.spans import Spans
 from adahmm._data.spread import even_positions
 from adahmm._support.resources import kernel_threads
-from adahmm._support.types import Floats, Recording
+from adahmm._support.types import Floats, Integers, Recording
 from adahmm.events.data.means import class_means, observed_mean
 from adahmm.events.data.timeline import Timeline
 from adahmm.events.options import Options
@@ -61,35 +62,30 @@ def learn_offsets(
     task: Task, timeline: Timeline, events: Spans, typical: float, options: Options
 ) -> RecordingOffsets | None:
     count = len(timeline.recordings)
-    if count < options.least_recordings or options.n_gaussians == 0:
+    if count < 2:
         return None
     size = int(np.clip(options.unlabelled_rows / 2 / count, 8, options.offset_frames))
-    frames = timeline.frames(timeline.bounds.spread(size).ravel()).astype(np.float64)
-    general = GaussianMixture(
-        options.n_gaussians,
-        covariance_type="diag",
-        variance_floor=np.full(frames.shape[1], options.variance_floor),
-        max_iter=options.offset_steps,
-        tol=0,
-        warm_start=True,
-        random_state=task.seed,
-        n_jobs=task.n_jobs,
-        verbose=False,
-    )
-    # Left to itself, the model would give each recording its own Gaussian. The mean of one that
-    # holds several events is a fair first shift.
-    shifts = observed_mean(frames.reshape(count, size, -1), axis=1) - observed_mean(frames)
-    shifts *= timeline.bounds.lengths[:, None] > 4 * typical
-    for n_steps in (options.offset_steps // 2,) * 2 + (options.offset_steps,):
-        general.fit(frames - shifts.repeat(size, axis=0))
-        shifts = fit_shifts(general, frames, [size] * count, n_steps, task.n_jobs)
-    judged = events[even_positions(len(events), options.most_judged)]
-    strength = _strength(timeline, judged, shifts, options.usual_strength)
-    if not strength.any():
-        return None
+    frames = timeline.frames(timeline.bounds.spread(size)).astype(np.float64)
+    between = observed_mean(frames, axis=1).var(axis=0)
+    events = events[even_positions(len(events), options.most_judged)]
+    labelled, owners = timeline.frames(events.spread(16)), timeline.recording_of(events.starts)
+    codes = np.unique(events.codes, return_inverse=True)[1].repeat(labelled.shape[1])
+    frames, shifts = frames.reshape(count * size, -1), np.zeros((count, len(between)))
+    # Annealing: Gaussians as wide as the recordings differ cannot trap a large shift.
+    for blur in (1, 1 / 3):
+        rows = (labelled - shifts[owners, None]).reshape(len(codes), -1)
+        means = class_means(rows, codes)
+        variances = class_means((rows - means[codes]) ** 2, codes)
+        variances = (variances + variances.mean(axis=0)) / 2 + options.variance_floor
+        mixture = np.full(len(means), 1 / len(means)), means, variances + blur * between
+        general = GaussianMixture.from_params(*mixture, covariance_type="diag")
+        shifts = fit_shifts(general, frames, [size] * count, options.offset_steps, task.n_jobs)
+        general.means_ = means + shifts.mean(axis=0)
+        shifts -= shifts.mean(axis=0)
+    strength = _strength(observed_mean(labelled, axis=1), events.codes, owners, shifts, options)
     largest = 2 * np.abs(shifts).max(axis=0)
     sizes = options.offset_frames, options.offset_steps
-    return RecordingOffsets(timeline.scaling, general, strength, largest, typical, *sizes)
+    return RecordingOffsets(timeline.scaling, general, strength, largest, 2 * typical, *sizes)
 
 
 def fit_shifts(
@@ -100,21 +96,21 @@ def fit_shifts(
     return core.native.fit_shifts(frames, sizes, *mixture, n_steps, kernel_threads(n_jobs))
 
 
-def _strength(timeline: Timeline, events: Spans, shifts: Floats, usual: float) -> Floats:
-    """For each feature, the share of the shifts whose removal sets the classes furthest apart.
+def _strength(
+    means: Floats, codes: Integers, owners: Integers, shifts: Floats, options: Options
+) -> Floats:
+    """For each feature, the posterior mean of the share of the shifts that should be taken off.
 
-    It minimises log(variance within classes / total variance) of the events' means, times their
-    degrees of freedom, under a Gaussian prior about the `usual` share.
+    The cost of a share is log(variance within classes / total variance) of the events' `means`,
+    times their degrees of freedom. The prior is Gaussian, about `usual_strength`.
     """
-    means = observed_mean(timeline.frames(events.spread(16)), axis=1)
-    codes, own = events.codes, shifts[timeline.recording_of(events.starts)]
     overlaps = []
     for strength in _STRENGTHS:
-        moved = means - strength * own
+        moved = means - strength * shifts[owners]
         within = np.mean((moved - class_means(moved, codes)[codes]) ** 2, axis=0)
         overlaps.append(np.log(within + 1e-4) - np.log(moved.var(axis=0) + 1e-4))
-    costs = np.add(
-        overlaps, np.mean(overlaps, axis=1, keepdims=True)
-    )  # the features share evidence
-    freedom = len(codes) - len(np.unique(codes))
-    return _STRENGTHS[np.argmin(freedom * costs + 2 * (_STRENGTHS[:, None] - usual) ** 2, axis=0)]
+    costs = overlaps + np.mean(overlaps, axis=1, keepdims=True)  # the features share evidence
+    # The events of one recording share their shift, so they count as only a few.
+    freedom = min(len(codes) - len(np.unique(codes)), 3 * (len(np.unique(owners)) - 1))
+    prior = 2 * (_STRENGTHS[:, None] - options.usual_strength) ** 2
+    return _STRENGTHS @ softmax(-freedom * costs - prior, axis=0)

@@ -1,0 +1,81 @@
+"""How far the labels speak for a frame. It lowers confidence, and never changes a decision.
+
+They do not if it is of a class that nobody labelled, or if what tells two classes apart is missing
+there. Both are linear in the windows, so they are extra outputs of the discriminant.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import nnls
+from scipy.special import expit
+
+from adahmm._support.types import Floats, Integers, Singles
+from adahmm.storage import stored
+
+
+@stored("scoring.Coverage")
+@dataclass(frozen=True)
+class Coverage:
+    """(1 - P(unlabelled class)) * the least share of a separation of two classes that is left.
+
+    Output 0 is the log odds of an unlabelled class. Each other one is the separation, in squared
+    deviations, that two classes lose to missing values. A separation s is worth s / (s + ample).
+    """
+
+    credence: float  # that there is an unlabelled class at all
+    separations: Singles  # (pairs,), with nothing missing
+    ample: float = 4.0
+
+    def __call__(self, outputs: Singles) -> Singles:
+        covered = 1 - np.float32(self.credence) * expit(outputs[0])
+        if (lost := outputs[1:]).any():
+            whole = self.separations[:, None]
+            left = (whole - lost).clip(0)
+            covered *= np.min(left / (left + self.ample) * (whole + self.ample) / whole, axis=0)
+        return covered
+
+
+def nearest_mixture(gram: Floats) -> Floats:
+    """The weights, adding up to 1, under which some vectors with these products add up to least.
+
+    For the classes' means less that of all frames, no mixture comes near 0 if a class is missing.
+    """
+    size = gram.trace() / len(gram) + 1e-9
+    values, vectors = np.linalg.eigh((gram + gram.T) / (2 * size))
+    roots = np.vstack([np.sqrt(values.clip(1e-6))[:, None] * vectors.T, np.ones(len(gram))])
+    weights = nnls(roots, np.eye(len(roots))[-1], maxiter=100 * len(gram))[0]
+    return weights / weights.sum()
+
+
+def unlabelled_class(
+    anywhere: Floats,
+    held_out: Floats,
+    weights: Floats,
+    groupings: tuple[Integers, ...],
+    log_odds: float,
+) -> tuple[float, float, float]:
+    """The slope and bias of a score's log odds for an unlabelled class, and the credence in one.
+
+    The scores of frames from `anywhere` are a mixture of two Gaussians of one variance. One is that
+    of the `held_out` frames, and its share is twice that of the scores below its median (Storey,
+    2002). The credence is from a t-test of the two means, with these prior `log_odds`. Its error
+    is the largest under any of the `groupings` of the held-out frames, by event or by recording.
+    """
+    weights = weights / weights.sum()
+    mean = weights @ held_out
+    residuals, gap = held_out - mean, anywhere.mean() - mean
+    order = np.argsort(held_out)
+    median = held_out[order[np.searchsorted(np.cumsum(weights[order]), 0.5)]]
+    share = min(1 - 2 * np.mean(anywhere <= median), 0.99)
+    if gap <= 0 or share <= 0:
+        return 0.0, 0.0, 0.0
+    variance, errors = weights @ residuals**2 + 1e-6, []
+    for groups in groupings:
+        sums, overlap = np.bincount(groups, weights * residuals), np.sum(np.bincount(groups, weights) ** 2)
+        if overlap < 0.999:
+            errors.append((sums @ sums + variance * overlap**2) / (1 - overlap))
+    slope = gap / share / variance
+    bias = np.log(share / (1 - share)) - slope * (mean + gap / share / 2)
+    t_squared = gap**2 / max(errors, default=np.inf)
+    return float(slope), float(bias), float(expit(t_squared / 2 + log_odds))

@@ -32,13 +32,23 @@ def load(data, name):
     folder = folders.read_folder(Path(data, "folders", name), verbose=False, **options)
     table = pd.read_csv(Path(data, "folders", "truth", f"{name}.csv"))
     table = table[table.rater == 1] if "rater" in table else table
-    classes = sorted({event.label for own in folder.y for event in own or []} | {background} - {None})
-    truth = [np.full(len(x), classes.index(background) if background else UNKNOWN) for x in folder.X]
+    classes = sorted(
+        {event.label for own in folder.y for event in own or []} | {background} - {None}
+    )
+    truth = [
+        np.full(len(x), classes.index(background) if background else UNKNOWN) for x in folder.X
+    ]
+    names = [own.split("DLC")[0] for own in folder.names]
     for row in table[table.label.isin(classes)].itertuples():
-        index = next(i for i, own in enumerate(folder.names) if (own + "DLC").startswith(row.recording + "DLC"))
+        index = names.index(row.recording)
         start, stop = (round(seconds * folder.frame_rate) for seconds in (row.start, row.end))
         truth[index][start:stop] = classes.index(row.label)
     return folder, background, classes, truth
+
+
+def as_codes(predicted, classes):
+    codes = {label: code for code, label in enumerate(classes)} | {None: UNKNOWN}
+    return [np.array([codes[label] for label in own.tolist()]) for own in predicted]
 
 
 def checked(suggestion, truth, classes, background):
@@ -58,17 +68,15 @@ def review(folder, background, classes, truth, seed):
     for _ in range(ROUNDS + 1):
         recognizer = EventRecognizer(background=background, random_state=seed, verbose=False)
         recognizer.fit(folder.X, labels, complete=folder.complete)
-        code_of = {label: code for code, label in enumerate(classes)} | {None: UNKNOWN}
-        found = [
-            np.array([code_of[label] for label in own.tolist()])
-            for own in recognizer.predict(folder.X, known=known)
-        ]
+        found = as_codes(recognizer.predict(folder.X, known=known), classes)
         rest = [own.copy() for own in truth]
         for own, events in zip(rest, known, strict=True):
             for event in events or []:
                 own[event.start : event.stop] = UNKNOWN
         change = np.diff([measures.frame_accuracy(rest, own) for own in (before or found, found)])
-        rows.append([measures.event_f1(truth, found), measures.frame_accuracy(truth, found), *change])
+        rows.append(
+            [measures.event_f1(truth, found), measures.frame_accuracy(truth, found), *change]
+        )
         before = found
         for index, event in recognizer.suggest(folder.X, known, SUGGESTIONS):
             answers = [(index, own) for own in checked(event, truth[index], classes, background)]
@@ -78,7 +86,7 @@ def review(folder, background, classes, truth, seed):
 
 def table(data):
     rows = [
-        "| Folder | Event F1, before and after each round | Frame accuracy | Worst round on the rest |",
+        "| Folder | Event F1, round by round | Frame accuracy | Worst round on the rest |",
         "|---|---|---|---|",
     ]
     for name in FOLDERS:
@@ -86,7 +94,7 @@ def table(data):
         f1, accuracy, change = np.transpose([review(*case, seed) for seed in SEEDS])
         cells = [", ".join(f"{value:.0f}" for value in own.mean(axis=1)) for own in (f1, accuracy)]
         rows.append(f"| `{name}` | {' | '.join(cells)} | {change[1:].min():+.1f} |")
-        print(rows[-1], change[1:].T.round(1).tolist(), flush=True)
+        print(rows[-1], flush=True)
     return "\n".join(rows)
 
 

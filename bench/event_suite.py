@@ -1,4 +1,4 @@
-"""The default recogniser, or the windowed forest, on eight real corpora labelled in six ways.
+"""The default recogniser, or the windowed forest, on 17 real corpora labelled in six ways.
 
 No validation data is used. Each cell is event F1 / frame accuracy / action error rate in percent,
 and the seconds to fit and decode. Develop on the `valid` split, and score `test` only to publish.
@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from accuracy import corpora, measures
-from accuracy.forest import WindowedForest
+from accuracy.forest import WindowedForest, usual_length
 from accuracy.labellings import LABELLINGS, commonest
 from adahmm import EventRecognizer
 
@@ -26,6 +26,15 @@ CORPORA = (
     "ludb_ecg",
     "rat_social",
     "sleep_edf",
+    "gesture_phase",
+    "force_lithology",
+    "cattle_jaw",
+    "daphnet_freeze",
+    "myo_emg",
+    "springer_heart",
+    "arctic_phones",
+    "cow_collar",
+    "salads_video",
 )
 MEASURES = (
     measures.event_f1,
@@ -51,6 +60,8 @@ def measure(make, folder, corpus, labelling, split="valid", seeds=SEEDS):
     """
     (X, y), (new_X, truth) = load(folder, corpus, "train"), load(folder, corpus, split)
     options = {"background": commonest(y)} if labelling == "background" else {}
+    if make is WindowedForest and labelling == "points":  # a user would know it
+        options = {"event_length": usual_length(y)}
     draws = []
     for seed in seeds[:1] if labelling == "all" else seeds:  # with all labels, nothing is drawn
         labels = LABELLINGS[labelling](y, seed)
@@ -89,7 +100,7 @@ def _print_row(title, cells):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("corpus", nargs="*", default=CORPORA, help="by default, all eight")
+    parser.add_argument("corpus", nargs="*", default=CORPORA, help="by default, all")
     parser.add_argument("--data", type=Path, required=True, help="see docs/corpora.md")
     parser.add_argument("--split", choices=["valid", "test"], default="valid")
     parser.add_argument("--labelling", choices=LABELLINGS, action="append", help="may be repeated")

@@ -12,16 +12,21 @@ SWITCH_COST = 1 / 8
 MOST_ROWS = 20_000
 
 
+def usual_length(y):
+    """The median length of the labelled events."""
+    events = np.concatenate([runs(labels) for labels in y])
+    starts, stops, _ = events[events[:, 2] != UNKNOWN].T
+    return float(np.median(stops - starts))
+
+
 class WindowedForest:
     """Extremely randomised trees on means, deviations and slopes, smoothed by Viterbi."""
 
-    def __init__(self, random_state):
-        self.random_state = random_state
+    def __init__(self, random_state, event_length=None):
+        self.random_state, self.event_length = random_state, event_length
 
     def fit(self, X, y):
-        events = np.concatenate([runs(labels) for labels in y])
-        starts, stops, _ = events[events[:, 2] != UNKNOWN].T
-        self.event_length_ = np.median(stops - starts)
+        self.event_length_ = self.event_length or usual_length(y)
         self.centre_ = np.nanmedian(np.concatenate(X), axis=0)
         pairs = [(x, row) for x, row in zip(X, y, strict=True) if np.any(row != UNKNOWN)]
         rows = np.concatenate([self._describe(x)[row != UNKNOWN] for x, row in pairs])

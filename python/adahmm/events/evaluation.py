@@ -298,7 +298,7 @@ def _interval(estimate: float, variance: float, n_units: int, uncovered: float) 
     estimate = min(max(estimate, 0), 1)
     angles = _arcsine([estimate, estimate / max(1 - uncovered, 1e-3)])
     reach = stdtrit(max(n_units, 5), 0.95) * np.sqrt(variance + _NEW_RECORDINGS**2)
-    low, high = np.sin(np.clip(angles + [-reach, reach], 0, np.pi / 2)) ** 2
+    low, high = np.sin(np.clip(np.add(angles, [-reach, reach]), 0, np.pi / 2)) ** 2
     return Estimate(float(estimate), float(min(low, estimate)), float(max(high, estimate)))
 
 

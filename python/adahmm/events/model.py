@@ -76,7 +76,11 @@ class EventModel(Generic[Chain]):
         return results
 
     def _in_blocks(
-        self, recording: Recording, known: KnownLabels | None, n_jobs: int | None, with_posteriors: bool
+        self,
+        recording: Recording,
+        known: KnownLabels | None,
+        n_jobs: int | None,
+        with_posteriors: bool,
     ) -> Iterator[Segmentation]:
         (whole,), look_ahead = self.scorer.prepare([recording], n_jobs), self.chain.look_ahead or 0
         decoder = BlockDecoder(self.chain, self.gaps, n_jobs, with_posteriors)

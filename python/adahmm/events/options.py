@@ -18,7 +18,7 @@ class Budgets:
     examples_per_event: int = 24
     most_rows: int = 20_000
     general_rows: int = 2000  # from all the data, labelled or not
-    n_trees: int = 64
+    n_trees: int = 48
     n_boundary_trees: int = 32
     least_leaf: float = 0.004  # of the weight of all rows, for a node to be split
     n_panels: int = 6  # of 16 columns, that each tree may split on
@@ -29,7 +29,7 @@ class Budgets:
     longest_stride: int = 8  # frames that may do so
     n_draws: int = 12  # of paths, for the events of least risk
     steps_per_event: int = 20  # rows of a grid, which is what training decodes
-    unlabelled_rows: int = 12_000
+    unlabelled_rows: int = 10_000
     held_out_rows: int = 10_000
     calibration_rows: int = 1000
     most_judged: int = 400  # labels, when their edges, time scale or offsets are in question
@@ -69,7 +69,7 @@ class Options(Budgets):
     # Durations and order.
     log_deviation: float = 0.5  # expected within a class
     prior_events: float = 4.0  # that an expectation about a class counts as
-    stray_share: float = 0.03  # of events with a length unlike any that was labelled
+    stray_share: float = 0.01  # of events with a length unlike any that was labelled
     most_decoded_events: int = 50  # a class: the most that the decoded successions count as
     least_position_t: float = 4.0  # standard errors by which recordings must agree on positions
     position_blur: float = 0.06  # of a recording's length
@@ -77,10 +77,10 @@ class Options(Budgets):
     # Fusion; see `LogLinearFusion`. Of several values, the first is kept unless validation events
     # clearly prefer another.
     weights: tuple[float, float, float] = (1.0, 1.0, 0.5)  # of trees, discriminant and HMMs
-    acoustic_scale: tuple[float, ...] = (11.0, 5.0, 22.0, 1.5)  # for a whole typical event
+    acoustic_scale: tuple[float, ...] = (11.0, 5.0, 2.5, 1.0, 22.0)  # for a whole typical event
     boundary_weight: tuple[float, ...] = (1.3, 0.6, 2.4)
-    position_weight: tuple[float, ...] = (6.0, 12.0, 0.0)
-    least_gain: float = 0.15  # over the root of the number of validation events
+    position_weight: tuple[float, ...] = (6.0, 15.0, 0.0)
+    least_gain: float = 0.08  # over the root of the number of validation events
     boundary_credit: float = 0.6  # nats, for a boundary at a frame from anywhere
     share_power: float = 0.5  # the class prior is at most this power of each class's share
     fair_events: float = 25.0  # a class: labels in a row whose count is half believed
@@ -90,8 +90,8 @@ class Options(Budgets):
     # Decoding; see `StageChain` and `Confidence`.
     event_cost: float = 0.3
     frame_utility: float = 0.3
-    confidence: tuple[float, float, float] = (0.28, 0.7, 0.02)
-    confidence_firmness: float = 10.0  # nats that hold the calibration to those powers
+    confidence: tuple[float, float, float] = (0.2, 0.85, 0.02)
+    confidence_firmness: float = 5.0  # nats that hold the calibration to those powers
 
     # Completing the labels.
     least_events: int = 10  # a class; one with fewer labels is topped up with decoded events
@@ -118,6 +118,3 @@ class Options(Budgets):
             recording_share=self.recording_share / more,
             diagonal_share=1 - (1 - self.diagonal_share / more) * fewer,
         )
-
-
-X: dict = {}

@@ -374,7 +374,9 @@ class EventRecognizer(Estimator):
     ) -> Iterator[tuple[int, Segmentation]]:
         if known is not None:
             are_whole = self.settings_.get("labels") != "pieces of events"
-            known = read_known(known, recordings, self.classes_.tolist(), self.background_, are_whole)
+            known = read_known(
+                known, recordings, self.classes_.tolist(), self.background_, are_whole
+            )
         warn_of_blanks(self, recordings)
         blocks = self.model_.decode(list(recordings), self.n_jobs, with_posteriors, known)
         with Progress(self.verbose, recordings.n_frames, "decoding", unit="frames") as bar:

@@ -63,7 +63,7 @@ def most_useful(
 
 
 def _usual_lengths(spans: Spans, labels: Spans, background: int | None) -> Floats:
-    """For each span, the median length of its class's labels, or of its found events if that is less.
+    """For each span, the median length of its class's labels, or of its found events if less.
 
     Those count by their frames, so slivers hardly do. The background is offered as an event that
     may have been missed, and so takes the shortest class's length.

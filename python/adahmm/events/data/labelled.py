@@ -123,7 +123,9 @@ def read_known(
     codes, result = LabelCodes(classes), {}
     tables = read_labels(known, X, codes, "known")
     if new := codes.labels[len(classes) :]:
-        raise ValueError(f"known has the label {new[0]!r}, but the classes are {classes}: fit again")
+        raise ValueError(
+            f"known has the label {new[0]!r}, but the classes are {classes}: fit again"
+        )
     for index, (spans, given) in enumerate(zip(tables, given_for(known, X), strict=True)):
         if len(spans):
             has_edges = are_whole and isinstance(next(iter(given)), Event)

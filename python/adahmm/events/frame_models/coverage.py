@@ -72,10 +72,14 @@ def unlabelled_class(
         return 0.0, 0.0, 0.0
     variance, errors = weights @ residuals**2 + 1e-6, []
     for groups in groupings:
-        sums, overlap = np.bincount(groups, weights * residuals), np.sum(np.bincount(groups, weights) ** 2)
+        sums, overlap = (
+            np.bincount(groups, weights * residuals),
+            np.sum(np.bincount(groups, weights) ** 2),
+        )
         if overlap < 0.999:
             errors.append((sums @ sums + variance * overlap**2) / (1 - overlap))
     slope = gap / share / variance
     bias = np.log(share / (1 - share)) - slope * (mean + gap / share / 2)
     t_squared = gap**2 / max(errors, default=np.inf)
-    return float(slope), float(bias), float(expit(t_squared / 2 + log_odds))
+    # Those odds are for one frame alone, and a doubtful frame had better count as uncovered.
+    return float(2 * slope), float(2 * bias + 1), float(expit(t_squared / 2 + log_odds))

@@ -8,7 +8,6 @@ import numpy as np
 from scipy.special import logsumexp, softmax
 from sklearn.base import clone
 
-from adahmm._data.spans import Spans
 from adahmm._support.types import Floats, Integers, Recording
 from adahmm.events.data.stretch import Stretch, values_of
 from adahmm.events.frame_models.adaptation import adapt_to, stack
@@ -78,7 +77,9 @@ def general_models(task: Task, options: Options) -> list[tuple[HMM, HMM]]:
     """(general model, template) of each size that the user asked for, trained on every frame."""
     if all(argument is None for argument in (task.hmm, task.sizes, task.alpha, task.update)):
         return []
-    return [(task.general_models.get(own, task.everything), own) for own in _templates(task, options)]
+    return [
+        (task.general_models.get(own, task.everything), own) for own in _templates(task, options)
+    ]
 
 
 def _templates(task: Task, options: Options) -> list[HMM]:

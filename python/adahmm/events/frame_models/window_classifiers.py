@@ -38,12 +38,13 @@ class WindowClassifiers:
         votes, (_goes_on, starts), linear = core.native.classify_windows(
             stretches, self.windows, forests, self.discriminant, kernel_threads(n_jobs)
         )
-        logits, rest = linear[: len(votes)], linear[len(votes) :]
+        logits, covered = linear, None
+        if self.coverage is not None:
+            logits, covered = linear[: len(votes)], self.coverage(linear[len(votes) :])
         posteriors = [
             Posterior(votes, self.class_trees_weight, self.class_trees_prior),
             Posterior(logits, self.discriminant_weight, None, self.inverse_temperature),
         ]
-        covered = None if self.coverage is None else self.coverage(rest)
         return ModelOutputs(posteriors, boundary=starts, covered=covered)
 
 

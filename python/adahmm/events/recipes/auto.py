@@ -44,7 +44,7 @@ def fit_auto(task: Task, bar: Progress) -> EventModel:
 
         # Weigh the evidence, and calibrate.
         held_out = HeldOutEvents(data, candidate)
-        candidate = tune(candidate, held_out)
+        candidate = tune(held_out.with_their_rate(candidate), held_out)
         confidence = held_out.calibrate(candidate)
         bar.update()
 

@@ -53,6 +53,7 @@ class Candidate:
     class_prior: Floats  # (classes,), which need not add up to 1
     acoustic_scale: float  # the independent observations that a typical event counts as
     boundary_weight: float
+    boundary_credit: float
     clarity: float  # from 0 to 1, how far single frames can be believed
     position_weight: float = 0.0  # for a typical event
     profiles: PositionProfiles | None = None
@@ -68,7 +69,9 @@ class Candidate:
         options = options.for_labels(float(np.median(durations.counts[durations.counts > 0])))
         is_whole = np.broadcast_to(is_whole, len(events))
         is_guessed = guessed.covering(events.starts) >= 0
-        training = TrainingSet(task, data.timeline, events, is_whole, is_guessed, durations, options)
+        training = TrainingSet(
+            task, data.timeline, events, is_whole, is_guessed, durations, options
+        )
         models = CrossFit(training)
         step = durations.step(options.steps_per_event)
         n_frames = options.unlabelled_rows * step
@@ -87,6 +90,7 @@ class Candidate:
             class_prior=_class_prior(task, known, durations, models, options),
             acoustic_scale=options.acoustic_scale[0],
             boundary_weight=options.boundary_weight[0],
+            boundary_credit=options.boundary_credit,
             clarity=likelihood_weight(training, models.model(Prototypes), durations.typical),
         )
 
@@ -147,7 +151,7 @@ class Candidate:
         """
         floor, votes = self.options.probability_floor, self.unlabelled_sample.outputs.boundary
         odds = ((votes + floor) / (1 - votes + floor)) ** weight
-        usual = (np.log(odds.mean()) - self.options.boundary_credit) / weight
+        usual = (np.log(odds.mean()) - self.boundary_credit) / weight
         return -float(usual + self._veto * (np.log((1 + floor) / floor) - usual))
 
     def chain(self, stages: Stages, confidence: Confidence | None = None) -> StageChain:
@@ -195,7 +199,7 @@ def _class_prior(
     fair = known[(touches[1:] | touches[:-1]) & has_every_class]
     counted = np.bincount(fair.codes, fair.lengths, size) + durations.mean
     of_counted = len(fair) / (len(fair) + options.fair_events * size)
-    matched = np.add(models.model(WindowClassifiers).class_shares, 0.3 / size)
+    matched = np.asarray(models.model(WindowClassifiers).class_shares) + 0.3 / size
     noise = 1.5 * options.prior_events * np.mean(1 / durations.counts.clip(1))
     of_matched = has_every_class * (1 - of_counted) / (1 + noise**2)
     return ((counted / counted.sum()) ** of_counted * matched**of_matched) ** options.share_power

@@ -2,7 +2,8 @@
 
 This is self-training: fit a light model, decode around the labels, and learn from what it found.
 Each round may do two things, which pieces.py and background.py hold: grow each piece into the event
-around it, and take examples of the background from what no class claims.
+around it, and take examples of the background from what no class claims. Whole labels that are
+only few get one round, which adds events from elsewhere.
 """
 
 from dataclasses import replace
@@ -11,14 +12,16 @@ import numpy as np
 
 from adahmm._data.spans import Spans
 from adahmm.events.data.timeline import Grid
+from adahmm.events.options import Options
 from adahmm.events.recipes import background, pieces
 from adahmm.events.recipes.candidate import Candidate, ScoredGrid
 from adahmm.events.recipes.order import learn_order
 from adahmm.events.recipes.training_data import TrainingData, TrainingEvents
 
+
 def complete_labels(data: TrainingData, seeds: pieces.Seeds) -> tuple[TrainingEvents, Spans]:
     """The events to learn from, and all those that were found on the way."""
-    options = replace(data.options, n_trees=data.options.n_trees // 2, weights=(1, 1, 0))
+    options = _light(data.options)
     own = found = seeds.events  # what the labels stand for, without any guess at the background
     current = TrainingEvents(own, data.durations_of(own), seeds.are_whole)
     seeks_background = background.is_missing(data, own)
@@ -48,25 +51,30 @@ def complete_labels(data: TrainingData, seeds: pieces.Seeds) -> tuple[TrainingEv
     return current._replace(is_whole=True), found
 
 
+def _light(options: Options) -> Options:
+    """For a model that only serves to find more examples."""
+    return replace(options, n_trees=2 * options.n_trees // 3, weights=(*options.weights[:2], 0))
+
+
 def _topped_up(data: TrainingData, given: TrainingEvents, known: Spans) -> TrainingEvents:
     """`given`, and for each class that is short of `least_events`, some that a first model finds.
 
-    They are drawn at random, since the surest ones would teach nothing new. Each label takes the
-    place of one, so their influence fades as labels are added.
+    They are drawn at random, since the surest ones would teach nothing new. Three stand in for each
+    missing label, so their influence fades as labels are added.
     """
     events, size, options = given.events, data.task.n_classes, data.options
     wanted = (options.least_events - np.bincount(events.codes, minlength=size)).clip(0)
     unknown = data.timeline.bounds.lengths.sum() - events.lengths.sum()
     if min(wanted.sum(), unknown / given.durations.typical) < 0.15 * len(events):
         return given
-    light = replace(options, n_trees=0, weights=(0, 1, 0), unlabelled_rows=options.unlabelled_rows // 2)
+    light = replace(_light(options), unlabelled_rows=options.unlabelled_rows // 2)
     candidate = learn_order(Candidate.fit(data, given, known, light), data, known, 2)
     sample = candidate.unlabelled_sample
     found = candidate.events_in(sample)
     owners = found.covering(sample.grid.positions)
     is_covered = np.bincount(owners, sample.outputs.covered - 0.5) > 0
     free = found[is_covered & ~events.frames_by_class(size, found).any(axis=1)].shuffled(data.rng)
-    guessed = Spans.concatenate([free.of_class(k)[:count] for k, count in enumerate(wanted)])
+    guessed = Spans.concatenate([free.of_class(k)[: 3 * count] for k, count in enumerate(wanted)])
     return given._replace(
         events=Spans.concatenate([events, guessed]).in_order(), guessed=guessed.in_order()
     )

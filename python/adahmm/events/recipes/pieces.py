@@ -28,7 +28,7 @@ class Seeds(NamedTuple):
 
 
 def seed_events(data: TrainingData) -> Seeds:
-    if not _are_pieces(data.timeline, data.named(data.labels), data.options):
+    if not _are_pieces(data):
         return Seeds(data.labels)
     return _by_vote(data, int(_time_scale(data) * data.options.core_share) | 1)
 
@@ -57,14 +57,16 @@ def grow(data: TrainingData, earlier: Spans, found: Spans) -> TrainingEvents:
     return TrainingEvents(events, durations.times(factor))
 
 
-def _are_pieces(timeline: Timeline, labels: Spans, options: Options) -> bool:
+def _are_pieces(data: TrainingData) -> bool:
     """Labels are taken at their word unless nothing at all shows that their edges are real."""
+    timeline, labels, options = data.timeline, data.named(data.labels), data.options
     single = np.mean(labels.lengths == 1)
     if single > 0.9:
         return True
     # Where one class's label meets another's, a person saw the change, unless the labels flicker.
-    if np.sum((labels.pauses == 0) & ~labels.repeats) > len(labels) / 2:
-        return single > 1 / 4 and _flanks_are_alike(timeline, labels, options)
+    meets = np.r_[False, (data.labels.pauses == 0) & ~data.labels.repeats, False]
+    if np.mean(meets[1:] | meets[:-1]) > 2 / 3:
+        return bool(single > 1 / 4) and _flanks_are_alike(timeline, labels, options)
     are_alike = _flanks_are_alike(timeline, labels, options)
     return are_alike and not _edges_stand_out(timeline, labels, options)
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy.special import log_softmax
+from scipy.special import softmax
 
 from adahmm._data.spread import even_positions
 from adahmm.events.data.timeline import Grid, Timeline
@@ -13,6 +13,7 @@ from adahmm.events.outcomes import Outcomes, class_weights
 from adahmm.events.recipes.candidate import Candidate, ScoredGrid
 from adahmm.events.recipes.training_data import TrainingData
 from adahmm.events.scoring.offsets import without_offsets
+from adahmm.metrics.segmentations import action_error_rate
 
 
 class HeldOutEvents:
@@ -58,10 +59,26 @@ class HeldOutEvents:
         self.effective_count = weights.sum() ** 2 / max(np.sum(weights**2), 1e-300)  # Kish's
 
     def objective(self, candidate: Candidate) -> float:
-        """Two parts event F1 to one part frame accuracy."""
-        outcomes = Outcomes.of(self._events, candidate.events_in(self._scored), len(self._shares))
+        """The mean of event F1, frame accuracy and 1 less the action error rate."""
+        found = candidate.events_in(self._scored)
+        outcomes = Outcomes.of(self._events, found, len(self._shares))
         weights = outcomes.weights(self._shares)
-        return float(2 * outcomes.event_f1(weights) + outcomes.frame_accuracy(weights)) / 3
+        taken_for = found.codes[found.covering(self._scored.grid.positions[self._rows])]
+        edits = action_error_rate(self._codes, taken_for)
+        return float(outcomes.event_f1(weights) + outcomes.frame_accuracy(weights) + 1 - edits) / 3
+
+    def with_their_rate(self, candidate: Candidate) -> Candidate:
+        """Moves the boundary credit toward finding as many events as these are.
+
+        Only labels in a row show a fair rate, so they set the step. A nat adds a sixth or so.
+        """
+        fair = np.sum(self._events.pauses == 0)
+        trust = fair / (fair + candidate.options.fair_events * len(self._shares))
+        if not self.are_unseen or trust < 0.2:
+            return candidate
+        n_found = np.sum(self._events.covering(candidate.events_in(self._scored).middles) >= 0)
+        step = np.clip(4 * np.log((len(self._events) + 1) / (n_found + 1)), -2, 2)
+        return replace(candidate, boundary_credit=candidate.boundary_credit + trust * float(step))
 
     def calibrate(self, candidate: Candidate) -> Confidence:
         """Temperature scaling of the usual powers, with a Gaussian prior on the factor's log."""
@@ -76,9 +93,14 @@ class HeldOutEvents:
         posteriors = np.concatenate([region.posteriors for region in found])
         logits = usual.logits(posteriors[rows], scores[rows])
         factors = np.exp(logs := np.linspace(-2, 1, 31, dtype=np.float32))
-        own = log_softmax(factors[:, None, None] * logits, axis=2)[:, np.arange(len(rows)), codes]
+        own = softmax(factors[:, None, None] * logits, axis=2)[:, np.arange(len(rows)), codes]
+        own = np.log(
+            scores.covered[rows] * (own - 1 / logits.shape[1]) + 1 / logits.shape[1] + 1e-6
+        )
         fits = self.effective_count * np.average(own, axis=1, weights=weights)
         best = float(factors[np.argmax(fits - options.confidence_firmness * logs**2)])
+        # Guessed events come from a model that saw the held-out labels, which flatters those.
+        best *= 1 - float(candidate.frame_models.is_guessed.mean()) / 4
         return Confidence(best * usual.posterior_power, best * usual.frame_power, usual.floor)
 
 

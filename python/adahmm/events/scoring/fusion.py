@@ -30,4 +30,6 @@ class LogLinearFusion:
     boundary_bias: float  # added to the log odds of a boundary
 
     def __call__(self, outputs: ModelOutputs, n_jobs: int | None) -> FrameScores:
-        return FrameScores(*core.native.fuse(self, outputs, kernel_threads(n_jobs)), outputs.covered)
+        return FrameScores(
+            *core.native.fuse(self, outputs, kernel_threads(n_jobs)), outputs.covered
+        )

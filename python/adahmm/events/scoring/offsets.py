@@ -1,8 +1,8 @@
 """What a person, a sensor or a day adds to every frame of a recording.
 
-This is speaker adaptation with a bias alone: a recording's shift is the one under which a mixture of
-the labelled classes finds it likeliest. The labels hold that mixture in place, so a recording that
-only has another mix of classes needs no shift, however many unlabelled ones are like it.
+This is speaker adaptation with a bias alone: a recording's shift is the one under which a mixture
+of the labelled classes finds it likeliest. The labels hold that mixture in place, so one that only
+has another mix of classes needs no shift, however many unlabelled ones are like it.
 """
 
 from dataclasses import dataclass, replace

@@ -123,7 +123,6 @@ def test_the_interval_holds_with_three_files_of_calls_labelled(piha):
     rest = [index for index, own in enumerate(y) if own is None]
     found = recognizer.fit(folder.X, y, complete=True).segment([folder.X[i] for i in rest])
     f1 = metrics.event_f1([calls[i] for i in rest], found, background=background)
-    print(evaluation, f1)
     assert evaluation.event_f1.low <= f1 <= evaluation.event_f1.high
 
 

@@ -18,7 +18,7 @@ class Budgets:
     examples_per_event: int = 24
     most_rows: int = 20_000
     general_rows: int = 2000  # from all the data, labelled or not
-    n_trees: int = 48
+    n_trees: int = 64
     n_boundary_trees: int = 32
     least_leaf: float = 0.004  # of the weight of all rows, for a node to be split
     n_panels: int = 6  # of 16 columns, that each tree may split on
@@ -58,6 +58,7 @@ class Options(Budgets):
     usual_strength: float = 0.75  # the share of a shift that is taken off, if labels cannot tell
     variance_floor: float = 0.05  # of a Gaussian, in those of all frames
     hmm_relevance: float = 8.0  # frames that the general HMM counts as, in each Gaussian
+    change_share: float = 0.3  # of a boundary tree's offers, that are the size of all changes
     general_share: float = 0.2  # of the covariance of all frames, added to that within classes
     recording_share: float = 0.6  # the same for the covariance between recordings
     diagonal_share: float = 0.3
@@ -84,6 +85,7 @@ class Options(Budgets):
     boundary_credit: float = 0.6  # nats, for a boundary at a frame from anywhere
     share_power: float = 0.5  # the class prior is at most this power of each class's share
     fair_events: float = 25.0  # a class: labels in a row whose count is half believed
+    share_error: float = 0.15  # of a share that was not counted; smaller ones are all alike
     phase_floor: float = 0.2
     probability_floor: float = 0.05
 

@@ -63,6 +63,10 @@ def fit_boundary_trees(training: TrainingSet) -> list[Trees]:
         leaf = np.array([[0, ~0, 0]], np.int32)
         return [Trees(leaf, np.zeros(1, np.intp), 2)] * len(training.subsets)
     feature_probability = channels.relevance**_RELEVANCE_POWER
+    is_change = channels.windows.column_kinds == "change"
+    feature_probability[is_change] = (
+        options.change_share * feature_probability.sum() / is_change.sum()
+    )
     rows = training.edge_columns, edges, np.ones(len(edges.labels), np.float32)
     return _grow(training, *rows, feature_probability, options.n_boundary_trees, 2)
 

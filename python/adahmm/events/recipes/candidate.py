@@ -199,7 +199,7 @@ def _class_prior(
     fair = known[(touches[1:] | touches[:-1]) & has_every_class]
     counted = np.bincount(fair.codes, fair.lengths, size) + durations.mean
     of_counted = len(fair) / (len(fair) + options.fair_events * size)
-    matched = np.asarray(models.model(WindowClassifiers).class_shares) + 0.3 / size
+    matched = np.asarray(models.model(WindowClassifiers).class_shares) + options.share_error
     noise = 1.5 * options.prior_events * np.mean(1 / durations.counts.clip(1))
-    of_matched = has_every_class * (1 - of_counted) / (1 + noise**2)
+    of_matched = has_every_class * (1 - of_counted) / (1 + noise**4)
     return ((counted / counted.sum()) ** of_counted * matched**of_matched) ** options.share_power

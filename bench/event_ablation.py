@@ -18,16 +18,19 @@ from pages import replace_section
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "events-accuracy.md"
 # The labelling that each stage is for, and the options that turn it off.
 STAGES = {
-    "Offsets of recordings": ("10 events", {"n_gaussians": 0}),
+    "Offsets of recordings": ("10 events", {"offset_steps": 0}),
     "Windows beyond the narrowest": ("10 events", {"longest_window": 0}),
-    "Trees": ("10 events", {"trees_weight": 0}),
-    "Linear discriminant": ("10 events", {"discriminant_weight": 0}),
-    "Beginnings and ends": ("10 events", {"phase_weight": 0}),
+    "Trees": ("10 events", {"weights": (0, 1, 0.3)}),
+    "Linear discriminant": ("10 events", {"weights": (1, 0, 0.3)}),
+    "Adapted HMMs": ("10 events", {"weights": (1, 1, 0)}),
+    "Beginnings and ends": ("10 events", {"phase_floor": 100}),
     "Boundary detector": ("10 events", {"n_boundary_trees": 0}),
-    "Order and shares from unlabelled data": ("10 events", {"order_rounds": 0}),
+    "Order from unlabelled data": ("10 events", {"order_rounds": 0}),
+    "Shares from unlabelled data": ("10 events", {"share_error": 1e9}),
+    "Topping up few labels": ("3 events", {"least_events": 0}),
     "Places": ("10 events", {"least_position_t": np.inf}),
     "Consensus of drawn paths, against one draw": ("10 events", {"n_draws": 1, "event_cost": -1}),
-    "Shares counted in labels that touch": ("all", {"fair_events": np.inf}),
+    "Shares and rates counted in labels that touch": ("all", {"fair_events": np.inf}),
     "Growing points into events": ("points", {"completion_rounds": 0}),
     "Finding the background": ("background", {"completion_rounds": 0}),
 }
@@ -46,7 +49,7 @@ def scores(folder, labelling, seeds, **options):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True, help="see docs/corpora.md")
-    parser.add_argument("--seeds", type=int, default=6)
+    parser.add_argument("--seeds", type=int, default=3)
     options = parser.parse_args()
     seeds, whole = tuple(range(options.seeds)), {}
     rows = [

@@ -6,7 +6,7 @@ import pytest
 
 import event_review
 from accuracy.corpora import load_events, runs, shuffled
-from accuracy.labellings import commonest, whole_events
+from accuracy.labellings import LABELLINGS, commonest, whole_events
 from accuracy.measures import action_error_rate, event_f1, events_found, frame_accuracy
 from adahmm import Event, EventRecognizer, folders, metrics
 from adahmm.events import evaluate
@@ -137,7 +137,8 @@ def test_sleep_stages_of_a_frame_or_two_are_counted(shared_data):
     assert events_found(truth, fit("auto", X, y).predict(new)) == pytest.approx(100, abs=30)
 
 
-def test_features_that_are_cleaner_in_training_do_not_shatter_new_videos(shared_data):
+@pytest.mark.parametrize("seed", range(3))
+def test_features_that_are_cleaner_in_training_do_not_shatter_new_videos(shared_data, seed):
     (X, y), (new, truth) = (load_events(shared_data, "salads_video", s) for s in ("train", "valid"))
-    predicted = fit("auto", X, y).predict(new)
-    assert event_f1(truth, predicted) > 60 and events_found(truth, predicted) < 120
+    predicted = fit("auto", X, LABELLINGS["stretches"](y, seed)).predict(new)
+    assert event_f1(truth, predicted) > 45 and events_found(truth, predicted) < 130

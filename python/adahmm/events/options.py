@@ -29,11 +29,11 @@ class Budgets:
     longest_stride: int = 8  # frames that may do so
     n_draws: int = 12  # of paths, for the events of least risk
     steps_per_event: int = 20  # rows of a grid, which is what training decodes
-    unlabelled_rows: int = 10_000
+    unlabelled_rows: int = 12_000
     held_out_rows: int = 10_000
     calibration_rows: int = 1000
     most_judged: int = 400  # labels, when their edges, time scale or offsets are in question
-    least_background: int = 30  # examples
+    least_background: int = 60  # examples
     order_rounds: int = 3  # 0 takes the classes' order from the labels alone
     position_rounds: int = 2
     completion_rounds: int = 2  # of growing labels into events, or of finding the background
@@ -70,14 +70,14 @@ class Options(Budgets):
     # Durations and order.
     log_deviation: float = 0.5  # expected within a class
     prior_events: float = 4.0  # that an expectation about a class counts as
-    stray_share: float = 0.01  # of events with a length unlike any that was labelled
+    stray_share: float = 0.03  # of events with a length unlike any that was labelled
     most_decoded_events: int = 50  # a class: the most that the decoded successions count as
     least_position_t: float = 4.0  # standard errors by which recordings must agree on positions
     position_blur: float = 0.06  # of a recording's length
 
     # Fusion; see `LogLinearFusion`. Of several values, the first is kept unless validation events
     # clearly prefer another.
-    weights: tuple[float, float, float] = (1.0, 1.0, 0.5)  # of trees, discriminant and HMMs
+    weights: tuple[float, float, float] = (1.0, 1.0, 0.3)  # of trees, discriminant and HMMs
     acoustic_scale: tuple[float, ...] = (11.0, 5.0, 2.5, 1.0, 22.0)  # for a whole typical event
     boundary_weight: tuple[float, ...] = (1.3, 0.6, 2.4)
     position_weight: tuple[float, ...] = (6.0, 15.0, 0.0)

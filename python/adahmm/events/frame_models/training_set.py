@@ -55,7 +55,7 @@ class TrainingSet:
         self.anywhere = np.setdiff1d(anywhere, timeline.bounds.stops)
         self.folds = Folds.of(timeline, events, options.n_folds)
         self.channels = choose_channels(timeline, events, durations, options)
-        self.examples = examples = self._phase_examples(durations)
+        self.examples = examples = self._phase_examples(is_whole, durations)
         self.edges = self._edge_examples(is_whole, durations)
         self.codes = examples.labels // N_PHASES
         self.subsets = [*self.folds.subsets(examples.owners), np.arange(len(self.codes))]
@@ -100,7 +100,7 @@ class TrainingSet:
     def columns_at(self, positions: Integers) -> Singles:
         return self.channels.windows.columns(self.timeline.stretches(positions), self.task.n_jobs)
 
-    def _phase_examples(self, durations: LogNormalDurations) -> Examples:
+    def _phase_examples(self, is_whole: Booleans, durations: LogNormalDurations) -> Examples:
         """An event's number of examples grows with the root of its length."""
         events, options, sizes = self.events, self.options, self.events.lengths
         each = min(options.examples_per_event, options.most_rows / len(events))
@@ -112,7 +112,7 @@ class TrainingSet:
         ages = ((rank + jitters) * own.lengths / counts[owners]).astype(int)
         edge = np.minimum(own.lengths, durations.median[own.codes]) / N_PHASES
         phases = 1 * (ages + 0.5 >= edge) + (own.lengths - ages - 0.5 < edge)
-        phases[own.lengths < N_PHASES] = BEGINNING  # as in the chain's briefest branch
+        phases[(own.lengths < N_PHASES) & is_whole[owners]] = BEGINNING  # as the chain has them
         return Examples(own.starts + ages, own.codes * N_PHASES + phases, owners)
 
     def _edge_examples(self, is_whole: Booleans, durations: LogNormalDurations) -> Examples:

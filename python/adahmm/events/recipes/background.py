@@ -74,6 +74,11 @@ def add_examples(data: TrainingData, given: TrainingEvents, found: Spans) -> Tra
     events, durations, code = given.events, given.durations, _code(data.task)
     if len(runs := found.of_class(code)):
         durations = data.durations_of(Spans.concatenate([data.named(events), runs]))
+        # A run that ends with its decoded region was cut short, and is no sign of an event.
+        cut_short = len(runs) / max(np.isin(runs.stops, found.starts).sum(), 1)
+        durations.median[code] = min(
+            durations.median[code] * cut_short, data.timeline.bounds.lengths.max()
+        )
         borders = (events.covering(runs.starts - 1) >= 0) | (events.covering(runs.stops) >= 0)
         others = runs[~borders].shuffled(data.rng)[
             : max(data.options.least_background, len(events))

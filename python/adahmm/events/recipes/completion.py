@@ -71,9 +71,12 @@ def _topped_up(data: TrainingData, given: TrainingEvents, known: Spans) -> Train
     candidate = learn_order(Candidate.fit(data, given, known, light), data, known, 2)
     sample = candidate.unlabelled_sample
     found = candidate.events_in(sample)
-    owners = found.covering(sample.grid.positions)
-    is_covered = np.bincount(owners, sample.outputs.covered - 0.5) > 0
-    free = found[is_covered & ~events.frames_by_class(size, found).any(axis=1)].shuffled(data.rng)
+    owners, scores = found.covering(sample.grid.positions), candidate.scores(sample)
+    own = scores.probabilities[np.arange(len(owners)), found.codes[owners]]
+    # An event must be like the labels, and its class twice as likely as the average other one.
+    is_fit = np.bincount(owners, scores.covered - 0.5) > 0
+    is_fit &= np.bincount(owners, own - 2 / (size + 1)) > 0
+    free = found[is_fit & ~events.frames_by_class(size, found).any(axis=1)].shuffled(data.rng)
     guessed = Spans.concatenate([free.of_class(k)[: 3 * count] for k, count in enumerate(wanted)])
     return given._replace(
         events=Spans.concatenate([events, guessed]).in_order(), guessed=guessed.in_order()

@@ -62,7 +62,7 @@ def learn_offsets(
     task: Task, timeline: Timeline, events: Spans, typical: float, options: Options
 ) -> RecordingOffsets | None:
     count = len(timeline.recordings)
-    if count < 2:
+    if count < 2 or options.offset_steps == 0:
         return None
     size = int(np.clip(options.unlabelled_rows / 2 / count, 8, options.offset_frames))
     frames = timeline.frames(timeline.bounds.spread(size)).astype(np.float64)

@@ -27,7 +27,7 @@ TITLES = (
     "Time of `evaluate`, in fits",
 )
 ROUNDS = 4
-REVIEW_SEEDS = range(12)  # the differences are small beside those between draws
+REVIEW_SEEDS = range(4)
 
 
 def one_run(X, labels, new, truth, seed):

@@ -1,6 +1,5 @@
 """The estimator that cuts recordings into labelled events."""
 
-import copy
 import functools
 from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
 from dataclasses import replace
@@ -46,6 +45,7 @@ from adahmm.events.data.truth import Truth, read_truth
 from adahmm.events.decoding.alignment import align
 from adahmm.events.decoding.chain import Segmentation
 from adahmm.events.decoding.gaps import Gaps
+from adahmm.events.lazy import lazily
 from adahmm.events.live import LiveDecoder, Waits
 from adahmm.events.notes import warn_of_blanks
 from adahmm.events.recipes.auto import fit_auto
@@ -216,7 +216,7 @@ class EventRecognizer(Estimator):
         A long stretch with no data is background, or else unknown: -1, or `None` among strings.
         """
         if is_bag(X):
-            return self._lazily("predict", X, known)
+            return lazily(self, "predict", X, known)
         recordings = self._read(X, lengths)
         codes = np.concatenate([block.codes for _, block in self._decode(recordings, known)])
         classes = self.classes_
@@ -230,7 +230,7 @@ class EventRecognizer(Estimator):
     def predict_proba(self, X: Any, *, known: Any = None, lengths: ArrayLike | None = None) -> Any:
         """(frames, classes) posteriors for each recording, in the order of `classes_`."""
         if is_bag(X):
-            return self._lazily("predict_proba", X, known)
+            return lazily(self, "predict_proba", X, known)
         recordings = self._read(X, lengths)
         blocks = self._decode(recordings, known, with_posteriors=True)
         return recordings.like_input(np.concatenate([block.posteriors for _, block in blocks]))
@@ -241,7 +241,7 @@ class EventRecognizer(Estimator):
         `known` has labels as `y` does. They guide their neighbours, and come back as given.
         """
         if is_bag(X):
-            return self._lazily("segment", X, known)
+            return lazily(self, "segment", X, known)
         recordings = self._read(X, lengths)
         events = self._segment(recordings, known)
         return events[0] if recordings.layout == "flat" and lengths is None else events
@@ -398,14 +398,3 @@ class EventRecognizer(Estimator):
         )
         blocks = groupby(self._decode(recordings), itemgetter(0))
         return truth.beside([spans_of(map(itemgetter(1), own)) for _, own in blocks])
-
-    def _lazily(self, method: str, bag: Any, known: Any) -> Any:
-        check_is_fitted(self)
-        if known is not None:
-            raise ValueError("known needs X in memory, not in a bag")
-        # A copy, so that a later fit cannot change what the bag computes.
-        return bag.map_partitions(functools.partial(_on_partition, copy.copy(self), method))
-
-
-def _on_partition(recognizer: EventRecognizer, method: str, items: Iterable[Any]) -> list[Any]:
-    return [getattr(recognizer, method)(item) for item in items]

@@ -201,6 +201,7 @@ def test_a_known_frame_informs_its_neighbours(rng):
     for label in ("b", "twin"):
         known = [None] * 65 + [label] + [None] * 69
         assert np.mean(recognizer.predict(x, known=known)[48:87] == label) > 0.8
+        assert len(recognizer.segment(x, known=[Event(65, 66, label)])) == 3
 
 
 def test_known_labels_must_be_of_the_classes():

@@ -119,7 +119,7 @@ def read_known(
     known: Any, X: Sequences, classes: list[Hashable], background: int | None, are_whole: bool
 ) -> dict[int, KnownLabels]:
     """By recording. An `Event` has true edges if the training labels `are_whole`, unless it is
-    background. Labels for single frames have none."""
+    background or a point. Labels for single frames have none."""
     codes, result = LabelCodes(classes), {}
     tables = read_labels(known, X, codes, "known")
     if new := codes.labels[len(classes) :]:
@@ -129,7 +129,8 @@ def read_known(
     for index, (spans, given) in enumerate(zip(tables, given_for(known, X), strict=True)):
         if len(spans):
             has_edges = are_whole and isinstance(next(iter(given)), Event)
-            result[index] = KnownLabels(spans, has_edges & (spans.codes != background))
+            is_whole = has_edges & (spans.codes != background) & (spans.lengths > 1)
+            result[index] = KnownLabels(spans, is_whole)
     return result
 
 

@@ -60,39 +60,47 @@ def fit_discriminants(training: TrainingSet) -> Discriminants:
     centre = observed_mean(general, axis=1).astype(np.float32)[:, None]
     regulariser = _unlabelled_covariance(training, general)
     solved = [_solve(each, centre, regulariser, training) for each in _moments(training, centre)]
-    models, (rows, folds) = [solution.model for solution in solved], training.judged_rows()
-    # The score of an unlabelled class points from the nearest mixture to the mean of all frames.
-    away = np.array([-mixture @ model.weights for model, mixture in solved], np.float32)
-    anywhere = away @ _centred(general, centre)[0]
-    scales = anywhere.std(axis=1, keepdims=True) + 1e-9
-    away, anywhere = away / scales, anywhere / scales
+    models, mixtures = zip(*solved, strict=True)
+    shares = np.mean(mixtures, axis=0).reshape(training.task.n_classes, -1).sum(axis=1)
+    rows, folds = training.judged_rows()
     logits = np.empty((len(rows), training.phase_shares.size), np.float32)
     for fold in np.unique(folds):
         logits[folds == fold] = models[fold](training.columns[:, rows[folds == fold]])
-    held_out = (away @ _centred(training.columns[:, rows], centre)[0])[folds, np.arange(len(rows))]
 
-    size = training.task.n_classes
-    shares = np.mean([mixture for _, mixture in solved], axis=0).reshape(size, -1).sum(axis=1)
-    slope = bias = credence = 0.0
-    if training.task.background is None and training.folds.is_hidden.any():
-        codes = training.codes[rows]
-        weights = (shares[codes] + 0.1 / size) / np.bincount(codes)[codes]
-        owners = training.examples.owners[rows]
-        recordings = training.timeline.recording_of(training.events.starts)[owners]
-        slope, bias, credence = unlabelled_class(
-            anywhere[:-1], held_out, weights, (owners, recordings), training.options.unseen_log_odds
-        )
+    # The score of an unlabelled class points from the nearest mixture to the mean of all frames.
+    away = np.array([-mixture @ model.weights for model, mixture in solved], np.float32)
+    directions, bias, credence = _log_odds_along(away, general, centre, shares, training)
     lost = _lost_separations(training)
-    coverage = Coverage(credence, lost.sum(axis=1) + 1e-6)
     extended = [
         LinearModel(
             np.vstack([model.weights, own, 0 * lost]),
             np.vstack([model.absent, own * centre.T, lost]),
             np.concatenate([model.bias, bias - own @ centre, 0 * lost[:, 0]]),
         )
-        for model, own in zip(models, slope * away, strict=True)
+        for model, own in zip(models, directions, strict=True)
     ]
+    coverage = Coverage(credence, lost.sum(axis=1) + 1e-6)
     return Discriminants(extended, training.inverse_temperature(logits, rows), coverage, shares)
+
+
+def _log_odds_along(
+    away: Singles, general: Singles, centre: Singles, shares: Floats, training: TrainingSet
+) -> tuple[Singles, float, float]:
+    """Each subset's direction, scaled to the log odds of an unlabelled class; the bias; and the
+    credence in such a class. A background already is one."""
+    if training.task.background is not None or not training.folds.is_hidden.any():
+        return 0 * away, 0.0, 0.0
+    anywhere = away @ _centred(general, centre)[0]
+    scales = anywhere.std(axis=1, keepdims=True) + 1e-9
+    away, anywhere, (rows, folds) = away / scales, anywhere / scales, training.judged_rows()
+    held_out = (away @ _centred(training.columns[:, rows], centre)[0])[folds, np.arange(len(rows))]
+    codes, events = training.codes[rows], training.examples.owners[rows]
+    weights = (shares[codes] + 0.1 / len(shares)) / np.bincount(codes)[codes]
+    groupings = events, training.timeline.recording_of(training.events.starts)[events]
+    slope, bias, credence = unlabelled_class(
+        anywhere[:-1], held_out, weights, groupings, training.options.unseen_log_odds
+    )
+    return slope * away, bias, credence
 
 
 def _lost_separations(training: TrainingSet) -> Singles:

@@ -10,7 +10,7 @@ from unittest import mock
 import numpy as np
 
 from adahmm import EventRecognizer
-from adahmm.events.options import Options
+from adahmm.events.options import Options, Weights
 from adahmm.events.recipes import auto
 from event_suite import CORPORA, measure
 from pages import replace_section
@@ -20,9 +20,9 @@ PAGE = Path(__file__).resolve().parents[1] / "docs" / "events-accuracy.md"
 STAGES = {
     "Offsets of recordings": ("10 events", {"offset_steps": 0}),
     "Windows beyond the narrowest": ("10 events", {"longest_window": 0}),
-    "Trees": ("10 events", {"weights": (0, 1, 0.3)}),
-    "Linear discriminant": ("10 events", {"weights": (1, 0, 0.3)}),
-    "Adapted HMMs": ("10 events", {"weights": (1, 1, 0)}),
+    "Trees": ("10 events", {"weights": Weights(trees=0)}),
+    "Linear discriminant": ("10 events", {"weights": Weights(discriminant=0)}),
+    "Adapted HMMs": ("10 events", {"weights": Weights(hmms=0)}),
     "Beginnings and ends": ("10 events", {"phase_floor": 100}),
     "Boundary detector": ("10 events", {"n_boundary_trees": 0}),
     "Order from unlabelled data": ("10 events", {"order_rounds": 0}),

@@ -69,6 +69,7 @@ def test_a_blank_key_column_lowers_confidence_and_is_named(rng):
     with pytest.warns(UserWarning, match="'legs' is blank"):
         shares = recognizer.predict_proba(new.assign(legs=np.nan))
     assert shares.max(axis=1)[truth != "r"].mean() < 0.55
+    assert shares[truth == "r", 1].mean() > 0.8
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -192,6 +193,25 @@ def test_known_labels_come_back_as_given(fitted, block):
     assert frame_accuracy(truth, found) > 0.88
     labels = [event.label for event in found for _ in range(event.start, event.stop)]
     assert recognizer.predict(x, known=known).tolist() == labels
+
+
+@pytest.mark.parametrize("gap", [1, 6])
+def test_small_gaps_between_known_labels_are_no_events(fitted, gap):
+    known = [Event(e.start + gap, e.stop - gap, e.label) for e in events_of(Y_TEST[0])]
+    assert spans(fitted.segment(X_TEST[0], known=known)) == spans(known)
+
+
+def test_what_a_known_label_leaves_over_is_given_to_no_other_class(fitted):
+    event = events_of(Y_TEST[0])[2]
+    predicted = fitted.predict(X_TEST[0], known=[replace(event, stop=event.stop - 15)])
+    assert set(predicted[event.stop - 15 : event.stop - 2]) == {None}
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_shifts_from_the_one_labelled_recording_are_no_new_class(seed):
+    rng, (train, y) = np.random.default_rng(seed), recordings(6, seed, n_events=12)
+    train, labels = [x + 0.5 * rng.normal(size=3) for x in train], [y[0]] + [None] * 5
+    assert evaluate(EventRecognizer(random_state=0), train, labels).uncovered < 0.1
 
 
 def test_a_known_frame_informs_its_neighbours(rng):

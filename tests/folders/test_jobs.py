@@ -1,6 +1,7 @@
 """What `run` and `segment` write, and what they leave alone."""
 
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -36,6 +37,14 @@ def test_a_run_writes_the_events_in_seconds_and_a_summary(done):
     assert read_events(out / "to-check" / "c.to-check.txt", RATE) == sorted(
         (event for _, event in results.suggestions), key=lambda event: event.start
     )
+
+
+def test_a_correction_comes_back_as_given(tmp_path):
+    folder, first = make_folder(tmp_path), simulate(2)[1][0]
+    middle = (first.start + first.stop) // 2
+    halves = [replace(first, stop=middle), replace(first, start=middle)]
+    write_events(folder / "c.checked.txt", halves, RATE)
+    assert folders.run(folder, evaluate=False).events["c"][:2] == halves
 
 
 def test_a_saved_model_remembers_its_rate_and_its_columns(done, tmp_path):

@@ -170,7 +170,7 @@ class _CrossValidation:
             ).merged()
             found, confusions, share = self._decode(fitted, regions, sample)
             covered.append(share)
-            are_pieces.append(fitted.settings_.get("labels") == "pieces of events")
+            are_pieces.append(not fitted.model_.knows_edges)
             has_data = found.frames_by_class(size, hidden).any(axis=1)
             if has_data.any():
                 rows = np.flatnonzero(is_hidden & is_judged)[has_data]

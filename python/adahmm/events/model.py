@@ -15,6 +15,7 @@ from adahmm.events.decoding.known import KnownLabels
 from adahmm.events.scoring.scorer import FrameScorer
 from adahmm.storage import stored
 
+WHOLE, PIECES = "whole events", "pieces of events"  # the values of settings["labels"]
 Chain = TypeVar("Chain", bound=EventChain, covariant=True)
 
 
@@ -29,6 +30,11 @@ class EventModel(Generic[Chain]):
     converged: bool
     gaps: Gaps | None = None
     block: int = 2**16  # frames that are worked on at once, which bounds memory and overhead
+
+    @property
+    def knows_edges(self) -> bool:
+        """Whether it learnt from whole events, and not from points or excerpts."""
+        return self.settings.get("labels") != PIECES
 
     def decode(
         self,

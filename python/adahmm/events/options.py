@@ -1,7 +1,18 @@
 """The default method's settings that are not learnt from the data."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import NamedTuple, Self
+
+
+class Weights(NamedTuple):
+    """Of the frame models, in their fusion."""
+
+    trees: float = 1.0
+    discriminant: float = 1.0
+    hmms: float = 0.3
+
+
+_WEIGHTS = Weights()
 
 
 @dataclass(frozen=True)
@@ -77,7 +88,7 @@ class Options(Budgets):
 
     # Fusion; see `LogLinearFusion`. Of several values, the first is kept unless validation events
     # clearly prefer another.
-    weights: tuple[float, float, float] = (1.0, 1.0, 0.3)  # of trees, discriminant and HMMs
+    weights: Weights = _WEIGHTS
     acoustic_scale: tuple[float, ...] = (11.0, 5.0, 2.5, 1.0, 22.0)  # for a whole typical event
     boundary_weight: tuple[float, ...] = (1.3, 0.6, 2.4)
     position_weight: tuple[float, ...] = (6.0, 15.0, 0.0)

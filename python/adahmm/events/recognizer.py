@@ -214,6 +214,7 @@ class EventRecognizer(Estimator):
         """(frames,) labels for each recording. A `dask.bag` gives a lazy bag.
 
         A long stretch with no data is background, or else unknown: -1, or `None` among strings.
+        `known` is as in `segment`.
         """
         if is_bag(X):
             return lazily(self, "predict", X, known)
@@ -228,7 +229,10 @@ class EventRecognizer(Estimator):
         return recordings.like_input(classes[codes])
 
     def predict_proba(self, X: Any, *, known: Any = None, lengths: ArrayLike | None = None) -> Any:
-        """(frames, classes) posteriors for each recording, in the order of `classes_`."""
+        """(frames, classes) posteriors for each recording, in the order of `classes_`.
+
+        `known` is as in `segment`.
+        """
         if is_bag(X):
             return lazily(self, "predict_proba", X, known)
         recordings = self._read(X, lengths)
@@ -373,10 +377,8 @@ class EventRecognizer(Estimator):
         self, recordings: Sequences, known: Any = None, with_posteriors: bool = False
     ) -> Iterator[tuple[int, Segmentation]]:
         if known is not None:
-            are_whole = self.settings_.get("labels") != "pieces of events"
-            known = read_known(
-                known, recordings, self.classes_.tolist(), self.background_, are_whole
-            )
+            classes, are_whole = self.classes_.tolist(), self.model_.knows_edges
+            known = read_known(known, recordings, classes, self.background_, are_whole)
         warn_of_blanks(self, recordings)
         blocks = self.model_.decode(list(recordings), self.n_jobs, with_posteriors, known)
         with Progress(self.verbose, recordings.n_frames, "decoding", unit="frames") as bar:

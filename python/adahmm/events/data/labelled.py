@@ -130,7 +130,7 @@ def read_known(
         if len(spans):
             has_edges = are_whole and isinstance(next(iter(given)), Event)
             is_whole = has_edges & (spans.codes != background) & (spans.lengths > 1)
-            result[index] = KnownLabels(spans, is_whole)
+            result[index] = KnownLabels(spans, is_whole, background)
     return result
 
 

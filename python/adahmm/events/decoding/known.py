@@ -5,11 +5,12 @@ from typing import Self
 
 import numpy as np
 
-from adahmm._data.spans import Spans
+from adahmm._data.spans import UNKNOWN, Spans
 from adahmm._support.types import Booleans, Integers
 from adahmm.events.decoding.chain import FrameScores, Segmentation
 
 _RULED_OUT = 1e6  # nats; finite, so that labels which break the chain's rules still leave a path
+_SLIGHT, _LONG = 0.15, 0.5  # of a label's length
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,7 @@ class KnownLabels:
 
     labels: Spans
     is_whole: Booleans
+    background: int | None
 
     def window(self, start: int, stop: int) -> Self:
         """Those that reach into some frames, counted from `start`. They may stick out."""
@@ -43,20 +45,33 @@ class KnownLabels:
         begins = repeats & ~is_known
         begins[whole.edges[(whole.edges >= 0) & (whole.edges < size)]] = True
         begins[1:] |= codes[1:] != codes[:-1]
-        _drop_overhangs(codes, begins, whole, is_known)
+        is_moved = self._settle_overhangs(codes, begins, is_known)
+        begins[1:] &= ~((is_moved[1:] | is_moved[:-1]) & (codes[1:] == codes[:-1]))
         if (posteriors := result.posteriors) is not None:
-            posteriors[is_known] = np.eye(posteriors.shape[1])[codes[is_known]]
+            is_sure = is_known | (is_moved & (codes != UNKNOWN))
+            posteriors[is_sure] = np.eye(posteriors.shape[1])[codes[is_sure]]
         return result._replace(codes=codes, begins=begins)
 
+    def _settle_overhangs(self, codes: Integers, begins: Booleans, is_known: Booleans) -> Booleans:
+        """What a decoded event has beyond its whole label is no event, unless it is long.
 
-def _drop_overhangs(codes: Integers, begins: Booleans, whole: Spans, is_known: Booleans) -> None:
-    """What a decoded event has beyond its label goes to its neighbour, unless it is long."""
-    found = Segmentation(codes, begins).spans
-    is_free = ~is_known[found.starts]
-    for side, edges in ((-1, whole.starts - 1), (1, whole.stops)):
-        rows = found.covering(edges)
-        is_overhang = (rows >= 0) & is_free[rows] & (found.codes[rows] == whole.codes)
-        for row in rows[is_overhang & (2 * found.lengths[rows] < whole.lengths)].tolist():
-            if 0 <= (other := row + side) < len(found) and is_free[other]:
-                codes[found.starts[row] : found.stops[row]] = found.codes[other]
-                begins[found.starts[max(row, other)]] = is_free[row] = False
+        A few frames go to a decoded neighbour. More are background, or else of no class. Returns
+        the frames whose `codes` were changed.
+        """
+        found, whole = Segmentation(codes, begins).spans, self.labels[self.is_whole]
+        is_free, before = ~is_known[found.starts] & (found.codes != UNKNOWN), codes.copy()
+        is_overhang, slight = np.zeros(len(found), bool), []
+        for side, edges in ((-1, whole.starts - 1), (1, whole.stops)):
+            rows = found.covering(edges)
+            shares = found.lengths[rows] / whole.lengths
+            is_own = (rows >= 0) & is_free[rows] & (found.codes[rows] == whole.codes)
+            is_overhang[rows[is_own & (shares < _LONG)]] = True
+            slight += [(row, row + side) for row in rows[is_own & (shares < _SLIGHT)].tolist()]
+        new = np.where(
+            is_overhang, UNKNOWN if self.background is None else self.background, found.codes
+        )
+        for row, other in slight:
+            if 0 <= other < len(found) and is_free[other] and not is_overhang[other]:
+                new[row] = found.codes[other]
+        codes[:] = new.repeat(found.lengths)
+        return codes != before

@@ -25,7 +25,8 @@ class Channels:
     windows: Windows
     relevance: Floats  # (columns,), from 0 to 1
     width_cost: Floats  # (columns,), by which a long window is held back
-    separations: Floats  # (pairs of classes, features), for the pairs that rest most on one feature
+    pairs: Integers  # (2, pairs), the classes whose difference rests most on one feature
+    separations: Floats  # (pairs, features)
 
     @property
     def key_features(self) -> list[int]:
@@ -76,8 +77,15 @@ def choose_channels(
     columns = [np.ones(1) if kind == "change" else channels for kind, _ in summaries]
     widths = windows.by_column([2 * half + 1 for _, half in summaries]) / durations.typical
     own = plain[:, features]
-    fragile = own[np.argsort(own.sum(axis=1) - own.max(axis=1), kind="stable")[:_FRAGILE_PAIRS]]
-    return Channels(windows, np.concatenate(columns), options.long_window_cost * widths, fragile)
+    fragile = np.argsort(own.sum(axis=1) - own.max(axis=1), kind="stable")[:_FRAGILE_PAIRS]
+    pairs = (present := np.unique(codes))[_pairs(len(present))[:, fragile]]
+    costs = options.long_window_cost * widths
+    return Channels(windows, np.concatenate(columns), costs, pairs, own[fragile])
+
+
+def _pairs(count: int) -> Integers:
+    """(2, pairs). A lone class is paired with itself."""
+    return np.array(np.triu_indices(count, min(count - 1, 1)))
 
 
 def _summaries(durations: LogNormalDurations, options: Options) -> tuple[tuple[str, int], ...]:
@@ -110,7 +118,7 @@ def _separation(values: np.ndarray, codes: Integers) -> Floats:
     means = observed_mean(values, axis=1)
     noise = observed_mean(observed_mean((values - means[:, None]) ** 2, axis=1))
     centres, counts, within = class_scatter(means, codes)
-    first, second = np.triu_indices(len(counts), min(len(counts) - 1, 1))
+    first, second = _pairs(len(counts))
     chance = np.outer(1 / counts[first] + 1 / counts[second], within)
     distances = ((centres[first] - centres[second]) ** 2 - chance).clip(0)
     return distances / (within + noise / _FRAMES + 0.01)

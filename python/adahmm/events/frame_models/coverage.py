@@ -8,9 +8,10 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.optimize import nnls
-from scipy.special import expit
+from scipy.special import expit, softmax
 
 from adahmm._support.types import Floats, Integers, Singles
+from adahmm.events.decoding.chain import N_PHASES
 from adahmm.storage import stored
 
 
@@ -20,20 +21,25 @@ class Coverage:
     """(1 - P(unlabelled class)) * the least share of a separation of two classes that is left.
 
     Output 0 is the log odds of an unlabelled class. Each other one is the separation, in squared
-    deviations, that two classes lose to missing values. A separation s is worth s / (s + ample).
+    deviations, that two classes lose to missing values. A separation s is worth s / (s + ample),
+    and its loss counts as far as the frame is of one of those two classes.
     """
 
     credence: float  # that there is an unlabelled class at all
     separations: Singles  # (pairs,), with nothing missing
+    pairs: Integers  # (2, pairs) of classes
     ample: float = 4.0
 
-    def __call__(self, outputs: Singles) -> Singles:
+    def __call__(self, outputs: Singles, logits: Singles, inverse_temperature: float) -> Singles:
         covered = 1 - np.float32(self.credence) * expit(outputs[0])
-        if (lost := outputs[1:]).any():
+        if (gaps := np.flatnonzero(outputs[1:].any(axis=0))).size:
             whole = self.separations[:, None]
-            left = (whole - lost).clip(0)
-            covered *= np.min(left / (left + self.ample) * (whole + self.ample) / whole, axis=0)
-        return covered
+            left = (whole - outputs[1:, gaps]).clip(0)
+            kept = left / (left + self.ample) * (whole + self.ample) / whole
+            shares = softmax(inverse_temperature * logits[:, gaps], axis=0)
+            of_pairs = shares.reshape(-1, N_PHASES, len(gaps)).sum(axis=1)[self.pairs].sum(axis=0)
+            covered[gaps] *= 1 - np.max(of_pairs * (1 - kept), axis=0)
+        return covered.clip(0.01)  # so that the likeliest class stays the likeliest
 
 
 def nearest_mixture(gram: Floats) -> Floats:
@@ -52,7 +58,7 @@ def unlabelled_class(
     anywhere: Floats,
     held_out: Floats,
     weights: Floats,
-    groupings: tuple[Integers, ...],
+    groupings: list[Integers],
     log_odds: float,
 ) -> tuple[float, float, float]:
     """The slope and bias of a score's log odds for an unlabelled class, and the credence in one.
@@ -61,6 +67,7 @@ def unlabelled_class(
     of the `held_out` frames, and its share is twice that of the scores below its median (Storey,
     2002). The credence is from a t-test of the two means, with these prior `log_odds`. Its error
     is the largest under any of the `groupings` of the held-out frames, by event or by recording.
+    A single group shows nothing of how groups differ, so its error has no bound.
     """
     weights = weights / weights.sum()
     mean = weights @ held_out
@@ -76,10 +83,9 @@ def unlabelled_class(
             np.bincount(groups, weights * residuals),
             np.sum(np.bincount(groups, weights) ** 2),
         )
-        if overlap < 0.999:
-            errors.append((sums @ sums + variance * overlap**2) / (1 - overlap))
+        errors.append((sums @ sums + variance * overlap**2) / max(1 - overlap, 1e-9))
     slope = gap / share / variance
     bias = np.log(share / (1 - share)) - slope * (mean + gap / share / 2)
-    t_squared = gap**2 / max(errors, default=np.inf)
+    t_squared = gap**2 / max(errors)
     # Those odds are for one frame alone, and a doubtful frame had better count as uncovered.
     return float(2 * slope), float(2 * bias + 1), float(expit(t_squared / 2 + log_odds))

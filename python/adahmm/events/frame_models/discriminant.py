@@ -79,7 +79,7 @@ def fit_discriminants(training: TrainingSet) -> Discriminants:
         )
         for model, own in zip(models, directions, strict=True)
     ]
-    coverage = Coverage(credence, lost.sum(axis=1) + 1e-6)
+    coverage = Coverage(credence, lost.sum(axis=1) + 1e-6, training.channels.pairs)
     return Discriminants(extended, training.inverse_temperature(logits, rows), coverage, shares)
 
 
@@ -96,7 +96,9 @@ def _log_odds_along(
     held_out = (away @ _centred(training.columns[:, rows], centre)[0])[folds, np.arange(len(rows))]
     codes, events = training.codes[rows], training.examples.owners[rows]
     weights = (shares[codes] + 0.1 / len(shares)) / np.bincount(codes)[codes]
-    groupings = events, training.timeline.recording_of(training.events.starts)[events]
+    groupings = [events]
+    if len(training.timeline.recordings) > 1:
+        groupings.append(training.timeline.recording_of(training.events.starts)[events])
     slope, bias, credence = unlabelled_class(
         anywhere[:-1], held_out, weights, groupings, training.options.unseen_log_odds
     )

@@ -88,7 +88,7 @@ def _templates(task: Task, options: Options) -> list[HMM]:
 
 def fit_adapted_hmms(training: TrainingSet) -> list[HMMClassifiers]:
     task, options, timeline = training.task, training.options, training.timeline
-    if not (weight := options.weights[-1]):
+    if not (weight := options.weights.hmms):
         return []
     prior = {"relevance": options.hmm_relevance} if task.alpha is None else {"alpha": task.alpha}
     update = ("means", "weights") if task.update is None else task.update

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from adahmm import core
 from adahmm._support.resources import kernel_threads
 from adahmm._support.types import Floats
@@ -40,7 +42,8 @@ class WindowClassifiers:
         )
         logits, covered = linear, None
         if self.coverage is not None:
-            logits, covered = linear[: len(votes)], self.coverage(linear[len(votes) :])
+            logits, rest = np.split(linear, [len(votes)])
+            covered = self.coverage(rest, logits, self.inverse_temperature)
         posteriors = [
             Posterior(votes, self.class_trees_weight, self.class_trees_prior),
             Posterior(logits, self.discriminant_weight, None, self.inverse_temperature),
@@ -51,16 +54,15 @@ class WindowClassifiers:
 def fit_window_classifiers(training: TrainingSet) -> list[WindowClassifiers]:
     forests = zip(fit_class_trees(training), fit_boundary_trees(training), strict=True)
     discriminants, inverse_temperature, coverage, shares = fit_discriminants(training)
-    trees_weight, discriminant_weight, _ = training.options.weights
     return [
         WindowClassifiers(
             windows=training.channels.windows,
             class_trees=class_trees,
             class_trees_prior=training.class_shares[:, None] * training.phase_shares,
-            class_trees_weight=trees_weight,
+            class_trees_weight=training.options.weights.trees,
             boundary_trees=boundary_trees,
             discriminant=discriminant,
-            discriminant_weight=discriminant_weight,
+            discriminant_weight=training.options.weights.discriminant,
             inverse_temperature=inverse_temperature,
             coverage=coverage,
             class_shares=shares,

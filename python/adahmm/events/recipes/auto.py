@@ -7,7 +7,7 @@ from adahmm._support.blas import serial_blas
 from adahmm._support.progress import Progress
 from adahmm.events.decoding.stages import Stages
 from adahmm.events.frame_models.hmms import general_models
-from adahmm.events.model import EventModel
+from adahmm.events.model import PIECES, WHOLE, EventModel
 from adahmm.events.options import Options
 from adahmm.events.recipes.candidate import Candidate
 from adahmm.events.recipes.completion import complete_labels
@@ -55,7 +55,7 @@ def fit_auto(task: Task, bar: Progress) -> EventModel:
         "penalty": candidate.durations.typical / candidate.acoustic_scale,
         "use_order": task.use_order is not False,
         "use_position": scorer.position_prior is not None,
-        "labels": "whole events" if seeds.are_whole else "pieces of events",
+        "labels": WHOLE if seeds.are_whole else PIECES,
         "event_length": candidate.durations.typical,
         "key_features": candidate.frame_models.key_features,
     }

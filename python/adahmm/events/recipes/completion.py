@@ -53,7 +53,9 @@ def complete_labels(data: TrainingData, seeds: pieces.Seeds) -> tuple[TrainingEv
 
 def _light(options: Options) -> Options:
     """For a model that only serves to find more examples."""
-    return replace(options, n_trees=2 * options.n_trees // 3, weights=(*options.weights[:2], 0))
+    return replace(
+        options, n_trees=2 * options.n_trees // 3, weights=options.weights._replace(hmms=0)
+    )
 
 
 def _topped_up(data: TrainingData, given: TrainingEvents, known: Spans) -> TrainingEvents:

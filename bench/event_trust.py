@@ -62,7 +62,7 @@ def trust_table(folder, split):
         for corpus in CORPORA:
             (X, y), new = load(folder, corpus, "train"), load(folder, corpus, split)
             runs += [one_run(X, LABELLINGS[labelling](y, seed), *new, seed) for seed in SEEDS]
-        columns.append(np.mean(runs, axis=0))
+        columns.append(np.nanmean(runs, axis=0))
     rows = [f"| {t} | {a:.1f} | {b:.1f} |" for t, a, b in zip(TITLES, *columns, strict=True)]
     return "\n".join(["| Mean over the suite | 10 events | stretches |", "|---|---|---|", *rows])
 

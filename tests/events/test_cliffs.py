@@ -75,13 +75,10 @@ def test_a_blank_key_column_lowers_confidence_and_is_named(rng):
 @pytest.mark.parametrize("seed", range(10))
 def test_clicks_of_a_few_frames_in_a_background(seed):
     rng = np.random.default_rng(seed)
-    codes = np.insert(rng.integers(1, 3, (4, 40)), np.arange(41), 0, axis=1)
-    lengths = np.where(codes, rng.integers(1, 4, codes.shape), rng.integers(5, 30, codes.shape))
-    y = list(map(np.repeat, codes, lengths))
-    train = [rng.normal(size=(len(own), 3)) + 10 / 2**0.5 * np.eye(3)[own] for own in y]
-    labels = named(keep_labels(y[:2], events=2, random_state=seed), 0)
-    recognizer = fit("auto", train[:2], labels, background=0, random_state=seed)
-    assert frame_accuracy(y[2:], recognizer.predict(train[2:])) == 1
+    train, y = corpus(rng, apart(rng, 10), lambda: rng.integers(1, 4), n_events=60)
+    labels = named(keep_labels(y[:3], events=2, random_state=seed), 0)
+    recognizer = fit("auto", train[:3], labels, background=0, random_state=seed)
+    assert frame_accuracy(y[3:], recognizer.predict(train[3:])) == 1
 
 
 @pytest.mark.parametrize("seed", range(20))

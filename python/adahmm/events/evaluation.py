@@ -31,7 +31,7 @@ _N_DRAWS = 2000
 _SAMPLED_EVENTS = 150  # that each fold's model decodes, to see how common the classes are
 _MOST_EVENTS = 2000  # that are judged; more would hardly narrow an interval
 # These two are standard errors of arcsin(sqrt(fraction)), whose variance is the same at any size.
-_NEW_RECORDINGS = 0.06  # by which a handful of new recordings differs from all of them
+_NEW_RECORDINGS = 0.06  # by which a handful of new recordings differs from all, as the labelled do
 _CONFIDENCE_ERROR = 0.08  # of the mean calibrated confidence, as a guess at the accuracy
 _ENOUGH_LABELS = 5
 _ENOUGH_F1 = 0.7
@@ -297,7 +297,9 @@ def _interval(estimate: float, variance: float, n_units: int, uncovered: float) 
     """What no label covers may yet be right, so the top is as it would be without that."""
     estimate = min(max(estimate, 0), 1)
     angles = _arcsine([estimate, estimate / max(1 - uncovered, 1e-3)])
-    reach = stdtrit(max(n_units, 5), 0.95) * np.sqrt(variance + _NEW_RECORDINGS**2)
+    reach = stdtrit(max(n_units, 5), 0.95) * np.sqrt(
+        variance + _NEW_RECORDINGS**2 * (1 + 4 / n_units)
+    )
     low, high = np.sin(np.clip(np.add(angles, [-reach, reach]), 0, np.pi / 2)) ** 2
     return Estimate(float(estimate), float(min(low, estimate)), float(max(high, estimate)))
 

@@ -3,12 +3,15 @@
 import numpy as np
 
 from adahmm._data.spans import Spans
-from adahmm._support.types import Singles
+from adahmm._data.spread import even_positions
+from adahmm._support.types import Booleans, Singles
+from adahmm.events.data.means import class_scatter
 from adahmm.events.recipes.candidate import Candidate, ScoredGrid
 from adahmm.events.recipes.training_data import TrainingData, TrainingEvents
 from adahmm.events.task import Task
 
 _CLEAREST = 0.05  # the share of a class's held-out frames that no background resembles
+_BIMODAL = 0.85  # a split of evenly spread values explains 0.75, and of normal ones 0.64
 
 
 def is_missing(data: TrainingData, events: Spans) -> bool:
@@ -32,7 +35,24 @@ def first_guess(data: TrainingData, events: Spans, typical: float) -> Spans:
     owners = rng.choice(len(gaps), count, p=gaps.lengths / gaps.lengths.sum())
     starts = rng.integers(gaps.starts[owners], gaps.stops[owners] - sizes[owners] + 1)
     guesses = Spans.concatenate([flanks[: count // 2], Spans(starts, starts + sizes[owners])])
-    return events.filled(guesses, _code(data.task))
+    return events.filled(guesses[_are_unlike(data, events, guesses)], _code(data.task))
+
+
+def _are_unlike(data: TrainingData, events: Spans, guesses: Spans) -> Booleans:
+    """Reliable negatives: the far guesses, if their distances from the classes form two groups.
+
+    That is so if Otsu's split explains most of the distances' variance. Otherwise all are kept.
+    """
+    events = events[even_positions(len(events), data.options.most_judged)]
+    frames, codes = data.timeline.frames(events.spread(4).ravel()), events.codes.repeat(4)
+    centres, _, within = class_scatter(np.nan_to_num(frames), codes)
+    gaps = data.timeline.frames(guesses.middles)[:, None] - centres
+    distances = np.sqrt(np.nansum(gaps**2 / (within + within.mean() + 1e-3), axis=2).min(axis=1))
+    ordered, near = np.sort(distances), np.arange(1, len(distances))
+    between = np.cumsum(ordered - ordered.mean())[:-1] ** 2 / (near * near[::-1])
+    split = int(between.argmax())
+    is_far = distances > ordered[split]
+    return is_far | (between[split] <= _BIMODAL * ordered.var() or is_far.mean() < 0.15)
 
 
 def leak_corrections(candidate: Candidate, rows: ScoredGrid, events: Spans) -> Singles:

@@ -121,8 +121,10 @@ class Candidate:
         """For rows that each stand for `step` frames."""
         options, background, size = self.options, self.task.background, self.task.n_classes
         floor, phase_shares = options.probability_floor, self.frame_models.phase_shares
-        # Clear frames say where the class changes, so the blurred windows may then only advise.
+        # Models that learnt from their own guesses are too sure.
         scale = self.acoustic_scale / self.durations.typical
+        scale *= 1 - self.frame_models.is_guessed.mean() / 2
+        # Clear frames say where the class changes, so the blurred windows may then only advise.
         scales = np.full(size, step * scale * min(1, 0.5 / scale) ** self.clarity)
         # A novel frame is background if there is one. Otherwise the classifiers keep a small say.
         is_ruled_out = (np.arange(size) != background) & (background is not None)

@@ -36,7 +36,6 @@ from adahmm.events.data.labelled import (
     Labelled,
     given_for,
     read_for,
-    read_known,
     read_labels,
     read_training,
     with_gaps_filled,
@@ -45,6 +44,7 @@ from adahmm.events.data.truth import Truth, read_truth
 from adahmm.events.decoding.alignment import align
 from adahmm.events.decoding.chain import Segmentation
 from adahmm.events.decoding.gaps import Gaps
+from adahmm.events.decoding.known import read_known
 from adahmm.events.lazy import lazily
 from adahmm.events.live import LiveDecoder, Waits
 from adahmm.events.notes import warn_of_blanks

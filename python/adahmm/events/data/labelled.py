@@ -10,13 +10,11 @@ import numpy as np
 from adahmm._data.categories import Spellings, in_order
 from adahmm._data.complete import read_complete
 from adahmm._data.corpus import is_bag
-from adahmm._data.event import Event
 from adahmm._data.inputs import read_finite
 from adahmm._data.labels import LabelCodes, as_recordings, read_spans
 from adahmm._data.sequences import Sequences
 from adahmm._data.spans import Spans
 from adahmm._support.types import Integers, Recording
-from adahmm.events.decoding.known import KnownLabels
 from adahmm.models import GaussianHMM
 from adahmm.models.templates import may_drop_columns, split_reading
 
@@ -113,25 +111,6 @@ def read_training(y: Any, X: Sequences, background: Hashable) -> tuple[Labelled,
     Spellings().check(classes, "y" if background is None else "y, with background,")
     positions = np.array([classes.index(label) for label in found])
     return Labelled(list(X), [own.with_codes(positions[own.codes]) for own in spans]), classes
-
-
-def read_known(
-    known: Any, X: Sequences, classes: list[Hashable], background: int | None, are_whole: bool
-) -> dict[int, KnownLabels]:
-    """By recording. An `Event` has true edges if the training labels `are_whole`, unless it is
-    background or a point. Labels for single frames have none."""
-    codes, result = LabelCodes(classes), {}
-    tables = read_labels(known, X, codes, "known")
-    if new := codes.labels[len(classes) :]:
-        raise ValueError(
-            f"known has the label {new[0]!r}, but the classes are {classes}: fit again"
-        )
-    for index, (spans, given) in enumerate(zip(tables, given_for(known, X), strict=True)):
-        if len(spans):
-            has_edges = are_whole and isinstance(next(iter(given)), Event)
-            is_whole = has_edges & (spans.codes != background) & (spans.lengths > 1)
-            result[index] = KnownLabels(spans, is_whole, background)
-    return result
 
 
 def with_gaps_filled(

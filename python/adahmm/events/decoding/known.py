@@ -1,12 +1,17 @@
 """A person's labels in decoding: they inform their neighbours, and come back as they were given."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
+from adahmm._data.event import Event
+from adahmm._data.labels import LabelCodes
+from adahmm._data.sequences import Sequences
 from adahmm._data.spans import UNKNOWN, Spans
 from adahmm._support.types import Booleans, Integers
+from adahmm.events.data.labelled import given_for, read_labels
 from adahmm.events.decoding.chain import FrameScores, Segmentation
 
 _RULED_OUT = 1e6  # nats; finite, so that labels which break the chain's rules still leave a path
@@ -75,3 +80,22 @@ class KnownLabels:
                 new[row] = found.codes[other]
         codes[:] = new.repeat(found.lengths)
         return codes != before
+
+
+def read_known(
+    known: Any, X: Sequences, classes: list[Hashable], background: int | None, are_whole: bool
+) -> dict[int, KnownLabels]:
+    """By recording. An `Event` has true edges if the training labels `are_whole`, unless it is
+    background or a point. Labels for single frames have none."""
+    codes, result = LabelCodes(classes), {}
+    tables = read_labels(known, X, codes, "known")
+    if new := codes.labels[len(classes) :]:
+        raise ValueError(
+            f"known has the label {new[0]!r}, but the classes are {classes}: fit again"
+        )
+    for index, (spans, given) in enumerate(zip(tables, given_for(known, X), strict=True)):
+        if len(spans):
+            has_edges = are_whole and isinstance(next(iter(given)), Event)
+            is_whole = has_edges & (spans.codes != background) & (spans.lengths > 1)
+            result[index] = KnownLabels(spans, is_whole, background)
+    return result

@@ -299,14 +299,10 @@ class EventRecognizer(Estimator):
         `n_frames` says about how long the recording will be.
         """
         check_is_fitted(self)
-        return LiveDecoder(
-            self.model_,
-            self.classes_.tolist(),
-            functools.partial(self._read_one, name="chunk"),
-            Waits.of(delay, latency, self.model_.scorer.reach),
-            None if n_frames is None else check_integer("n_frames", n_frames),
-            self.n_jobs,
-        )
+        read = functools.partial(self._read_one, name="chunk")
+        waits = Waits.of(delay, latency, self.model_.scorer.reach)
+        n_frames = None if n_frames is None else check_integer("n_frames", n_frames)
+        return LiveDecoder(self.model_, self.classes_.tolist(), read, waits, n_frames, self.n_jobs)
 
     def _find_clocks(self, recordings: Sequences, training: Labelled) -> list[int]:
         # An HMM that has values for each feature shows that every column is meant as one.

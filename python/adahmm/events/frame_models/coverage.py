@@ -1,4 +1,4 @@
-"""How far the labels speak for a frame. It lowers confidence, and never changes a decision.
+"""How far the labels speak for a frame. It lowers confidence, and never changes a decoding.
 
 They do not if it is of a class that nobody labelled, or if what tells two classes apart is missing
 there. Both are linear in the windows, so they are extra outputs of the discriminant.

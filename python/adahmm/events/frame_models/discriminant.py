@@ -62,10 +62,9 @@ def fit_discriminants(training: TrainingSet) -> Discriminants:
     solved = [_solve(each, centre, regulariser, training) for each in _moments(training, centre)]
     models, mixtures = zip(*solved, strict=True)
     shares = np.mean(mixtures, axis=0).reshape(training.task.n_classes, -1).sum(axis=1)
-    rows, folds = training.judged_rows()
-    logits = np.empty((len(rows), training.phase_shares.size), np.float32)
-    for fold in np.unique(folds):
-        logits[folds == fold] = models[fold](training.columns[:, rows[folds == fold]])
+    inverse_temperature = training.inverse_temperature(
+        lambda fold, rows: models[fold](training.columns[:, rows])
+    )
 
     # The score of an unlabelled class points from the nearest mixture to the mean of all frames.
     away = np.array([-mixture @ model.weights for model, mixture in solved], np.float32)
@@ -80,7 +79,7 @@ def fit_discriminants(training: TrainingSet) -> Discriminants:
         for model, own in zip(models, directions, strict=True)
     ]
     coverage = Coverage(credence, lost.sum(axis=1) + 1e-6, training.channels.pairs)
-    return Discriminants(extended, training.inverse_temperature(logits, rows), coverage, shares)
+    return Discriminants(extended, inverse_temperature, coverage, shares)
 
 
 def _log_odds_along(

@@ -111,11 +111,9 @@ def fit_adapted_hmms(training: TrainingSet) -> list[HMMClassifiers]:
             for general, template in generals
         ]
         models.append(HMMClassifiers(banks, task.n_classes, 1.0, weight))
-    rows, folds = training.judged_rows()
-    logits = np.empty((len(rows), task.n_classes))
-    for fold in np.unique(folds):
-        logits[folds == fold] = next(models[fold].logits(frames[rows[folds == fold]], task.n_jobs))
-    temperature = 1 / training.inverse_temperature(logits, rows)
+    temperature = 1 / training.inverse_temperature(
+        lambda fold, rows: next(models[fold].logits(frames[rows], task.n_jobs))
+    )
     return [replace(model, temperature=temperature) for model in models]
 
 

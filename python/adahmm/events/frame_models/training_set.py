@@ -1,5 +1,6 @@
 """The frames that the frame models learn from."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -84,11 +85,14 @@ class TrainingSet:
         rows = rows[:: -(-len(rows) // _MOST_JUDGED)]
         return rows, self.folds.fold[owners[rows]]
 
-    def inverse_temperature(self, logits: np.ndarray, rows: Integers) -> float:
-        """The factor on the `judged_rows`' logits under which their classes are likeliest.
+    def inverse_temperature(self, logits_of: Callable[[int, Integers], np.ndarray]) -> float:
+        """The factor on some logits under which the classes of the `judged_rows` are likeliest.
 
-        It has a cap if no event could be hidden.
+        `logits_of(fold, rows)` gives that fold's. There is a cap if no event could be hidden.
         """
+        rows, folds = self.judged_rows()
+        logits = np.concatenate([logits_of(fold, rows[folds == fold]) for fold in np.unique(folds)])
+        logits = logits[np.argsort(np.argsort(folds, kind="stable"))]
         size, gaps = self.task.n_classes, (logits - logits.max(axis=1, keepdims=True)).T
         odds = np.exp(_INVERSE_TEMPERATURES[:, None, None] * gaps.astype(np.float32, order="C"))
         by_class = odds.reshape(len(odds), size, -1, len(rows)).sum(axis=2)

@@ -29,9 +29,7 @@ class Windows:
     summaries: tuple[tuple[str, int], ...]
     """A kind and a half width: see cpp/frame_models/windows.hpp. A "change" is only one column."""
     slope_gain: float = 1.0  # times the difference between the means of a window's two halves
-    least_variance: float = (
-        LEAST_VARIANCE  # a spread is the logarithm of a deviation, which must not be 0
-    )
+    least_variance: float = LEAST_VARIANCE  # a spread is a logarithm, so this must not be 0
 
     @functools.cached_property
     def reach(self) -> int:

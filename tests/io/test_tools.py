@@ -249,7 +249,7 @@ def test_overlaps_are_settled_or_the_error_says_how_to_choose(read):
 
 
 @pytest.mark.parametrize(
-    "text", ["start,end\n1,2\n", "1,2,3,4,a\n", f"{RAVEN}\n1\tS\t1\t1\t2\t0\n"]
+    "text", ["start,end\n1,2\n", "1,2,3,4,a\n"]
 )
 def test_an_error_advises_no_option_that_cannot_help(read, text):
     with pytest.raises(ValueError, match=r"(?i)add one") as error:

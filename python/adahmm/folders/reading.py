@@ -22,7 +22,7 @@ from adahmm.folders import pairing
 from adahmm.folders.label_files import LabelSource, LabelStyle, read_sources
 from adahmm.folders.sorting import sort_folder
 from adahmm.io import FileFeatures, MissingFrameRate, audio_frame_rate, read_recording
-from adahmm.io.recordings.table import IS_COUNTER, IS_TIME
+from adahmm.io.recordings.columns import IS_COUNTER, IS_TIME
 
 
 @dataclass(frozen=True, repr=False)

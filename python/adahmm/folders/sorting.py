@@ -8,7 +8,7 @@ from adahmm._support.types import FilePath
 from adahmm.folders import pairing
 from adahmm.folders.output import results_in
 from adahmm.io import file_kind
-from adahmm.io.recordings.files import TEXT_SUFFIXES
+from adahmm.io.text import TEXT_SUFFIXES
 
 _RECORDINGS = ("audio", "pose", "table")
 

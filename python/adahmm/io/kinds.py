@@ -1,5 +1,6 @@
 """Telling label files from recordings, which share the suffixes .csv and .txt."""
 
+import math
 import re
 from itertools import pairwise
 from pathlib import Path
@@ -7,20 +8,23 @@ from statistics import median
 
 from adahmm._support.types import FilePath
 from adahmm.io.headings import read_heading
-from adahmm.io.labels import boris, raven
+from adahmm.io.labels import boris, indicators, raven
 from adahmm.io.labels.files import SUFFIXES
 from adahmm.io.labels.header import find_roles
-from adahmm.io.labels.sheet import Sheet, find_sheet, is_elan_export
+from adahmm.io.labels.sheet import Sheet, is_elan_export, sheet_of
 from adahmm.io.labels.source import Source
 from adahmm.io.numbers import NUMBER, is_value
-from adahmm.io.recordings.delimited import TextLayout
-from adahmm.io.recordings.files import TEXT_SUFFIXES, find_contents
-from adahmm.io.text import first_lines, open_text, split_rows
+from adahmm.io.recordings.files import find_contents
+from adahmm.io.recordings.layout import TextLayout
+from adahmm.io.text import TEXT_SUFFIXES, split_name, split_rows
+from adahmm.io.times import DATE, sixtieths
 
 _AUDACITY_LINE = re.compile(r" *(?:\d[\d.,:eE+\-\xa0]*[ \t]+){2}[^\d\s.+-][^\t]*")
 
 
-def file_kind(path: FilePath, *, encoding: str | None = None) -> str | None:
+def file_kind(
+    path: FilePath, *, encoding: str | None = None, skip_rows: int | None = None
+) -> str | None:
     """What a file holds, by its suffix and first lines: "labels", "table", "pose" or "audio".
 
     It is None for any other file.
@@ -28,17 +32,18 @@ def file_kind(path: FilePath, *, encoding: str | None = None) -> str | None:
     path = Path(path)
     if not path.is_file():
         return None
-    if path.suffix.lower() not in TEXT_SUFFIXES:
-        return "labels" if path.suffix.lower() in SUFFIXES else find_contents(path, None, None).kind
-    with open_text(path, encoding) as file:
-        lines = first_lines(file)
-    if not lines:
+    source, suffix = Source(path, encoding, ".", skip_rows or 0), split_name(path)[1]
+    if suffix not in TEXT_SUFFIXES:
+        return "labels" if suffix in SUFFIXES else find_contents(source).kind
+    if not (lines := source.first_lines):
         # Audacity saves a track with no labels as an empty file.
-        return "labels" if path.suffix.lower() == ".txt" else None
-    kind, layout = find_contents(path, encoding, ".")
+        return "labels" if suffix == ".txt" else None
+    kind, layout = find_contents(source)
     if kind == "pose":
         return kind
-    sheet = find_sheet(lines, Source(path))
+    sheet = sheet_of(source)
+    if layout and indicators.is_table(layout) and not (sheet and sheet.header.line):
+        return "labels"
     if sheet and sheet.header.line:
         return "labels" if _heads_events(sheet, lines) else kind
     if sheet and sheet.header.cells[0] != "start" and not (layout and layout.header):
@@ -110,6 +115,10 @@ def _are_extents(pairs: list[list[str]]) -> bool:
 
 def _size(cell: str) -> float:
     """A time's value, near enough to compare it with its neighbours."""
-    number = re.sub(r"\s|[.,](?=.*[.,])", "", cell).replace(",", ".")
-    parts = NUMBER.findall(number)[: cell.count(":") + 1]
-    return sum(float(part) * 60**power for power, part in enumerate(reversed(parts)))
+    if date := DATE.match(cell):  # Its hour will do, since midnights are few.
+        hour = re.search(r"\d+:\d\d(?::\d\d(?:[.,]\d+)?)?", cell[date.end() :])
+        return sixtieths(hour[0]) if hour else 0.0
+    if not math.isnan(seconds := sixtieths(cell)):
+        return seconds
+    number = NUMBER.search(re.sub(r"\s|[.,](?=.*[.,])", "", cell).replace(",", "."))
+    return float(number[0]) if number else math.nan

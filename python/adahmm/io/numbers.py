@@ -5,6 +5,8 @@ import unicodedata
 from collections.abc import Iterable
 from pathlib import Path
 
+from adahmm.io.times import DATE, split_unit
+
 MISSING = (
     *("", "NA", "na", "N/A", "n/a", "NaN", "nan", "NAN", "-nan", "<NA>", "NULL", "null", "None"),
     *("none", "-", "--", "\u2013", "\u2014", ".", "?", "#N/A"),
@@ -21,7 +23,8 @@ _VALUE = re.compile(r"[+\-\u2212]?(?:[.,]?\d[\d\s.,:/'\u2019+\-eETZ]*(?:[AP]M|UT
 
 def is_value(cell: str) -> bool:
     """Whether a cell looks like a number, a time or a date."""
-    return _VALUE.fullmatch(cell.removeprefix("(").removesuffix(")")) is not None
+    plain = split_unit(cell.removeprefix("(").removesuffix(")"))[0]
+    return _VALUE.fullmatch(plain) is not None or DATE.match(cell) is not None
 
 
 def is_rule(cells: Iterable[str]) -> bool:

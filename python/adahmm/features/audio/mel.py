@@ -1,7 +1,7 @@
 """Log-mel and cepstral features at any frame rate, for any sample rate."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -16,6 +16,8 @@ _AUDIBLE_RATE = 48_000
 _FLOOR = 1e-16  # Below the noise of 16-bit sound, in power per hertz.
 _BLOCK = 2**19  # Samples in the windows that are transformed together.
 _WINDOW_IN_FRAMES = 2.5
+FRAMES_AN_EVENT = 6
+_SLIP = 0.05  # of the median length; a shorter label is a slip of the mouse
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,11 @@ class MelRecipe:
     high: float | None = None
     knee: float | None = None
     window: float | None = None
+
+    @staticmethod
+    def shared(recipes: Sequence["MelRecipe"]) -> "MelRecipe":
+        """That of the highest sample rate, which leaves out nothing that any file holds."""
+        return max(recipes, key=lambda r: (r.high, r.knee, r.frame_rate, -(r.window or 0)))
 
     def completed(self, sample_rate: float) -> "MelRecipe":
         """The recipe with its gaps filled as suits a recording at this rate."""
@@ -53,12 +60,14 @@ class MelRecipe:
 def audio_frame_rate(durations: ArrayLike) -> float | None:
     """A round frame rate at which the short ones among these events, in seconds, span 6 frames.
 
-    It is None if no event has a length, as with point labels.
+    Give it one class at a time, and take the highest. It is None if no event has a length, as with
+    point labels.
     """
     lengths = np.asarray(durations, float)
-    if not (lengths > 0).any():
+    if not len(lengths := lengths[lengths > 0]):
         return None
-    needed = 6 / np.quantile(lengths[lengths > 0], 0.1)
+    lengths = lengths[lengths >= _SLIP * np.quantile(lengths, 0.5, method="higher")]
+    needed = FRAMES_AN_EVENT / np.quantile(lengths, 0.25, method="lower") * (1 - 1e-9)
     power = 10.0 ** math.floor(math.log10(needed))
     return min(next(step * power for step in (1, 2, 5, 10) if step * power >= needed), 5000.0)
 

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from adahmm._support.checks import check_number
+from adahmm.features.pose.arena import Points, depth_inside
 from adahmm.features.table import Features
 
-Points = NDArray[np.float32]
 Columns = Iterator[tuple[str, Points]]
 
 _MOST_LANDMARKS = 7
@@ -26,6 +26,7 @@ def pose_features(
     parts: Sequence[str] | None = None,
     landmarks: Sequence[str] | None = None,
     detail: bool = True,
+    arena: ArrayLike | None = None,
 ) -> Features:
     """Each animal's posture and motion, and where its nearest neighbour is.
 
@@ -33,7 +34,8 @@ def pose_features(
     are in body lengths, speeds in body lengths a second, and angles in radians. `landmarks` are the
     parts whose distances from each other are features, starting with the front and the rear of the
     body. By default they are up to seven parts that lie far apart. Without `detail`, there are no
-    distances or speeds of single parts: only the length, bend and motion of the whole body.
+    distances or speeds of single parts: only the length, bend and motion of the whole body. `arena`
+    has the (points, axes) places of fixed points, which add distances to the nearest and the edge.
     """
     check_number("frame_rate", frame_rate, 1e-6)
     tracks = np.asarray(points, np.float32)
@@ -49,13 +51,17 @@ def pose_features(
     if unknown := [name for name in landmarks if name not in parts]:
         raise ValueError(f"the landmarks {unknown} are not among the parts {parts}")
     marks = [parts.index(name) for name in landmarks]
-    if len(marks) > 1:
-        tracks = tracks / (_usual_distances(tracks[:, :, marks[:2]])[0, 1] or 1)
+    length = (_usual_distances(tracks[:, :, marks[:2]])[0, 1] if len(marks) > 1 else 0) or 1
+    tracks = tracks / length
+    fixed = None if arena is None else np.asarray(arena, np.float32) / length
+    if fixed is not None and (fixed.shape[1:] != tracks.shape[3:] or not len(fixed)):
+        raise ValueError(f"arena must have shape (points, {tracks.shape[3]}), not {fixed.shape}")
 
     bodies = [_Body(tracks[:, i], marks, frame_rate) for i in range(len(animals))]
     columns: dict[str, Points] = {}
     for i, (animal, body) in enumerate(zip(animals, bodies, strict=True)):
         own = [*body.posture(parts, detail), *body.motion(parts if detail else [])]
+        own += [] if fixed is None else body.surroundings(fixed, parts)
         if others := bodies[:i] + bodies[i + 1 :]:
             # What two animals have in common is given once.
             company = body.company(others, parts, mutual=len(others) > 1 or i == 0)
@@ -113,6 +119,12 @@ class _Body:
         yield "turning", _angle(self.heading[self.before], self.heading[self.after]) / self.seconds
         for part, name in enumerate(parts):
             yield f"speed of {name}", _length(self.velocities[:, part])
+
+    def surroundings(self, arena: Points, parts: Sequence[str]) -> Columns:
+        yield "distance to fixed point", np.fmin.reduce([_length(self.centre - p) for p in arena])
+        if len(arena) > arena.shape[1]:
+            for end in self.ends:
+                yield f"{parts[end]} to edge", depth_inside(self.points[:, end], arena)
 
     def company(self, others: list["_Body"], parts: Sequence[str], mutual: bool) -> Columns:
         gaps = np.nan_to_num([_length(other.centre - self.centre) for other in others], nan=np.inf)

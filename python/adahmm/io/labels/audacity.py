@@ -11,6 +11,8 @@ from adahmm.io.labels.spans import Contents, Output, Span, Track
 def read(source: Source) -> Contents:
     # Spreadsheets, Raven and ELAN too save their tables as .txt.
     sheet = sheet_of(source)
+    if sheet is None and (contents := spreadsheet.read_indicators(source)):
+        return contents
     if sheet and (
         sheet.header.line
         or sheet.header.cells[0] != "start"
@@ -41,7 +43,7 @@ def read_lines(source: Source) -> Contents:
         Span(times.seconds(start, where), times.seconds(end, where), label, where)
         for start, end, label, where in rows
     ]
-    return Contents("audacity", {Track(): spans})
+    return Contents("audacity", {Track(): spans}, base=times.base)
 
 
 def write(output: Output) -> None:

@@ -7,7 +7,7 @@ _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 # A plain whole number comes back as it was, so it is left alone.
 _NOT_TEXT = re.compile(
     rf"""'*(?!(?:0|[1-9]\d{{0,10}})$)
-    (?: [=+\-@\#].* | true | false
+    (?: [\t\r\n]*[=+\-@\#].* | true | false
       | [(.$€£]*\d[\d\s.,:/%()e+\-$€£]*(?:[ap]m?)?
       | (?:\d+[\s/-]*)?{_MONTH}[\s/-]*\d[\d\s,/-]* | \d+[\s/-]*{_MONTH} )""",
     re.IGNORECASE | re.VERBOSE | re.DOTALL,
@@ -24,4 +24,4 @@ def unguarded(cell: str) -> str:
 
 def quoted(cell: str) -> str:
     """In quotes if it holds any delimiter, since spreadsheets differ in the one they expect."""
-    return '"' + cell.replace('"', '""') + '"' if re.search(r'[,;|\t\n"]', cell) else cell
+    return '"' + cell.replace('"', '""') + '"' if re.search(r'[,;|\t\r\n"]', cell) else cell

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from itertools import count, pairwise
-from pathlib import PureWindowsPath
+from pathlib import Path, PureWindowsPath
 from urllib.parse import unquote
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
@@ -18,6 +18,8 @@ from adahmm.io.labels.spans import Contents, Output, Span, Track, from_zero, ref
 
 STEPS_PER_SECOND = 1000
 
+_MIME_TYPES = {".wav": "audio/x-wav", ".mp4": "video/mp4", ".mpg": "video/mpeg"}
+_MIME_TYPES |= dict.fromkeys([".avi", ".mov", ".mkv", ".webm", ".m4v"], "video/*")
 _SCHEMA = {
     "{http://www.w3.org/2001/XMLSchema-instance}noNamespaceSchemaLocation": (
         "http://www.mpi.nl/tools/elan/EAFv3.0.xsd"
@@ -54,7 +56,7 @@ def read(source: Source) -> Contents:
 
 def write(output: Output) -> None:
     refuse_overlaps(output.spans, "ELAN")
-    document = _parse(output.earlier) if output.earlier else _empty_document()
+    document = _parse(output.earlier) if output.earlier else _empty_document(output.media)
     origin = _own_origin(document, output) / STEPS_PER_SECOND
     spans = from_zero(s._replace(start=s.start - origin, end=s.end - origin) for s in output.spans)
     tier = _emptied_tier(document, output)
@@ -175,12 +177,15 @@ def _fill_slots(slots: dict[str, float], following: dict[str, str]) -> None:
             slots.update(zip(chain, times, strict=True))
 
 
-def _empty_document() -> Element:
+def _empty_document(media: Path | None) -> Element:
     date = datetime.now(UTC).isoformat(timespec="seconds")
     document = Element(
         "ANNOTATION_DOCUMENT", _SCHEMA, AUTHOR="", DATE=date, FORMAT="3.0", VERSION="3.0"
     )
     header = SubElement(document, "HEADER", MEDIA_FILE="", TIME_UNITS="milliseconds")
+    if media is not None:
+        kind = _MIME_TYPES.get(media.suffix.lower(), "audio/*")
+        SubElement(header, "MEDIA_DESCRIPTOR", MEDIA_URL=media.resolve().as_uri(), MIME_TYPE=kind)
     SubElement(header, "PROPERTY", NAME="lastUsedAnnotationId")
     SubElement(document, "TIME_ORDER")
     return document

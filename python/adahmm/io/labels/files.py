@@ -2,13 +2,14 @@
 
 import math
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from adahmm._data.event import Event
 from adahmm._support.atomic import replacing
+from adahmm._support.checks import check_choice, check_integer, check_number
 from adahmm._support.types import FilePath
 from adahmm.io.labels import audacity, elan, htk, rttm, spreadsheet, table_writer, textgrid
 from adahmm.io.labels.header import ROLES
@@ -17,8 +18,8 @@ from adahmm.io.labels.source import Source
 from adahmm.io.labels.spans import Contents, Output, Span, Track
 from adahmm.io.numbers import check_decimal
 from adahmm.io.rates import check_positive
-
-LARGEST_FILE = 100_000_000  # bytes
+from adahmm.io.text import LARGEST_TEXT, split_name
+from adahmm.io.times import DATE_ORDERS, Start
 
 
 class _Format(NamedTuple):
@@ -35,9 +36,9 @@ def _table(name: str, *suffixes: str, names_recording: bool = False) -> _Format:
 
 
 _FORMATS = {
-    "audacity": _Format((".txt",), audacity.read, audacity.write),
+    "audacity": _Format((".txt", ".dat"), audacity.read, audacity.write),
     "csv": _table("csv", ".csv"),
-    "tsv": _table("tsv", ".tsv", ".tab"),
+    "tsv": _table("tsv", ".tsv", ".tab", ".xlsx"),
     "boris": _table("boris", names_recording=True),
     "boris-aggregated": _table("boris-aggregated", names_recording=True),
     "raven": _table("raven"),
@@ -65,6 +66,10 @@ def read_events(
     time_unit: float | None = None,
     decimal: str | None = None,
     encoding: str | None = None,
+    start: Start | None = None,
+    times: str | None = None,
+    date_order: str | None = None,
+    offset: float | None = None,
 ) -> list[Event]:
     """Read a label file as events in frames, in order of time. Labels are strings.
 
@@ -89,6 +94,10 @@ def read_events(
         and ELAN files fix their own.
     decimal : "." or ",", for a file that does not show which of them marks decimals.
     encoding : for text that is neither UTF-8 nor UTF-16, such as "cp1252".
+    start : when the recording started, for labels in dates or times of day: its features' `start`.
+    times : "clock" or "elapsed", if 04:17:41 could be a time of day or the time since the start.
+    date_order : "dmy" or "mdy", for dates such as 01/02/2024.
+    offset : the time that the labels give to the recording's start, in place of BORIS's own or 0.
     """
     check_positive("frame_rate", frame_rate)
     file = read_labels(
@@ -99,6 +108,9 @@ def read_events(
         time_unit=time_unit,
         decimal=decimal,
         encoding=encoding,
+        times=times,
+        date_order=date_order,
+        offset=offset,
     )
     return file.events(
         frame_rate,
@@ -107,6 +119,7 @@ def read_events(
         tier=tier,
         labels=labels,
         overlaps=overlaps,
+        start=start,
     )
 
 
@@ -119,6 +132,9 @@ def read_labels(
     time_unit: float | None = None,
     decimal: str | None = None,
     encoding: str | None = None,
+    times: str | None = None,
+    date_order: str | None = None,
+    offset: float | None = None,
 ) -> LabelFile:
     """Read a label file once, to see what it holds and to take many recordings' events from it.
 
@@ -129,12 +145,18 @@ def read_labels(
         if value is not None:
             check_positive(name, value)
     check_decimal(decimal)
+    check_choice("times", times or "clock", ("clock", "elapsed"))
+    check_choice("date_order", date_order or "dmy", DATE_ORDERS)
+    check_number("offset", offset or 0, -1e10, 1e10)
     if unknown := set(columns or {}) - set(ROLES):
         raise ValueError(f"the keys of columns must be among {ROLES}, not {sorted(unknown)}")
     read = _format_of(path, format).read
-    if path.stat().st_size > LARGEST_FILE:
-        raise ValueError(f"{path} is over {LARGEST_FILE // 10**6} MB, the limit for a label file")
-    return LabelFile(path, read(Source(path, frame_rate, encoding, decimal, time_unit, columns)))
+    if path.stat().st_size > LARGEST_TEXT:
+        raise ValueError(f"{path} is over {LARGEST_TEXT // 10**6} MB, the limit for a label file")
+    source = Source(
+        path, encoding, decimal, 0, frame_rate, time_unit, columns, times, date_order, offset
+    )
+    return LabelFile(source, read(source))
 
 
 def write_events(
@@ -145,16 +167,38 @@ def write_events(
     tier: str | None = None,
     recording: str | None = None,
     format: str | None = None,
+    n_frames: int | None = None,
+    media: FilePath | None = None,
+    start: Start | None = None,
+    offset: float = 0.0,
+    band: tuple[float, float] | None = None,
+    label_column: str | None = None,
+    points: Collection[str] = (),
 ) -> None:
     """Write events as a label file, in seconds. If that fails, an earlier file stays whole.
 
     `tier` and `recording` name the events in the formats that hold such names, and the file's
     other tiers and recordings are kept. `format` is as for `read_events`. Confidences are written
     where there is room. What the format cannot hold, such as an overlap in a TextGrid, is an error.
+    The other options count in the formats that have a use for them.
+
+    Parameters
+    ----------
+    n_frames : the length of the recording, so that a TextGrid reaches its end.
+    media : the sound or video that a new ELAN file links to.
+    start : when the recording started. A CSV or TSV file then has clock times.
+    offset : seconds to add to a table's times, such as a BORIS observation's time offset.
+    band : the lowest and highest frequency of Raven's selections, by default 0 and 20 kHz.
+    label_column : the heading of a table's labels.
+    points : the labels that are point events in BORIS.
     """
     path = Path(path)
     check_positive("frame_rate", frame_rate)
     chosen = _format_of(path, format)
+    if path.suffix.lower() == ".gz" or (
+        path.suffix.lower() == ".xlsx" and chosen.read is not spreadsheet.read
+    ):
+        raise ValueError(f"cannot write {path}: the format does not go with its suffix")
     if frame_rate > chosen.highest_rate:
         raise ValueError(
             f"the format of {path} holds times to {1 / chosen.highest_rate:g} s, "
@@ -166,15 +210,32 @@ def write_events(
         recording = "_".join(path.stem.split())
     track = Track(*("" if name is None else str(name) for name in (recording, tier)))
     with replacing(path) as temporary:
-        earlier = Source(path, frame_rate) if path.exists() and path.stat().st_size else None
-        chosen.write(Output(temporary, spans, track, earlier))
+        is_new = not (path.exists() and path.stat().st_size)
+        earlier = None if is_new else Source(path, frame_rate=frame_rate)
+        length = 0 if n_frames is None else check_integer("n_frames", n_frames) / frame_rate
+        linked = None if media is None else Path(media)
+        chosen.write(
+            Output(
+                temporary,
+                spans,
+                track,
+                earlier,
+                length,
+                linked,
+                start,
+                offset,
+                band,
+                label_column,
+                points,
+            )
+        )
 
 
 def _format_of(path: Path, name: str | None) -> _Format:
     for known, candidate in _FORMATS.items():
-        if name.lower() == known if name else path.suffix.lower() in candidate.suffixes:
+        if name.lower() == known if name else split_name(path)[1] in candidate.suffixes:
             return candidate
-    if name is None and path.suffix.lower() in (".xlsx", ".xls", ".ods", ".boris"):
+    if name is None and path.suffix.lower() in (".xls", ".ods", ".boris"):
         raise ValueError(f"cannot tell the format of {path}: export its events as CSV")
     problem = f"there is no format {name!r}" if name else f"cannot tell the format of {path}"
     raise ValueError(f"{problem}: pass format= as one of {list(_FORMATS)}")

@@ -27,7 +27,7 @@ _RANKS: dict[str, list[tuple[str, ...]]] = {
         ),
         *[(name,) for name in ("common name", "species", "species code", "scientific name")],
         ("call type", "syllable", "stage", "sleep stage", "state", "gesture", "tag"),
-        *[(name,) for name in ("description", "type", "value")],
+        *[(name,) for name in ("description", "type", "value", "code")],
     ],
     "confidence": [("confidence",), ("probability",)],
 }

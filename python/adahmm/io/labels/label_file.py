@@ -4,16 +4,20 @@ import math
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from functools import cached_property
-from pathlib import Path, PureWindowsPath
+from pathlib import PureWindowsPath
 from unicodedata import normalize
 
 from adahmm._data.columns import briefly
 from adahmm._data.event import Event
 from adahmm._support.checks import check_choice, check_integer
 from adahmm._support.types import FilePath
+from adahmm.io.labels.clock_times import on_the_clock
 from adahmm.io.labels.frames import cut_at, one_at_a_time, round_to_frames
+from adahmm.io.labels.source import Source, TimeBase
 from adahmm.io.labels.spans import Contents, Span, Track, from_zero
+from adahmm.io.names import plain, subject_of
 from adahmm.io.rates import check_positive
+from adahmm.io.times import Start
 
 Names = str | Collection[str]
 
@@ -23,12 +27,17 @@ class LabelFile:
 
     `format` is the one to give `write_events` for a file of the same kind. `frame_rate` is the
     video's, if the file states it. `recordings` and `tiers` are the names in the file, and
-    `durations` the length of each event in seconds.
+    `durations` the length of each event in seconds. `label_column` and `band` are for
+    `write_events` too.
     """
 
-    def __init__(self, path: Path, contents: Contents) -> None:
-        self.path, self.format, self.frame_rate = path, contents.format, contents.frame_rate
-        self._contents = contents
+    def __init__(self, source: Source, contents: Contents) -> None:
+        self.path, self.format, self.frame_rate = source.path, contents.format, contents.frame_rate
+        self.label_column, self.band = contents.label_column, contents.band
+        self._contents, self._base = contents, contents.base
+        if source.times == "elapsed" and self._base in (TimeBase.MINUTES, TimeBase.HOURS):
+            self._base = TimeBase.ELAPSED
+        self._offset = 0.0 if contents.offsets else source.offset or 0.0
         self._tracks: dict[str, list[Track]] = defaultdict(list)
         for track in contents.tracks:
             self._tracks[track.recording].append(track)
@@ -46,19 +55,41 @@ class LabelFile:
         spans = (span for spans in self._contents.tracks.values() for span in spans)
         return [span.end - span.start for span in spans if span.label]
 
+    def offset(self, recording: str | None = None) -> float:
+        """The seconds that are taken off a recording's times, and that `write_events` adds back."""
+        names = [track.recording for track in self._of_recording(recording)]
+        return self._contents.offsets.get(names[0], self._offset) if names else self._offset
+
+    def spans(
+        self, recording: str | None = None, tier: Names | None = None, labels: Names | None = None
+    ) -> list[Span]:
+        """The events as the file has them, each with a `start`, an `end` and a `label`."""
+        tracks = self._of_tier(self._of_recording(recording), tier)
+        for track in tracks:
+            if track in self._contents.faults:
+                raise ValueError(self._contents.faults[track])
+        spans = [span for track in tracks for span in self._contents.tracks[track]]
+        # macOS writes an accent as a character of its own, which must not make a class of its own.
+        spans = [
+            s if s.label.isascii() else s._replace(label=normalize("NFC", s.label)) for s in spans
+        ]
+        wanted = None if labels is None else set(_as_list(labels))
+        return [span for span in spans if wanted is None or span.label in wanted]
+
+    def on_clock(self, spans: list[Span], start: Start | None, length: float) -> list[Span] | None:
+        """Its `spans` in seconds from `start` if they have clock times, and otherwise None."""
+        return on_the_clock(spans, self._base, start, length, self.path)
+
     def recording_for(self, path: FilePath) -> str | None:
         """The name that this file has for the recording at `path`, or None if it has none.
 
         Folders and suffixes may differ: "pair.dlc.csv" finds the labels of "videos/pair.avi".
         """
         file = PureWindowsPath(path)
-        own = [
-            *_tails(file),
-            file.name.partition(".")[0],
-            file.name.partition("DLC")[0].rstrip("_."),
-        ]
+        own = [*_tails(file), subject_of(file), file.name.partition(".")[0]]
+        own.append(file.name.partition("DLC")[0].rstrip("_."))
         for name in own:
-            if found := self._meanings.get(_key(name)):
+            if found := self._meanings.get(plain(name)):
                 if len(found) > 1:
                     raise ValueError(f"{self.path}: {path} may be any of {briefly(found)}")
                 return next(iter(found))
@@ -73,16 +104,16 @@ class LabelFile:
         tier: Names | None = None,
         labels: Names | None = None,
         overlaps: str = "keep",
+        start: Start | None = None,
     ) -> list[Event]:
         """The events in frames, in order of time. The arguments are those of `read_events`."""
         check_positive("frame_rate", frame_rate)
         check_choice("overlaps", overlaps, ("keep", "error"))
-        spans = self._spans(self._of_tier(self._of_recording(recording), tier))
-        if labels is not None:
-            wanted = set(_as_list(labels))
-            spans = [span for span in spans if span.label in wanted]
+        length = math.inf if n_frames is None else check_integer("n_frames", n_frames) / frame_rate
+        spans = self.spans(recording, tier, labels)
+        spans = self._checked(self.on_clock(spans, start, length) or spans)
         if n_frames is not None:
-            spans = cut_at(check_integer("n_frames", n_frames), spans, frame_rate)
+            spans = cut_at(n_frames, spans, frame_rate)
         events = round_to_frames(spans, frame_rate, n_frames or math.inf)
         return events if overlaps == "keep" else one_at_a_time(events, frame_rate, self.path)
 
@@ -93,7 +124,7 @@ class LabelFile:
         for recording in self.recordings:
             for name in (recording, *self._contents.aliases.get(recording, ())):
                 for tail in _tails(PureWindowsPath(name)):
-                    meanings[_key(tail)][recording] = None
+                    meanings[plain(tail)][recording] = None
         return meanings
 
     def _is_used(self, track: Track) -> bool:
@@ -105,7 +136,7 @@ class LabelFile:
             self._require_one("recording", tracks)
             return tracks
         name = str(wanted)
-        found = [name] if name in self._tracks else list(self._meanings.get(_key(name), ()))
+        found = [name] if name in self._tracks else list(self._meanings.get(plain(name), ()))
         if len(found) > 1:
             raise ValueError(f"{self.path}: recording={name!r} may be any of {briefly(found)}")
         if not found and self._tracks:
@@ -134,11 +165,7 @@ class LabelFile:
         present = f"it has {briefly(names, 20)}" if names else f"it names no {kind}s"
         return ValueError(f"{self.path} has no {kind} {name!r}: {present}")
 
-    def _spans(self, tracks: list[Track]) -> list[Span]:
-        for track in tracks:
-            if track in self._contents.faults:
-                raise ValueError(self._contents.faults[track])
-        spans = [span for track in tracks for span in self._contents.tracks[track]]
+    def _checked(self, spans: list[Span]) -> list[Span]:
         for span in spans:
             if span.start < 0 and not self._contents.may_start_early:
                 raise ValueError(f"{span.where}: {span.label!r} starts before the recording does")
@@ -149,15 +176,10 @@ class LabelFile:
                     f"{span.where}: {span.label!r} ends at {span.end:g} s, "
                     f"before its start at {span.start:g} s"
                 )
-        # macOS writes an accent as a character of its own, which must not make a class of its own.
+        shift = self._offset
         return from_zero(
-            span if span.label.isascii() else span._replace(label=normalize("NFC", span.label))
-            for span in spans
+            s._replace(start=s.start - shift, end=s.end - shift) if shift else s for s in spans
         )
-
-
-def _key(name: str) -> str:
-    return normalize("NFC", name).casefold()
 
 
 def _tails(path: PureWindowsPath) -> list[str]:

@@ -1,8 +1,9 @@
 """A label table as rows of cells under a header: its own, or one that its shape implies."""
 
 import csv
+import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import takewhile
 from pathlib import PurePath
 from typing import NamedTuple
@@ -11,7 +12,8 @@ from adahmm.io.headings import read_heading
 from adahmm.io.labels.header import find_roles
 from adahmm.io.labels.source import Source
 from adahmm.io.numbers import is_rule, is_value
-from adahmm.io.text import DELIMITERS, Row, first_lines, split_rows
+from adahmm.io.text import DELIMITERS, Row, split_rows
+from adahmm.io.times import DATE, sixtieths
 
 _TIME = re.compile(r"\d[\d.,:]*")
 _MEDIA = (".wav", ".flac", ".mp3", ".ogg", ".mp4", ".avi", ".mov")
@@ -24,14 +26,16 @@ class Sheet(NamedTuple):
     header: Row
     above: list[Row]
 
-    def column(self, *names: str) -> int | None:
+    def column(self, *names: str, last: bool = False) -> int | None:
         """The position of the first of these headings, in small letters, that is there."""
         cells = [cell.casefold() for cell in self.header.cells]
-        return next((cells.index(name) for name in names if name in cells), None)
+        found = ([i for i, cell in enumerate(cells) if cell == name] for name in names)
+        return next((positions[-last] for positions in found if positions), None)
 
 
-def find_sheet(lines: Sequence[tuple[int, str]], source: Source) -> Sheet | None:
-    """The layout of a table that starts with these lines, or None if they are not one."""
+def sheet_of(source: Source) -> Sheet | None:
+    """The layout of a table of events, or None if the file is not one."""
+    lines = source.first_lines
     splits = {delimiter: split_rows(lines, delimiter) for delimiter in DELIMITERS}
     candidates = sorted(
         ((row, delimiter) for delimiter, rows in splits.items() for row in rows),
@@ -61,10 +65,6 @@ def find_sheet(lines: Sequence[tuple[int, str]], source: Source) -> Sheet | None
         if filled and (header := _implied_header(filled[0].cells)):
             return Sheet(delimiter, Row(0, header), [])
     return None
-
-
-def sheet_of(source: Source) -> Sheet | None:
-    return find_sheet(first_lines(source.text.split("\n")), source)
 
 
 def rows_of(sheet: Sheet, source: Source) -> Iterator[Row]:
@@ -98,8 +98,12 @@ def rows_of(sheet: Sheet, source: Source) -> Iterator[Row]:
         ) from error
 
 
+def _is_time(cell: str) -> bool:
+    return bool(_TIME.fullmatch(cell) or DATE.match(cell) or not math.isnan(sixtieths(cell)))
+
+
 def _starts_with_times(cells: list[str]) -> bool:
-    return len(cells) > 1 and all(_TIME.fullmatch(cell) for cell in cells[:2])
+    return len(cells) > 1 and all(map(_is_time, cells[:2]))
 
 
 def _is_media(cell: str) -> bool:
@@ -114,7 +118,7 @@ def _implied_header(cells: list[str]) -> list[str] | None:
     """
     if _starts_with_times(cells):
         return ["start", "end", "label"] if len(cells) == 3 else None
-    names = list(takewhile(lambda cell: not _TIME.fullmatch(cell), cells))
+    names = list(takewhile(lambda cell: not _is_time(cell), cells))
     if len(names) not in (1, 2) or not names[0]:
         return None
     times = takewhile(_TIME.fullmatch, cells[len(names) : -1])

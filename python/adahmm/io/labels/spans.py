@@ -1,23 +1,28 @@
 """Labelled stretches in seconds, as files hold them."""
 
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
-from adahmm.io.labels.source import Source
+from adahmm.io.labels.source import Source, TimeBase
+from adahmm.io.times import Start
 
 
 class Span(NamedTuple):
-    """An event in seconds. `where` says where it came from, for messages."""
+    """An event in seconds. `where` says where it came from, for messages.
+
+    `day` is the midnight of a date in another column, in case its times are times of day.
+    """
 
     start: float
     end: float
     label: str
     where: str
     confidence: float | None = None
+    day: float | None = None
 
 
 class Track(NamedTuple):
@@ -35,7 +40,8 @@ class Contents:
     """What a reader found.
 
     A row that cannot be read is a fault of its own track, and does not block the others. An alias
-    is another name for a recording, such as its video's.
+    is another name for a recording, such as its video's. `offsets` are the seconds that
+    have been taken off each recording's times.
     """
 
     format: str
@@ -44,15 +50,29 @@ class Contents:
     aliases: dict[str, set[str]] = field(default_factory=dict)
     frame_rate: float | None = None
     may_start_early: bool = False
+    base: TimeBase = TimeBase.ELAPSED
+    offsets: dict[str, float] = field(default_factory=dict)
+    label_column: str | None = None
+    band: tuple[float, float] | None = None
 
 
 class Output(NamedTuple):
-    """What to write, and where. `earlier` is the file that this replaces, if there is one."""
+    """What to write, and where. `earlier` is the file that this replaces, if there is one.
+
+    `length` is the recording's seconds, and the rest are the options of `write_events`.
+    """
 
     path: Path
     spans: list[Span]
     track: Track
     earlier: Source | None
+    length: float
+    media: Path | None
+    start: Start | None
+    offset: float
+    band: tuple[float, float] | None
+    label_column: str | None
+    points: Collection[str]
 
 
 def from_zero(spans: Iterable[Span]) -> list[Span]:

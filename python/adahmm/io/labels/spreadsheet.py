@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import accumulate, chain
 
 from adahmm._data.columns import briefly
 from adahmm.io.headings import FRAMES, SECONDS_IN, read_heading
@@ -11,10 +12,11 @@ from adahmm.io.labels import boris, raven
 from adahmm.io.labels.cells import unguarded
 from adahmm.io.labels.header import find_roles
 from adahmm.io.labels.sheet import Sheet, is_elan_export, rows_of, sheet_of
-from adahmm.io.labels.source import Source, TimeReader, read_confidence, stated_rate
+from adahmm.io.labels.source import Source, TimeBase, TimeReader, read_confidence, stated_rate
 from adahmm.io.labels.spans import Contents, Span, Track, warn_left_out
 from adahmm.io.numbers import is_value
 from adahmm.io.text import Row
+from adahmm.io.times import DATE, DAY
 
 _TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
 _NO_TIME = ("", "n/a", "N/A", "NA")
@@ -26,14 +28,23 @@ def read(source: Source, sheet: Sheet | None = None) -> Contents:
         return Contents("csv" if source.path.suffix.lower() == ".csv" else "tsv")
     sheet = sheet or sheet_of(source)
     if sheet is None:
+        if contents := read_indicators(source):
+            return contents
         raise ValueError(_no_header(source))
     rows = list(rows_of(sheet, source))
     if boris.is_export(sheet):
         return boris.read(sheet, rows, source)
     if raven.is_table(sheet):
-        contents = _Table(sheet, raven.each_selection_once(sheet, rows), source).read()
-        return replace(contents, format="raven")
+        sheet, rows = raven.filled_in(sheet, raven.each_selection_once(sheet, rows), source)
+        contents = _Table(sheet, rows, source).read()
+        return replace(contents, format="raven", band=raven.band(sheet, rows))
     return _Table(sheet, rows, source).read()
+
+
+def read_indicators(source: Source) -> Contents | None:
+    from adahmm.io.labels import indicators  # Here, since it alone needs pandas.
+
+    return None if source.columns else indicators.read(source)
 
 
 def _no_header(source: Source) -> str:
@@ -70,6 +81,9 @@ class _Table:
         if self.frame_rate:
             self.source = replace(source, frame_rate=self.frame_rate)
         self.is_bids = names == ["onset", "duration"]
+        self.offsets = raven.file_offsets(sheet, rows, source)
+        timing = (self.columns[i] for role in _TIMES for i in self.roles[role])
+        self.times = TimeReader(self.source, chain(*timing, self.offsets), sheet.delimiter)
 
     def read(self) -> Contents:
         plain = "tsv" if self.sheet.delimiter == "\t" else "csv"
@@ -77,6 +91,9 @@ class _Table:
         contents.may_start_early, contents.frame_rate = self.is_bids, self.frame_rate
         label_columns = self._label_columns()
         recordings, tiers = self._names("recording"), self._names("tier")
+        if "" in label_columns and self.sheet.header.line:
+            contents.label_column = self.header[label_columns[""]]
+        days = self._days()
         confidences = self._cells("confidence") or [""] * len(self.rows)
         sum_of_ends, untimed = 0.0, []
         for n, (where, extent) in enumerate(self._extents()):
@@ -101,9 +118,12 @@ class _Table:
                 elif column >= len(self.rows[n].cells):
                     contents.faults.setdefault(track, f"{where}: the label is blank")
                 else:
-                    spans.append(Span(*extent, label, where, read_confidence(confidences[n])))
+                    spans.append(
+                        Span(*extent, label, where, read_confidence(confidences[n]), days[n])
+                    )
                     sum_of_ends += extent[1]
         warn_left_out(untimed, "without a time")
+        contents.base = self._base()
         for position in self.roles["recording"]:
             for recording, alias in set(zip(recordings, self.columns[position], strict=True)):
                 contents.aliases.setdefault(recording, set()).add(alias)
@@ -135,6 +155,7 @@ class _Table:
             i
             for i, name in enumerate(self.header)
             if name and i not in taken and not any(map(find_roles([name], None).get, _TIMES))
+            if name.casefold() != "date"
         ]
 
     def _label_columns(self) -> dict[str, int]:
@@ -167,6 +188,35 @@ class _Table:
         }
         return [names[name] for name in best]
 
+    def _base(self) -> TimeBase:
+        """ELAN's times, and those under a heading such as "min:sec", are never times of day."""
+        base, heading = self.times.base, self.header[self.roles["start"][0]]
+        if base is TimeBase.MINUTES and read_heading(heading).unit:
+            return TimeBase.ELAPSED
+        is_elans = is_elan_export(self.sheet) or (
+            self.header[0] == "tier" and not self.sheet.header.line
+        )
+        return TimeBase.ELAPSED if is_elans else base
+
+    def _days(self) -> list[float | None]:
+        """Each row's midnight, if there is a column of dates beside its times of day."""
+        dated = [
+            cells
+            for i, cells in enumerate(self.columns)
+            if i not in self.roles["start"]
+            and any(cells)
+            and all(map(DATE.match, filter(None, cells)))
+            if self.header[i].casefold() in ("date", "day")
+        ]
+        if len(dated) != 1 or not any(":" in cell for cell in self._cells("start")):
+            return [None] * len(self.rows)
+        reader = TimeReader(self.source, dated[0])
+        days = [
+            reader.seconds(cell, str(self.source.path)) // DAY * DAY if cell else None
+            for cell in dated[0]
+        ]
+        return list(accumulate(days, lambda above, day: above if day is None else day))
+
     def _lists_frames(self) -> bool:
         is_points = not (self.roles["end"] or self.roles["duration"])
         return is_points and read_heading(self.header[self.roles["start"][0]]).unit in FRAMES
@@ -193,8 +243,7 @@ class _Table:
                     "Time, Behavior and Status, as BORIS does"
                 )
         starts, lasts = self._cells("start"), self._cells(last) or [""] * len(self.rows)
-        offsets = raven.file_offsets(self.sheet, self.rows, self.source)
-        times = TimeReader(self.source, {*starts, *lasts, *offsets}, self.sheet.delimiter)
+        times, offsets = self.times, self.offsets
         point = units["start"] if self._lists_frames() else 0.0
         for n, row in enumerate(self.rows):
             where = self.source.at(row.line)
@@ -204,9 +253,11 @@ class _Table:
             try:
                 start = times.seconds(starts[n], where, units["start"])
                 end = start + point
-                if lasts[n] not in _NO_TIME:
-                    end = times.seconds(lasts[n], where, units[last]) + start * (last == "duration")
-                shift = times.seconds(offsets[n], where, 1.0) - start if offsets else 0.0
+                if lasts[n] not in _NO_TIME and last == "duration":
+                    end = start + times.duration(lasts[n], where, units[last])
+                elif lasts[n] not in _NO_TIME:
+                    end = times.seconds(lasts[n], where, units[last])
+                shift = times.duration(offsets[n], where, 1.0) - start if offsets else 0.0
             except ValueError as error:
                 yield where, str(error)
             else:

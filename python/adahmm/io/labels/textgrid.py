@@ -47,7 +47,9 @@ def write(output: Output) -> None:
     place = next((i for i, tier in enumerate(tiers) if tier.name == own.name), len(tiers))
     tiers[place : place + 1] = [own]
     start = min(tier.start for tier in tiers)
-    end = max(tier.end for tier in tiers) or 1.0  # Praat refuses a grid of no length.
+    end = (
+        max(output.length, *(tier.end for tier in tiers)) or 1.0
+    )  # Praat refuses a grid of no length.
     domain = [f"xmin = {_number(start)} ", f"xmax = {_number(end)} "]
     lines = ['File type = "ooTextFile"', 'Object class = "TextGrid"', "", *domain]
     lines += ["tiers? <exists> ", f"size = {len(tiers)} ", "item []: "]

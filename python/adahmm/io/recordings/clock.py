@@ -1,30 +1,35 @@
-"""A table's time column: finding it, reading it, and laying the rows on even frames."""
+"""A table's time column: which column it is, and what its cells mean."""
 
 import re
 import warnings
 from collections.abc import Mapping
+from datetime import datetime, time
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from adahmm._support.types import Floats
-from adahmm.io.headings import FRAMES, SECONDS_IN, read_heading
+from adahmm.io import times
+from adahmm.io.headings import FRAMES, SECONDS_IN, Heading, read_heading
 
-_COUNTERS = ("", "index", "idx", "number", "no", "nr", "num", "row", "unnamed 0")
+COUNTERS = (
+    *("", "index", "idx", "number", "no", "nr", "num", "row", "unnamed 0", "counter", "fnum"),
+"record",
+    *("packet", "packet number", "packet counter", "packet count", "seq", "sequence number"),
+)
 _PLAIN_TIMES = ("", "t", "elapsed", "unix", "epoch", "utc", "relative", "rel")
-_TIME_OF_DAY = r"\d+:\d\d(?::\d\d)?(?:[.,]\d+)?"
-_DAY = 86400
+_NAMELESS = re.compile(r"(column )?\d+|index")
 _SPREADSHEET_DAYS = (36_000, 51_000)  # 1998 to 2039
-_UNIX_YEARS = (9e8, 2.2e9)  # 1998 to 2039, in seconds
+_ENOUGH_ROWS = 20  # for a column that only rises not to do so by chance
 
 
 class Clock(NamedTuple):
     """A rising column. `unit` is the seconds in one step of it, if the file tells.
 
-    A counter numbers the rows, and a calendar's zero is not the start of the recording.
+    A counter numbers the rows, and a calendar's zero is not the start of the recording. `zero` is
+    what a clock on the wall showed at tick 0. `doubt` is a note for the user.
     """
 
     name: str
@@ -32,94 +37,117 @@ class Clock(NamedTuple):
     unit: float | None
     is_counter: bool = False
     is_calendar: bool = False
-
-    @property
-    def step(self) -> float:
-        """The usual ticks from row to row, unmoved by gaps, jitter and rounding."""
-        steps = np.abs(np.diff(self.ticks[np.isfinite(self.ticks)]))
-        usual = np.quantile(steps[steps > 0], 0.5, method="lower")
-        # Times rounded to 2, 3, 2, 3 have no gaps, but a counter's 1, 2, 1, 1 has one.
-        return float(steps[steps < 1.75 * usual].mean())
+    zero: times.Start | None = None
+    doubt: str = ""
 
 
-def find_clocks(table: pd.DataFrame, path: Path) -> list[Clock]:
+class ClockOptions(NamedTuple):
+    units: Mapping[str, str] = {}  # by column, from a row below the header
+    time_column: str | None = None
+    time_zone: str | None = None
+    date_order: str | None = None
+
+
+def find_clocks(table: pd.DataFrame, options: ClockOptions, path: Path) -> list[Clock]:
     """The columns that tell the time or count the rows, the most informative first."""
-    found = [_clock(str(name), column, path) for name, column in _with_dates_joined(table).items()]
+    columns = _with_dates_joined(table)
+    found = (_clock(name, column, options, path) for name, column in columns.items())
     clocks = [clock for clock in found if clock is not None]
-    return sorted(clocks, key=lambda c: (c.unit is None, c.is_counter, -len(np.unique(c.ticks))))
-
-
-def on_even_frames(
-    values: NDArray[np.float32], clock: Clock, unit: float, frame_rate: float, path: Path
-) -> NDArray[np.float32]:
-    """Each frame is the mean of its rows, or else the nearest row. In a gap it is NaN."""
-    timed = np.flatnonzero(np.isfinite(clock.ticks))
-    order = timed[np.argsort(clock.ticks[timed], kind="stable")]
-    step = clock.step * unit * frame_rate  # From here on, times are in frames.
-    times = (clock.ticks[order] - clock.ticks[order[0]]) * unit * frame_rate
-    times += _first_frame(
-        clock, clock.ticks[order[0]] * unit, times[-1] / frame_rate, frame_rate, path
+    if options.time_column is not None and options.time_column not in [c.name for c in clocks]:
+        raise ValueError(f"{path}: the column {options.time_column!r} does not hold rising times")
+    return sorted(
+        clocks,
+        key=lambda c: (
+            *(c.name != options.time_column, c.unit is None, c.is_counter),
+            -np.count_nonzero(np.abs(np.diff(c.ticks)) > 0),
+        ),
     )
-    frames = np.floor(times + min(step, 1) / 2).astype(np.intp)
-    n_frames = max(frames[-1] + 1, round(times[-1] + step))
-    if n_frames > 100 * len(values) and n_frames * values.shape[1] > 1e7:
-        row = order[np.diff(times).argmax() + 1]
-        raise ValueError(
-            f"{path}: by its column {clock.name!r}, {len(values)} rows would spread over "
-            f"{n_frames} frames. The longest gap ends at row {row + 1}: correct it, or split "
-            "the file there"
-        )
-    if np.array_equal(frames, np.arange(n_frames)):
-        return values[order]
-    means = pd.DataFrame(values[order]).groupby(frames).mean().reindex(range(n_frames))
-    result = means.to_numpy(np.float32, copy=True)
-    empty = np.setdiff1d(np.arange(n_frames), frames)
-    middles = times + (max(step, 1) - 1) / 2
-    nearest = np.searchsorted((middles[1:] + middles[:-1]) / 2, empty)
-    is_near = np.abs(middles[nearest] - empty) < 0.75 * step
-    result[empty[is_near]] = values[order[nearest[is_near]]]
-    return result
 
 
-def _first_frame(clock: Clock, start: float, length: float, frame_rate: float, path: Path) -> int:
-    """Labels are taken to be on the table's own clock, unless that was running long before."""
-    if clock.is_calendar or clock.is_counter or abs(start * frame_rate) < 1 - 1e-6:
-        return 0
-    if 0 < start <= length:
-        return round(start * frame_rate)
-    warnings.warn(
-        f"{path}: {clock.name!r} starts at {start:g} s. Labels and results count from that row",
-        stacklevel=2,
-    )
-    return 0
-
-
-def _clock(name: str, column: pd.Series, path: Path) -> Clock | None:
+def _clock(name: str, column: pd.Series, options: ClockOptions, path: Path) -> Clock | None:
     heading = read_heading(name)
-    is_plain = heading.name in _PLAIN_TIMES and not re.match(r"T\b", name)  # A temperature.
-    if column.dtype.kind not in "iuf":
-        clock = _written_times(name, column)
-        is_plain = heading.says_time or column.dtype.kind == "M"
-    else:
+    if not heading.unit and name in options.units:
+        heading = heading._replace(unit=options.units[name])
+    if name == options.time_column:
+        heading = heading._replace(name="", says_time=True)
+    if column.dtype.kind in "iuf":
         ticks = column.to_numpy(float, na_value=np.nan)
-        ticks = np.where(np.isinf(ticks), np.nan, ticks)
-        # In any language, a long column of seconds that only rises is the time.
-        in_time = heading.unit in SECONDS_IN and (is_plain or len(ticks) > 20)
-        if heading.says_time or in_time or (is_plain and heading.name):
-            clock = Clock(name, ticks, SECONDS_IN.get(heading.unit))
-            is_plain &= heading.says_time or heading.name == "t"
-        elif heading.name in _COUNTERS and heading.unit in ("", "sample", *FRAMES):
-            clock = Clock(name, ticks, None, is_counter=True)
-            is_plain = heading.unit in FRAMES
-            if np.nansum(ticks % 1):
-                return None
-        else:
-            return None
-    if clock is None or not _runs_one_way(clock, is_plain, path):
+        clock = _numeric_clock(name, np.where(np.isinf(ticks), np.nan, ticks), heading, options)
+        is_plain = heading.name in _PLAIN_TIMES and (heading.says_time or heading.name == "t")
+        is_plain |= not heading.name and heading.unit in FRAMES
+    else:
+        clock = _written_clock(name, column, heading, options, path)
+        is_plain = heading.says_time or column.dtype.kind == "M"
+    return clock if clock and _runs_one_way(clock, is_plain, path) else None
+
+
+def _numeric_clock(
+    name: str, ticks: Floats, heading: Heading, options: ClockOptions
+) -> Clock | None:
+    if name == "T" or name.startswith("T ") or not len(ticks):  # A temperature.
         return None
-    if clock.unit is None and not clock.is_counter and heading.unit in ("", "utc", "unix"):
-        clock = _with_evident_unit(clock)
-    return _with_ties_spread(clock)
+    is_plain, is_long = heading.name in _PLAIN_TIMES, len(ticks) > _ENOUGH_ROWS
+    # In any language, a long column of seconds that only rises is the time.
+    in_time = heading.unit in SECONDS_IN and (is_plain or is_long)
+    is_named = heading.says_time or in_time or bool(is_plain and heading.name)
+    if (is_named or _NAMELESS.fullmatch(name)) and (
+        unix := _unix_clock(name, ticks, heading, options)
+    ):
+        return unix
+    if is_named:
+        clock = Clock(name, ticks, SECONDS_IN.get(heading.unit))
+        return clock if heading.unit not in ("", "utc", "unix") else _with_evident_unit(clock)
+    if heading.name in COUNTERS and heading.unit in ("", "sample", *FRAMES):
+        is_whole = not np.nansum(ticks % 1)
+        if is_whole and heading.unit not in FRAMES:
+            ticks = _unwrapped(ticks)
+        if is_whole:
+            return Clock(name, ticks, None, is_counter=True)
+    # Whatever its name, a column that nearly always rises by the same step measures nothing.
+    if is_long and _is_steady(ticks[:_ENOUGH_ROWS], 0.5) and _is_steady(ticks := _unwrapped(ticks)):
+        return Clock(name, ticks, None, is_counter=True)
+    return None
+
+
+def _is_steady(ticks: Floats, share: float = 0.9) -> bool:
+    steps = np.diff(ticks)
+    usual = np.median(steps)
+    return bool(usual > 0 and np.mean(np.abs(steps - usual) < 1e-6 * usual) >= share)
+
+
+def _unwrapped(ticks: Floats) -> Floats:
+    """A counter of one or two bytes starts again from 0 when it is full."""
+    period = 256 if np.fmax.reduce(ticks) < 256 else 65536
+    return ticks + period * np.cumsum(np.diff(ticks, prepend=np.nan) < -0.9 * period)
+
+
+def _unix_clock(name: str, ticks: Floats, heading: Heading, options: ClockOptions) -> Clock | None:
+    unit = times.unix_unit(np.fmax.reduce(ticks))
+    if unit is None or SECONDS_IN.get(heading.unit, unit) != unit:
+        return None
+    ticks = np.where(ticks == 0, np.nan, ticks)  # The clock was not set yet.
+    first = np.nanmin(ticks)
+    if times.unix_unit(first) != unit or not (
+        heading.unit or _usual_step(ticks) * unit <= times.DAY
+    ):
+        return None
+    zone = times.read_zone(options.time_zone) or times.UNIX_ZONE
+    return Clock(name, ticks - first, unit, False, True, datetime.fromtimestamp(first * unit, zone))
+
+
+def _with_evident_unit(clock: Clock) -> Clock:
+    """Steps of 0.02 are seconds, but steps of 20 could be seconds or milliseconds."""
+    step, first = _usual_step(clock.ticks), np.fmin.reduce(clock.ticks)
+    if _SPREADSHEET_DAYS[0] < first < _SPREADSHEET_DAYS[1] and step < 0.005:
+        return clock._replace(is_calendar=True)  # Days, or the seconds since midnight?
+    return clock._replace(unit=1.0) if step < 1 and np.nansum(clock.ticks % 1) > 0 else clock
+
+
+def _usual_step(ticks: Floats) -> float:
+    """Over several rows, since stamps may come in bunches."""
+    known = ticks[np.isfinite(ticks)]
+    lag = min(_ENOUGH_ROWS, max(1, len(known) // 8))
+    return float(np.median(np.abs(np.diff(known[::lag])))) / lag if len(known) > 1 else np.inf
 
 
 def _runs_one_way(clock: Clock, is_plainly_time: bool, path: Path) -> bool:
@@ -127,110 +155,120 @@ def _runs_one_way(clock: Clock, is_plainly_time: bool, path: Path) -> bool:
     steps = np.diff(clock.ticks[rows])
     if 2 * len(rows) <= len(clock.ticks) or not steps.any():
         return False
-    if not is_plainly_time:
-        return bool((steps > 0).all())
-    if (steps <= 0).all():  # The newest row comes first.
+    if steps.min() >= 0 and np.mean(steps > 0) >= (0.99 if clock.is_counter else 1):
+        return True
+    # Times of day are the time under any heading, but dates alone may only group the rows.
+    has_hours = clock.zero is not None and (steps * (clock.unit or 1) % times.DAY).any()
+    if not (is_plainly_time or (has_hours and min(np.mean(steps < 0), np.mean(steps > 0)) < 0.01)):
+        return False
+    if (steps >= 0).all() or (steps <= 0).all():  # The newest row may come first.
         return True
     # A logger may swap two neighbouring rows. A longer way back is another recording.
-    is_back = steps < -2.5 * np.median(np.abs(steps[steps != 0]))
+    is_back = steps < -2.5 * np.quantile(np.abs(steps[steps != 0]), 0.75, method="lower")
     if is_back.any():
+        advice = "Put the rows in order, with one recording in each file"
+        if _is_local(clock) and -3600 <= steps[is_back][0] <= -1800:
+            advice = "If the clocks changed there, name the place with time_zone="
         row = rows[is_back.argmax() + 1]
-        raise ValueError(
-            f"{path}: the time in {clock.name!r} goes back at row {row + 1}. "
-            "Put the rows in order, with one recording in each file"
-        )
+        raise ValueError(f"{path}: the time in {clock.name!r} goes back at row {row + 1}. {advice}")
     return True
 
 
-def _with_evident_unit(clock: Clock) -> Clock:
-    """Unix times show their unit by their size. Steps of 20 could be seconds or milliseconds."""
-    for unit in (1, 1e-3, 1e-6, 1e-9):
-        if _UNIX_YEARS[0] < np.nanmin(clock.ticks) * unit < _UNIX_YEARS[1]:
-            return (
-                clock._replace(unit=unit, is_calendar=True) if clock.step * unit <= 900 else clock
-            )
-    if _SPREADSHEET_DAYS[0] < np.nanmin(clock.ticks) < _SPREADSHEET_DAYS[1] and clock.step < 0.005:
-        return clock._replace(is_calendar=True)  # Days, or the seconds since midnight?
-    is_fractional = np.nansum(clock.ticks % 1) > 0
-    return clock._replace(unit=1.0) if is_fractional and clock.step < 1 else clock
+def _is_local(clock: Clock) -> bool:
+    return isinstance(clock.zero, datetime) and clock.zero.tzinfo is None
 
 
-def _with_ties_spread(clock: Clock) -> Clock | None:
-    """A logger that stamps whole seconds writes many rows with one time. Space those evenly."""
-    rows = pd.Series(clock.ticks).groupby(clock.ticks)
-    sizes = rows.size()
-    if sizes.median() < 2:
-        return clock
-    if len(sizes) < 3:  # No whole tick shows how many rows it holds.
-        return None
-    size, rank = rows.transform("size").to_numpy(), rows.cumcount().to_numpy()
-    full = np.maximum(size, sizes.iloc[1:-1].median())
-    rank = rank + np.where(clock.ticks == sizes.index[0], full - size, 0)  # It began mid-second.
-    return clock._replace(ticks=clock.ticks + rank / full * np.median(np.diff(sizes.index)))
+def _example(column: pd.Series) -> str:
+    """A cell from the middle, since the first may be a placeholder."""
+    if column.dtype.kind != "O":
+        return ""
+    cells = [cell for cell in column.iloc[:: len(column) // 100 + 1] if isinstance(cell, str)]
+    return cells[len(cells) // 2].strip() if cells else ""
 
 
 def _with_dates_joined(table: pd.DataFrame) -> dict[str, pd.Series]:
-    """The columns, with the day from a "Date" column put before the time of day."""
+    """The columns, with the day from a column of dates put before the time of day."""
     columns = {str(name): column for name, column in table.items()}
-    text = {name.casefold(): name for name, column in columns.items() if column.dtype.kind == "O"}
-    if "date" in text and "time" in text:
-        day, time = (columns[text[name]].astype("string") for name in ("date", "time"))
-        if time.dropna().str.match(_TIME_OF_DAY).all():
-            columns[text["time"]] = day + " " + time
+    examples = {name: _example(column) for name, column in columns.items()}
+    days = [name for name, cell in examples.items() if times.DATE.fullmatch(cell)]
+    hours = [name for name, cell in examples.items() if times.sixtieths(cell) < times.DAY]
+    if days and hours:
+        day, hour = (columns[name].astype("string").str.strip() for name in (days[0], hours[0]))
+        columns[hours[0]] = (day.ffill() + " " + hour).astype(object)
     return columns
 
 
-def _written_times(name: str, column: pd.Series) -> Clock | None:
+def _written_clock(
+    name: str, column: pd.Series, heading: Heading, options: ClockOptions, path: Path
+) -> Clock | None:
     if column.dtype.kind == "m":
         return Clock(name, column.dt.total_seconds().to_numpy(), 1.0)
     if column.dtype.kind == "M":
-        return Clock(name, _elapsed(column), 1.0, is_calendar=True)
-    text = column.astype("string").str.strip()
-    first = next((cell for cell in text if isinstance(cell, str)), "")
-    if re.fullmatch(_TIME_OF_DAY, first):
-        return _time_of_day(name, text, first)
-    if not re.match(r"\d+[-/. ]\w+[-/. ]\d+|\d+:\d\d|\w+ \d+,? \d{4}|\d{8}T", first):
+        return _calendar(name, times.Dates(column, True), options, path)
+    example = _example(column)
+    if times.DATE.match(example):
+        dates = times.read_dates(column, options.date_order, are_in_turn=True)
+        return _calendar(name, dates, options, path)
+    if not np.isnan(times.sixtieths(example)):
+        return _time_of_day(name, column, example, heading)
+    if times.split_unit(example)[1] and (heading.says_time or heading.name in _PLAIN_TIMES):
+        numbers, units = zip(*(times.split_unit(str(cell).strip()) for cell in column), strict=True)
+        plain = pd.to_numeric([number.replace(",", ".") for number in numbers], errors="coerce")
+        return Clock(name, plain * np.array(units, float), 1.0)
+    return None
+
+
+def _calendar(name: str, dates: times.Dates, options: ClockOptions, path: Path) -> Clock | None:
+    moments, zone = dates.moments, times.read_zone(options.time_zone)
+    if moments.isna().all():
         return None
-    if re.search(r":\d\d,", first):
-        text = text.str.replace(r"(?<=:\d\d),", ".", regex=True)
-    if re.match(r"\d{4}-", first):
-        return Clock(name, _dates(text, {"format": "ISO8601"}), 1.0, is_calendar=True)
+    if zone is not None:
+        try:
+            is_local = moments.dt.tz is None
+            moments = moments.dt.tz_localize(zone, ambiguous="infer") if is_local else moments
+        except Exception as error:  # Its class differs between versions of pandas.
+            raise ValueError(
+                f"{path}: {name!r} does not follow the clocks of {zone}, as time_zone= says: "
+                + str(error).partition(". Try")[0].partition(", try")[0]
+            ) from error
+        moments = moments.dt.tz_convert(zone)
+    first = moments.min()
+    ticks = (moments - first).dt.total_seconds().to_numpy(float, na_value=np.nan)
+    clock = Clock(name, ticks, 1.0, False, True, first.to_pydatetime(warn=False))
+    if not dates.is_sure:
+        doubt = 'its day and month may be either way round: pass date_order="dmy" or "mdy"'
+        return clock._replace(zero=first.time(), doubt=doubt)
+    if _is_local(clock):
+        _warn_of_lost_hour(clock, moments, path)
+    return clock
 
-    def oddness(order: dict[str, bool]) -> tuple[int, float]:
-        """With day and month the wrong way round, dates are impossible or a night lasts a month."""
-        ticks = _dates(text.iloc[np.linspace(0, len(text) - 1, 1000).astype(int)], order)
-        return np.isnan(ticks).sum(), np.nansum(np.abs(np.diff(ticks)))
 
-    order = min([{"dayfirst": False}, {"dayfirst": True}], key=oddness)
-    return Clock(name, _dates(text, order), 1.0, is_calendar=True)
+def _warn_of_lost_hour(clock: Clock, moments: pd.Series, path: Path) -> None:
+    steps = np.diff(clock.ticks)
+    long = np.flatnonzero(steps > 3600)
+    step = _usual_step(clock.ticks) if len(long) else 0.0
+    for row in long[np.abs(steps[long] - 3600 - step) <= max(step / 2, 1)]:
+        # Clocks go forward on the hour, in the night.
+        if (after := moments.iloc[row + 1]).hour <= 4 and _past_the_hour(after) <= max(step, 1):
+            warnings.warn(
+                f"{path}: {clock.name!r} skips the hour before {after:%Y-%m-%d %H:%M}, which "
+                "counts as missing. If the clocks changed then, name the place with time_zone=",
+                stacklevel=2,
+            )
+            return
 
 
-def _dates(text: pd.Series, options: Mapping[str, object]) -> Floats:
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", UserWarning)  # pandas remarks on the order that it tries.
-        return _elapsed(pd.to_datetime(text, errors="coerce", utc=True, **options))
+def _past_the_hour(moment: datetime) -> float:
+    return times.seconds_of_day(moment) % 3600
 
 
-def _time_of_day(name: str, text: pd.Series, first: str) -> Clock:
+def _time_of_day(name: str, column: pd.Series, example: str, heading: Heading) -> Clock:
     """1:02:03.5 or 2:03.5. A bare 12:30 may be minutes or hours, so only its heading can tell."""
-    ticks = np.fromiter(map(_sixtieths, text.to_numpy()), float, len(text))
+    ticks = np.array([times.sixtieths(str(cell).strip()) for cell in column.to_numpy()])
     unit: float | None = 1.0
-    if re.fullmatch(r"\d+:\d\d", first) and not np.nansum(ticks % 1):
-        unit = {"h": 60.0, "s": 1.0}.get(read_heading(name).unit)
-    period = _DAY if first.count(":") == 2 else _DAY / 60 if unit == 60 else 3600
+    if re.fullmatch(r"\d+:\d\d", example) and not np.nansum(ticks % 1):
+        unit = {"h": 60.0, "s": 1.0}.get(heading.unit)
+    has_hours = example.count(":") > 1 or unit == 60 or bool(times.HALF_DAY.search(example))
+    period = times.DAY / (unit or 1) if has_hours else 3600
     midnights = np.cumsum(np.diff(ticks, prepend=np.nan) < -0.9 * period)
-    return Clock(name, ticks + period * midnights, unit, is_calendar=True)
-
-
-def _sixtieths(cell: object) -> float:
-    total = 0.0
-    try:
-        for part in str(cell).replace(",", ".").split(":"):
-            total = 60 * total + float(part)
-    except ValueError:
-        return np.nan
-    return total
-
-
-def _elapsed(moments: pd.Series) -> Floats:
-    return (moments - moments.min()).dt.total_seconds().to_numpy(float, na_value=np.nan)
+    return Clock(name, ticks + period * midnights, unit, False, True, time() if has_hours else None)

@@ -1,25 +1,26 @@
-"""Tables of features, one row for each moment: CSV, TSV, Parquet and NumPy's .npy."""
+"""Tables of features, with a row for each moment."""
 
-from collections import Counter
+import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from datetime import datetime
 from pathlib import Path
+from statistics import median_high
+from typing import Self
 
 import numpy as np
-import pandas as pd
 
 from adahmm._data.columns import briefly
-from adahmm._support.checks import check_choice
-from adahmm._support.extras import require
 from adahmm.features.table import Features
-from adahmm.io.headings import RECORDING_NAMES, SUBJECT_NAMES, read_heading
-from adahmm.io.rates import MissingFrameRate
-from adahmm.io.recordings.clock import Clock, find_clocks, on_even_frames
-from adahmm.io.recordings.delimited import TextLayout, blank_rows, column_names, read_delimited
+from adahmm.io import times
+from adahmm.io.headings import FRAMES, read_heading
+from adahmm.io.rates import MissingFrameRate, are_one_rate
+from adahmm.io.recordings import columns, timing
+from adahmm.io.recordings.clock import Clock, ClockOptions, find_clocks
+from adahmm.io.recordings.opened import Made, in_most
+from adahmm.io.recordings.table_files import Table
 
-IS_TIME, IS_COUNTER = "it is the time", "it counts the rows"
-_ANSWERS = ("label", "labels", "class", "target", "annotation")
-_IDENTITIES = (*RECORDING_NAMES, *SUBJECT_NAMES, "id", "track")
-_LONGEST_SPACING = 5  # Nobody sets parts of a table further apart than this many blank rows.
+_USUAL_UNITS = (60, 1, 1e-3, 1e-6, 1e-9)
 
 
 @dataclass(frozen=True)
@@ -27,171 +28,188 @@ class TableRecipe:
     frame_rate: float | None = None
     columns: list[str] | None = None
     time_unit: float | None = None
+    ignore: list[str] | None = None
+    row_rate: float | None = None
+    time_column: str | None = None
+    time_zone: str | None = None
+    date_order: str | None = None
+    skip_rows: int | None = None
 
-
-def load_binary(path: Path) -> pd.DataFrame:
-    if path.suffix.lower() != ".npy":
-        arrow = require("pyarrow", "io")
-        try:
-            table = pd.read_parquet(path)
-        except (arrow.ArrowException, OSError) as error:
-            raise ValueError(f"{path} is damaged, or is not a Parquet file: {error}") from error
-        is_informative = any(table.index.names) or table.index.dtype.kind in "mM"
-        return _named(table.reset_index(drop=not is_informative, allow_duplicates=True))
-    try:
-        array = np.load(path, allow_pickle=False)
-    except (ValueError, EOFError) as error:
-        raise ValueError(f"{path} is damaged, or is not an array of numbers") from error
-    if array.ndim not in (1, 2) or array.dtype.kind not in "biufV":
-        raise ValueError(
-            f"{path} holds {array.dtype} of shape {array.shape}, not (frames, features)"
+    @classmethod
+    def shared(cls, recipes: Sequence[Self]) -> Self:
+        """The middle rate, and the columns that most files have."""
+        units = [recipe.time_unit for recipe in recipes]
+        known = [unit for unit in units if unit]
+        # A unit that only makes one file's rows fit the frame rate says nothing of the others'.
+        is_agreed = len(known) == len(units) and max(known) < 1.05 * min(known)
+        return replace(
+            recipes[0],
+            frame_rate=median_high(recipe.frame_rate or 0.0 for recipe in recipes),
+            columns=in_most([recipe.columns or [] for recipe in recipes]),
+            time_unit=median_high(known) if is_agreed else None,
         )
-    return _named(pd.DataFrame(array.astype(array.dtype.newbyteorder("="), copy=False)))
 
 
-def load_text(
-    path: Path, layout: TextLayout, encoding: str | None, decimal: str | None, blanks: str | None
-) -> pd.DataFrame:
-    """`blanks` is the user's word on rows of blank cells, which only times could explain."""
-    names = column_names(path, layout)
-    table = read_delimited(path, layout, encoding, decimal)
-    table.columns = [names[i] if i < len(names) else "" if names else i for i in table.columns]
-    is_margin = (table.columns == "") & table.isna().all().to_numpy()
-    table = _named(table.loc[:, ~is_margin])
-    is_blank = blank_rows(path, layout, encoding, table)
-    if is_blank.any():
-        is_timed = bool(find_clocks(table[~is_blank], path))
-        table = table[~is_blank if is_timed else _are_frames(is_blank, blanks, path)]
-    return table
+class OpenedTable:
+    """A table with its rows in order of time."""
 
+    def __init__(self, table: Table, recipe: TableRecipe, path: Path) -> None:
+        self._table, self._path = table, path
+        ignored = {name.casefold() for name in recipe.ignore or []}
+        self._reasons = {n: "it is to be ignored" for n in table.rows if n.casefold() in ignored}
+        rows = table.rows.drop(columns=list(self._reasons))
+        columns.refuse_mixtures(rows, recipe.columns or [], path)
+        named = recipe.time_column and columns.find_columns([recipe.time_column], rows, {}, path)[0]
+        options = ClockOptions(table.units, named, recipe.time_zone, recipe.date_order)
+        clocks = find_clocks(rows, options, path)
+        if (wide := columns.one_row_a_frame(rows, clocks, path)) is not None:
+            rows, clocks = wide, find_clocks(wide, options, path)
+        if len(clocks) == rows.shape[1]:  # Then a ramp with an ordinary name is the measurement.
+            clocks = [clock for clock in clocks if not clock.is_counter]
+        self._reasons |= {n: columns.why_unfit(n, column, clocks) for n, column in rows.items()}
+        self._rows, self._clocks = rows, clocks
+        if rows.empty:
+            raise ValueError(f"{path} has no column of features: it has {briefly(table.rows)}")
+        self._clock = clocks[0] if clocks and not recipe.row_rate else None
+        self._order, self._spacing = self._in_order(recipe)
 
-def table_features(
-    table: pd.DataFrame, recipe: TableRecipe, path: Path
-) -> tuple[Features, dict[str, str], TableRecipe]:
-    """The features, the reason for each column left out, and the recipe in full."""
-    _refuse_mixtures(table, path)
-    clocks = find_clocks(table, path)
-    reasons = {name: _unfit(name, column, clocks) for name, column in table.items()}
-    if recipe.columns is None:
-        names = chosen = [name for name, reason in reasons.items() if not reason]
-    else:
-        names, chosen = recipe.columns, _find(recipe.columns, table, path)
-    left_out = {n: why or "not in the recipe" for n, why in reasons.items() if n not in chosen}
-    if not chosen or table.empty:
-        raise ValueError(f"{path} has no column of features: it has {briefly(table)}")
-    values = _finite_floats(table[chosen])
-
-    frame_rate, time_unit = recipe.frame_rate, recipe.time_unit
-    clock = clocks[0] if clocks else None
-    unit = clock and not clock.is_counter and (clock.unit or time_unit)
-    if frame_rate is None:
-        if not (clock and unit):
-            raise MissingFrameRate(_no_rate(path, clock))
-        frame_rate = _simplest_rate(1 / (clock.step * unit), len(values))
-    if clock:
-        if not unit:
-            unit = _unit_at(frame_rate, clock)
-            time_unit = time_unit if clock.is_counter else unit
-        values = on_even_frames(values, clock, unit, frame_rate, path)
-    recipe = replace(recipe, frame_rate=frame_rate, columns=list(names), time_unit=time_unit)
-    return Features(values, tuple(names), frame_rate), left_out, recipe
-
-
-def _named(table: pd.DataFrame) -> pd.DataFrame:
-    """Distinct names. A nameless first column is the index that pandas and R write."""
-    seen: Counter[str] = Counter()
-    names = []
-    for position, cell in enumerate(table.columns):
-        name = " ".join(str(cell).split()) or (f"column {position + 1}" if position else "index")
-        seen[name] += 1
-        names.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
-    return table.set_axis(names, axis=1)
-
-
-def _refuse_mixtures(table: pd.DataFrame, path: Path) -> None:
-    for name, column in table.items():
-        if read_heading(name).subject in _IDENTITIES:
-            distinct = column.dropna().unique()
-            # Names come in blocks, or take turns. A measurement that is called "audio" does not.
-            runs = (column != column.shift()).sum()
-            is_name = column.dtype.kind == "O" or runs == len(distinct) or name[-2:].lower() == "id"
-            if is_name and 1 < len(distinct) <= len(column) / 2:
+    def completed(self, recipe: TableRecipe) -> TableRecipe:
+        names = recipe.columns or [name for name, why in self._reasons.items() if not why]
+        if not names:
+            raise ValueError(
+                f"{self._path} has no column of features: it has {briefly(self._rows)}"
+            )
+        recipe, unit = replace(recipe, columns=list(names)), self._stated_unit(recipe)
+        own = unit and timing.simplest_rate(1 / (self._spacing.step * unit), len(self._rows))
+        if recipe.frame_rate is None:
+            if not own:
+                raise MissingFrameRate(self._no_rate())
+            return replace(recipe, frame_rate=own)
+        if own and not (self._timed_unit(recipe) or recipe.row_rate):
+            if not are_one_rate(own, recipe.frame_rate):
                 raise ValueError(
-                    f"{path} mixes several recordings or subjects, {briefly(distinct.tolist())} "
-                    f"in its column {name!r}: save each as a file of its own"
+                    f"{self._path} states {own:g} rows a second, but frame_rate= says "
+                    f"{recipe.frame_rate:g}. Leave that out, or give the true rate with row_rate="
                 )
+        elif not own and self._clock and not self._clock.is_counter:
+            return replace(recipe, time_unit=self._unit_at(recipe.frame_rate))
+        return recipe
 
+    def features(self, recipe: TableRecipe) -> Made:
+        assert recipe.columns and recipe.frame_rate
+        chosen = columns.find_columns(recipe.columns, self._rows, self._table.units, self._path)
+        values = columns.as_floats(self._rows[chosen], self._path)[self._order]
+        rate, unit = recipe.frame_rate, self._unit(recipe)
+        ticks, step = self._spacing.ticks, self._spacing.step * unit * rate
+        places = (ticks - ticks[0]) * (unit * rate)
+        lead = self._first_frame(ticks[0] * unit, places[-1] / rate, rate)
+        places += lead
+        if (size := places[-1] + step) > 100 * len(values) and size * values.shape[1] > 1e7:
+            row = np.arange(len(self._rows))[self._order][np.diff(places).argmax() + 1]
+            raise ValueError(
+                f"{self._path}: its {len(values)} rows would spread over {size:.0f} frames. The "
+                f"longest gap ends at row {row + 1}: correct it, or split the file there"
+            )
+        features = Features(timing.on_even_frames(values, places, step), (*recipe.columns,), rate)
+        left_out = {
+            n: why or "not in the recipe" for n, why in self._reasons.items() if n not in chosen
+        }
+        start, assumed = self._start(lead / rate), {"rate": self._source_of_rate(recipe)}
+        if doubts := [clock.doubt for clock in self._clocks if clock.doubt]:
+            assumed["date"] = f"only the time of day is used, since {doubts[0]}"
+        return Made(features, left_out | self._table.left_out, assumed, start)
 
-def _unfit(name: str, column: pd.Series, clocks: list[Clock]) -> str:
-    """Why a column is not a feature, or "" if it is one."""
-    heading = read_heading(name)
-    for clock in clocks:
-        if clock.name == name:
-            return IS_COUNTER if clock.is_counter else IS_TIME
-    if column.dtype.kind not in "biuf":
-        return "it holds text"
-    if heading.name in _ANSWERS:
-        return "it holds labels"
-    if heading.subject in _IDENTITIES and column.nunique() == 1:
-        return "it names the recording"
-    return ""
+    def _in_order(self, recipe: TableRecipe) -> tuple[slice | np.ndarray, timing.Spacing]:
+        clock = self._clock
+        if clock is None:
+            return slice(None), timing.Spacing(np.arange(len(self._rows), dtype=float), 1.0)
+        order: slice | np.ndarray = slice(None)
+        if not (np.diff(clock.ticks) >= 0).all():
+            timed = np.flatnonzero(np.isfinite(clock.ticks))
+            # Where the newest row comes first, so it does among rows with one stamp.
+            timed = timed[:: 1 if clock.ticks[timed[0]] <= clock.ticks[timed[-1]] else -1]
+            order = timed[np.argsort(clock.ticks[timed], kind="stable")]
+            untimed = np.flatnonzero(np.isnan(clock.ticks) & self._rows.notna().any(axis=1))
+            if len(untimed):
+                warnings.warn(
+                    f"{self._path}: {len(untimed)} of its rows have no time in {clock.name!r}, "
+                    f"and are left out. The first is row {untimed[0] + 1}",
+                    stacklevel=2,
+                )
+        if clock.is_counter and read_heading(clock.name).unit in FRAMES:
+            steps = np.diff(clock.ticks[order])  # Frame numbers are exact, so any skip is a gap.
+            usual = np.quantile(steps[steps > 0], 0.25, method="lower")
+            return order, timing.Spacing(clock.ticks[order], float(usual))
+        return order, timing.space_rows(clock.ticks[order], self._timed_unit(recipe))
 
+    def _timed_unit(self, recipe: TableRecipe) -> float | None:
+        """The seconds in a tick of the time column, if there is one and that is known."""
+        clock = self._clock
+        return None if clock is None or clock.is_counter else clock.unit or recipe.time_unit
 
-def _find(wanted: list[str], table: pd.DataFrame, path: Path) -> list[str]:
-    """The table's own spelling of each name, which may differ in letter case."""
-    spellings = {name.casefold(): name for name in table.columns}
-    names = [name if name in table else spellings.get(name.casefold(), name) for name in wanted]
-    if absent := [name for name in names if name not in table]:
-        is_garbled = any("\\x" in name for name in [*absent, *table.columns])
-        raise ValueError(
-            f"{path} lacks the columns {briefly(absent)}: it has {briefly(table)}"
-            + (". The files differ in their encoding: save them all as UTF-8" if is_garbled else "")
+    def _stated_unit(self, recipe: TableRecipe) -> float | None:
+        rate = recipe.row_rate or self._table.rate
+        return self._timed_unit(recipe) or (rate and 1 / (self._spacing.step * rate))
+
+    def _unit_at(self, frame_rate: float) -> float:
+        """The seconds in a tick if the rows are frames."""
+        unit = 1 / (self._spacing.step * frame_rate)
+        usual = _USUAL_UNITS if self._clock and not self._clock.is_counter else ()
+        return next((known for known in usual if abs(unit / known - 1) < 0.05), unit)
+
+    def _unit(self, recipe: TableRecipe) -> float:
+        assert recipe.frame_rate
+        if stated := self._stated_unit(recipe):
+            return stated
+        unit = self._unit_at(recipe.frame_rate)
+        if self._clock and not self._clock.is_counter and unit not in _USUAL_UNITS:
+            raise ValueError(
+                f"{self._path}: {self._clock.name!r} rises by {self._spacing.step:g} a row, which "
+                f"in no usual unit is the others' {recipe.frame_rate:g} rows a second. Put the "
+                "unit in the heading, as in 'time (s)', or give it with time_unit="
+            )
+        return unit
+
+    def _no_rate(self) -> str:
+        if self._clock is None or self._clock.is_counter:
+            return f"{self._path} has no time column: give its rows a second with frame_rate="
+        return (
+            f"{self._path}: {self._clock.name!r} rises by {self._spacing.step:g} a row, in no "
+            "known unit. Give its rows a second with frame_rate=, or put the unit in the heading, "
+            "as in 'time (ms)'"
         )
-    if text := [name for name in names if table[name].dtype.kind not in "biuf"]:
-        raise ValueError(f"{path} has text, where numbers are needed, in {briefly(text)}")
-    return names
 
+    def _source_of_rate(self, recipe: TableRecipe) -> str:
+        if self._clock and self._timed_unit(recipe):
+            evened = ", evened out since they are rounded or bunched" * self._spacing.is_smoothed
+            return f"the times in {self._clock.name!r}{evened}"
+        if self._table.rate and not recipe.row_rate:
+            return "the rate that is stated above the data"
+        return ""
 
-def _finite_floats(table: pd.DataFrame) -> np.ndarray:
-    with np.errstate(over="ignore"):
-        values = np.array(table.to_numpy(np.float32, na_value=np.nan), order="C")
-    values[np.isinf(values)] = np.nan
-    return values
-
-
-def _no_rate(path: Path, clock: Clock | None) -> str:
-    if clock is None or clock.is_counter:
-        return f"{path} has no time column: give its rows a second with frame_rate="
-    return (
-        f"{path}: {clock.name!r} rises by {clock.step:g} a row, in no known unit. Give its rows a "
-        f"second with frame_rate=, or put the unit in the heading, as in 'time (ms)'"
-    )
-
-
-def _simplest_rate(rate: float, n_rows: int) -> float:
-    """The roundest rate that drifts from the measured one by under a quarter of a frame."""
-    for digits in range(2, 12):
-        rounded = float(f"{rate:.{digits}g}")
-        if abs(rounded / rate - 1) * n_rows < 0.25:
-            break
-    return rounded
-
-
-def _unit_at(frame_rate: float, clock: Clock) -> float:
-    """The seconds in a tick of a clock whose rows are frames."""
-    unit = 1 / (clock.step * frame_rate)
-    usual = () if clock.is_counter else (60, 1, 1e-3, 1e-6, 1e-9)
-    return next((known for known in usual if abs(unit / known - 1) < 0.05), unit)
-
-
-def _are_frames(is_blank: np.ndarray, blanks: str | None, path: Path) -> np.ndarray:
-    """Which rows are frames. With no times to go by, a wrong choice would shift all labels."""
-    if blanks is not None:
-        return ~is_blank | (check_choice("blank_rows", blanks, ("skip", "missing")) == "missing")
-    longest = np.diff(np.flatnonzero(~is_blank), prepend=-1).max(initial=1) - 1
-    if 0 < longest <= _LONGEST_SPACING:
-        raise ValueError(
-            f"{path}: row {is_blank.argmax() + 1} of the numbers is blank, and no time column "
-            'tells whether it is a frame: pass blank_rows="skip" or blank_rows="missing"'
+    def _first_frame(self, start: float, length: float, frame_rate: float) -> int:
+        """Labels are taken to be on the table's own clock, unless that was running long before."""
+        clock = self._clock
+        if not clock or clock.is_calendar or clock.is_counter or abs(start * frame_rate) < 1 - 1e-6:
+            return 0
+        if 0 < start <= length:
+            return round(start * frame_rate)
+        warnings.warn(
+            f"{self._path}: {clock.name!r} starts at {start:g} s. Labels and results count from "
+            "that row",
+            stacklevel=2,
         )
-    return ~is_blank | (longest > 0)  # Blank rows at the end alone are a spreadsheet's padding.
+        return 0
+
+    def _start(self, lead: float) -> times.Start | None:
+        """When the first frame was, which is `lead` seconds before the first row."""
+
+        def merit(clock: Clock) -> tuple[bool, bool]:
+            is_dated = isinstance(clock.zero, datetime)
+            return is_dated, getattr(clock.zero, "tzinfo", None) is not times.UNIX_ZONE
+
+        clock = max((c for c in self._clocks if c.zero is not None), key=merit, default=None)
+        if clock is None or clock.zero is None:
+            return self._table.start
+        first = self._spacing.ticks[0] if clock is self._clock else np.nanmin(clock.ticks)
+        return times.later(clock.zero, first * (clock.unit or 1) - lead)

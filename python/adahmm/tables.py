@@ -4,7 +4,7 @@
 `Event`s or one label per frame. Times are in seconds with a `frame_rate`, and otherwise in frames.
 """
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from typing import Any
 
 import numpy as np
@@ -36,28 +36,43 @@ def bouts(
     *,
     background: Hashable = None,
     n_frames: Any = None,
+    missing: Any = None,
 ) -> pd.DataFrame:
     """A row for each `recording` and `label`, even one that the recording lacks.
 
     The columns are the number of `bouts`; their `total` duration and its `share` of the recording;
     their `mean`, `median`, `shortest` and `longest` durations; and the `latency` to the first.
-    A recording ends with its last event, unless `n_frames` has its length.
+    A recording ends with its last event, unless `n_frames` has its length. `missing` has a list of
+    (start, stop) frames for each recording, in which nothing was observed: `total` and `share`
+    then count only the rest.
     """
     found = read_segmentations(events, "events", n_frames)
-    groups = _rows(found, frame_rate, background).groupby(["recording", "label"], observed=False)
+    rows, rate = _rows(found, frame_rate, None), check_frame_rate(frame_rate)
+    gaps = _read_missing(missing, found)
+    lost = [gap.frames_by_class(1, own)[:, 0] for gap, own in zip(gaps, found.spans, strict=True)]
+    rows["seen"] = rows["duration"] - np.concatenate(lost) / rate
+    if background in rows["label"].cat.categories:
+        rows["label"] = rows["label"].cat.remove_categories([background])
+    groups = rows.groupby(["recording", "label"], observed=False)
     table = groups["duration"].agg(
-        bouts="size", total="sum", mean="mean", median="median", shortest="min", longest="max"
+        bouts="size", mean="mean", median="median", shortest="min", longest="max"
     )
-    lengths = np.array(found.lengths)[table.index.codes[0]] / check_frame_rate(frame_rate)
-    table.insert(2, "share", table["total"] / lengths)
+    observed = np.subtract(found.lengths, [gap.lengths.sum() for gap in gaps]) / rate
+    table.insert(1, "total", groups["seen"].sum())
+    table.insert(2, "share", table["total"] / observed[table.index.codes[0]])
     return table.assign(latency=groups["start"].min()).reset_index()
 
 
 def time_budgets(
-    events: Any, frame_rate: float | None = None, *, share: bool = False, n_frames: Any = None
+    events: Any,
+    frame_rate: float | None = None,
+    *,
+    share: bool = False,
+    n_frames: Any = None,
+    missing: Any = None,
 ) -> pd.DataFrame:
     """The time that each recording (rows) spends in each label (columns), or its `share`."""
-    table = bouts(events, frame_rate, n_frames=n_frames)
+    table = bouts(events, frame_rate, n_frames=n_frames, missing=missing)
     return table.pivot(index="recording", columns="label", values="share" if share else "total")
 
 
@@ -74,6 +89,18 @@ def transitions(
     pairs = rows.rename(columns={"label": "from"}).groupby(keys, observed=False)
     counts = pairs.size().unstack()
     return counts.div(counts.sum(axis=1), axis=0) if share else counts
+
+
+def _read_missing(missing: Any, found: Segmentations) -> list[Spans]:
+    if isinstance(missing, Mapping):
+        missing = [missing.get(name, ()) for name in found.names]
+    missing = [()] * len(found.names) if missing is None else missing
+    if len(missing) != len(found.names) or any(len(own) and np.ndim(own) != 2 for own in missing):
+        raise ValueError(
+            f"missing must have a list of (start, stop) for each of {len(found.names)} recordings"
+        )
+    pairs = zip(missing, found.lengths, strict=True)
+    return [Spans.of(np.clip(own, 0, length)).merged().with_codes(0) for own, length in pairs]
 
 
 def _rows(found: Segmentations, frame_rate: float | None, background: Hashable) -> pd.DataFrame:

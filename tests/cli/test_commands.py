@@ -45,7 +45,7 @@ def test_run_and_then_segment(tmp_path):
     [
         ("run nowhere", "nowhere does not exist"),
         ("run logs/a.csv", "a.csv is a file"),
-        ("run .", "has no sound file, pose track or table"),
+        ("run . --skip logs", "has no sound file, pose track or table"),
         ("run logs", "--frame-rate"),
         ("run logs --frame-rate 5 --tier x", "a.txt has no tier 'x'"),
         ("run logs --frame-rate 40/2", "a.txt"),
@@ -57,7 +57,9 @@ def test_run_and_then_segment(tmp_path):
     ],
 )
 def test_an_error_is_one_line_and_leaves_nothing_behind(tmp_path, line, words):
-    write_log(make_folder(tmp_path / "logs") / "a.csv", 0, timed=False)
+    folder = make_folder(tmp_path / "logs")
+    for number, name in enumerate("abc"):
+        write_log(folder / f"{name}.csv", number, timed=False)
     result = command(line)
     (message,) = result.stderr.splitlines()
     assert result.exit_code == 1 and message.startswith("Error: ") and words in message

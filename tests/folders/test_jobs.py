@@ -111,14 +111,6 @@ def test_neither_a_users_file_nor_an_input_is_replaced(done, tmp_path):
         folders.run(folder, tmp_path / "out", labels=tmp_path / "out/events.csv", evaluate=False)
 
 
-def test_advice_that_is_out_of_date_goes(done, tmp_path):
-    folder, results, _ = done
-    results.write(tmp_path)
-    folders.segment(tmp_path / "model.adahmm", folder / "a.csv", tmp_path)
-    assert [path.name for path in (tmp_path / "to-check").iterdir()] == ["a.to-check.txt"]
-    assert (tmp_path / "c.predicted.txt").exists() and (tmp_path / "model.adahmm").exists()
-
-
 def test_a_single_class_gets_a_background_that_is_no_event(tmp_path):
     make_folder(tmp_path)
     digs = [[event for event in simulate(n)[1] if event.label == "dig"] for n in range(3)]

@@ -45,14 +45,14 @@ def test_labels_can_have_a_folder_of_their_own(folder, tmp_path):
 def test_what_is_not_used_is_named(folder):
     (folder / "._a.csv").write_bytes(b"\0\5")
     (folder / "README.txt").write_text("My recordings, 3 of them\nfrom 2024\n")
-    (folder / "c.mp4").write_bytes(b"")
+    (folder / "d.mp4").write_bytes(b"")
     (folder / "cc.txt").write_text("0\t1\tdig\n")
     (folder / "c.predicted.txt").write_text("0\t1\tdig\n")
     with pytest.warns(UserWarning) as notes:
         assert read_folder(folder).y == TRUTH
     assert [str(note.message).split(":")[0] for note in notes] == [
         "not using ['c.predicted.txt']",
-        "not using ['README.txt', 'c.mp4']",
+        "not using ['README.txt', 'd.mp4']",
         "not using ['cc.txt']",
     ]
 
@@ -94,7 +94,8 @@ def test_a_table_with_no_times_needs_the_frame_rate(folder):
         ("c.txt", "0\t99\tdig\n", r"c\.txt"),
         ("c.tsv", "x\ty\n1\t2\n3\t1\n", r"c\.csv and .*c\.tsv are recordings of one name"),
         ("a.csv", "", r"a\.csv has no column"),
-        ("0.csv", "id,weight\na,20\nb,23\nc,21\n", r"0\.csv lacks the columns"),
+        ("0.csv", "id,weight\na,20\nb,23\nc,21\n", r"0\.csv has no time column"),
+        ("0.csv", "time (s),weight\n0,20\n1,23\n2,21\n", r"0\.csv lacks the columns"),
         ("d.csv", "u,v\n1,2\n3,1\n", r"d\.csv"),
     ],
 )

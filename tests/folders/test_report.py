@@ -59,7 +59,7 @@ def test_names_stay_text_and_a_suggestion_zooms_to_its_stretch(report, tmp_path)
     assert (seen["classes"], seen["names"]) == (sorted(LABELS), [NAME, "a", "b"])
     assert seen["headings"] == [
         "Estimated accuracy", "By class", "What to label next", "Timelines", "Time budgets",
-        "Confusions",
+        "Confusions", "What was assumed",
     ]  # fmt: skip
     assert seen["zoom"] > 1.1 and seen["isMarkInView"] and seen["overflow"] <= 0
     assert "10 s" in seen["ticks"]

@@ -59,7 +59,7 @@ def test_each_way_of_saving_gives_the_same_events(read, name, text, saved_as):
         ("a.eaf", "<ANNOTATION_DOCUMENT>\n<TIER>\n", "a.eaf.*line 3"),
         ("a.TextGrid", "hello", "a.TextGrid is damaged"),
         ("a.xlsx", "", "a.xlsx is damaged"),
-("a.ods", "", "cannot tell the format"),
+        ("a.ods", "", "cannot tell the format"),
     ],
 )
 def test_a_broken_or_ambiguous_file_is_named(read, name, text, message):

@@ -101,3 +101,33 @@ def test_a_file_without_sound_is_named(saved, tmp_path):
     soundfile.write(tmp_path / "b.wav", np.zeros(3), 16000)
     with pytest.raises(ValueError, match=r"b\.wav: the sound is shorter than a frame"):
         read_recording(tmp_path / "b.wav")
+
+
+def test_a_few_slips_of_the_mouse_do_not_choose_the_rate():
+    assert audio_frame_rate([2.0] * 6 + [0.001] * 2) == audio_frame_rate([2.0]) == 5
+
+
+def test_an_mp3_in_blocks_is_the_same_as_in_one_read(tmp_path, rng):
+    sound = rng.normal(0, 0.05, 1_200_000) * np.sin(np.arange(1_200_000) / 9000)
+    soundfile.write(path := tmp_path / "a.mp3", sound, 16000, compression_level=0.9)
+    whole = mel_features(soundfile.read(path, dtype="float32")[0], 16000)
+    assert_allclose(read_recording(path).values, whole.values, atol=0.01)
+
+
+def test_an_mp3_that_states_no_length_is_read_to_its_end(tmp_path, rng):
+    sound = np.r_[rng.normal(0, 0.3, 44100), np.sin(np.arange(19 * 44100) * 0.05) * 0.1]
+    soundfile.write(
+        path := tmp_path / "a.mp3", sound, 44100, bitrate_mode="VARIABLE", compression_level=0.5
+    )
+    data = path.read_bytes()
+    path.write_bytes(data[data.index(data[:2], data.index(b"Xing") + 200) :])
+    assert soundfile.info(path).duration < 15
+    assert len(read_recording(path, 10)) == pytest.approx(200, abs=1)
+
+
+@pytest.mark.parametrize("name", ["a.wav", "a.aiff"])
+def test_a_sound_that_is_cut_short_is_named(tmp_path, name):
+    soundfile.write(path := tmp_path / name, np.zeros(60 * 8000), 8000)
+    path.write_bytes(path.read_bytes()[: 20 * 16000 + 60])
+    with pytest.warns(UserWarning, match=rf"{name} is cut short: it holds 20 s of a stated 60 s"):
+        assert len(read_recording(path, 1)) == 20

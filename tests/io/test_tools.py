@@ -248,9 +248,7 @@ def test_overlaps_are_settled_or_the_error_says_how_to_choose(read):
     assert len(read("a.txt", text + "4 4.5 c\n", overlaps="error", labels=["a", "c"])) == 2
 
 
-@pytest.mark.parametrize(
-    "text", ["start,end\n1,2\n", "1,2,3,4,a\n"]
-)
+@pytest.mark.parametrize("text", ["start,end\n1,2\n", "1,2,3,4,a\n"])
 def test_an_error_advises_no_option_that_cannot_help(read, text):
     with pytest.raises(ValueError, match=r"(?i)add one") as error:
         read("a.csv", text)

@@ -1,5 +1,6 @@
-"""Writing a file so that a failure leaves the earlier one whole."""
+"""Writing a file or a folder so that a failure leaves the earlier one whole."""
 
+import ctypes
 import os
 import shutil
 import uuid
@@ -33,3 +34,18 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
         temporary.replace(target)
     finally:
         temporary.unlink(missing_ok=True)
+
+
+def exchange(first: Path, second: Path) -> None:
+    """Swap two folders in one step. Only Linux and macOS can, and not on every file system."""
+    library = None if os.name == "nt" else ctypes.CDLL(None, use_errno=True)
+    paths, swap = (os.fsencode(first), os.fsencode(second)), 2  # The flag is 2 on both.
+    if linux := getattr(library, "renameat2", None):
+        here = -100  # AT_FDCWD
+        status = linux(here, paths[0], here, paths[1], swap)
+    elif macos := getattr(library, "renamex_np", None):
+        status = macos(*paths, swap)
+    else:
+        raise OSError("this system cannot swap folders")
+    if status:
+        raise OSError(ctypes.get_errno(), f"cannot swap {first} and {second}")

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Hashable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -104,6 +104,23 @@ def evaluate(
     """
     run = _CrossValidation(recognizer, X, y, complete, lengths)
     return _summarise(run, run.held_out_results())
+
+
+def choose_between(first: Evaluation, second: Evaluation) -> tuple[int, Evaluation]:
+    """1 if `second` wins by over a standard error, or else 0; and an estimate for the winner.
+
+    A winner owes some of its score to luck. By Stein's lemma, choosing on a lead d with the error
+    s and the threshold t gains s * phi((d - t) / s) on average, and that is taken off.
+    """
+    lead = second.by_class["frame_f1"].mean() - first.by_class["frame_f1"].mean()
+    error = (first.frame_accuracy.high - first.frame_accuracy.low) / 3.3
+    luck = error * np.exp(-0.5 * (np.nan_to_num(lead) / error - 1) ** 2) / np.sqrt(2 * np.pi)
+    winner = second if lead > error else first
+    accuracy, f1 = (
+        Estimate(*np.clip(np.subtract(each, luck), 0, 1).tolist())
+        for each in (winner.frame_accuracy, winner.event_f1)
+    )
+    return int(lead > error), replace(winner, frame_accuracy=accuracy, event_f1=f1)
 
 
 class _HeldOut(NamedTuple):

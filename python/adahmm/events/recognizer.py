@@ -276,16 +276,19 @@ class EventRecognizer(Estimator):
         result, fit = align(self.model_.chain, scores, codes, optional, self.n_jobs)
         return Alignment(as_events([result], classes), fit)
 
-    def suggest(self, X: Any, y: Any = None, n: int = 10) -> list[tuple[int, Event]]:
+    def suggest(
+        self, X: Any, y: Any = None, n: int = 10, *, found: list[list[Event]] | None = None
+    ) -> list[tuple[int, Event]]:
         """Up to `n` (recording's index, predicted event) to label next, outside the labels `y`.
 
         Some are likely to hold the most wrong frames, as what resembles no label does. The rest
         stand for many doubtful events, in the classes and recordings with the fewest labels.
+        `found` is what `segment` gave for `X`, if that is at hand.
         """
         recordings, classes = self._read(X), self.classes_.tolist()
         labels = [None] * len(recordings) if y is None else y
         labelled = read_labels(labels, recordings, LabelCodes(classes), "y")
-        found, n = self._segment(recordings), check_integer("n", n)
+        found, n = found or self._segment(recordings), check_integer("n", n)
         return most_useful(recordings, found, labelled, classes, self.background_, n)
 
     def live(

@@ -1,7 +1,8 @@
 """From a folder of recordings and a few label files to events, tables and a report."""
 
-from adahmm.folders.jobs import run, segment
-from adahmm.folders.reading import Folder, read_folder
+from adahmm.folders.jobs import read_folder, run, segment
+from adahmm.folders.project import Folder, Project
 from adahmm.folders.results import Results
+from adahmm.folders.settings import Settings
 
-__all__ = ["Folder", "Results", "read_folder", "run", "segment"]
+__all__ = ["Folder", "Project", "Results", "Settings", "read_folder", "run", "segment"]

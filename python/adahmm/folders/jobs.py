@@ -1,160 +1,154 @@
-"""The two whole jobs: learn from a folder, and apply what was learnt to more files."""
+"""The whole jobs: learn from a folder, and apply what was learnt to more files."""
 
 import heapq
 import os
 import warnings
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
+from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from adahmm._data.event import Event
-from adahmm._support.checks import check_integer
 from adahmm._support.progress import Progress
 from adahmm._support.types import FilePath
-from adahmm.events import Evaluation, EventRecognizer, FileRecognizer, evaluate
-from adahmm.folders import output
+from adahmm.events import EventRecognizer
+from adahmm.folders import manifest
 from adahmm.folders.label_files import LabelStyle
+from adahmm.folders.notes import Assumption, Failures, noting
+from adahmm.folders.output import ResultsFolder, place_to_segment
 from adahmm.folders.pairing import recording_names
-from adahmm.folders.reading import Folder, RecordingReader, read_folder
+from adahmm.folders.project import Folder, Project
+from adahmm.folders.recordings import Recording, assumptions_of, warn_of_left_out
 from adahmm.folders.report.signal import draw
-from adahmm.folders.results import Results, Segmented
+from adahmm.folders.reported import as_reported
+from adahmm.folders.results import Results, Segmented, refuse_others
+from adahmm.folders.settings import Settings
 from adahmm.folders.sorting import find_recordings
+from adahmm.folders.study import Study
+from adahmm.io.recordings.files import RecordingFile
 from adahmm.storage import load
 
-_UNNAMED_BACKGROUND = "other"
-_TABLES_AND_REPORT = (output.EVENTS, output.SUMMARY, output.REPORT)
+_TABLES_AND_REPORT = (manifest.EVENTS, manifest.SUMMARY, manifest.REPORT)
+
+
+def read_folder(folder: FilePath, **options: Any) -> Folder:
+    """Read each recording in `folder` as features, with its labels. Any bad file is an error.
+
+    The `options` are those of `Settings`, such as `frame_rate`, `labels` and `complete`.
+    """
+    return Project(folder, strict=True, **options).data
 
 
 def run(
-    folder: FilePath,
-    out: FilePath | None = None,
-    *,
-    background: str | None = None,
-    evaluate: bool = True,
-    n_suggestions: int = 10,
-    random_state: Any = 0,
-    verbose: bool | None = None,
-    **reading: Any,
+    folder: FilePath, out: FilePath | None = None, *, evaluate: bool = True, **options: Any
 ) -> Results:
     """Learn from a folder's label files, and find the events in all of its recordings.
 
+    A file that cannot be used gets a warning and a place in `failures`, and the rest go on.
+
     Args:
         out: The folder to write the results into, if any.
-        background: A name for whatever is none of the labelled events. It is "other" if the
-            labels have one class, or are `complete`.
         evaluate: Whether to estimate the accuracy, which takes several more fits. Pose tracks
-            need those anyway, to choose their features.
-        n_suggestions: How many stretches to offer for checking.
-        reading: The options of `read_folder`, such as `frame_rate`, `labels` and `complete`.
+            need those on a first run anyway, to choose their features.
+        options: Those of `Settings`, such as `background`, `frame_rate` and `complete`.
     """
-    check_integer("n_suggestions", n_suggestions)
-    with _noting() as notes:
-        if out is not None:
-            output.check_free(Path(out), [*_TABLES_AND_REPORT, output.MODEL], [])
-        data = read_folder(folder, verbose=verbose, **reading)
-        background = _background(data, background)
-        recognizer = FileRecognizer(
-            background=background, random_state=random_state, verbose=verbose
-        )
-        evaluation, is_pose = None, data.X[0].recipe["kind"] == "pose"
-        if is_pose and (evaluation := _estimate(recognizer, data)):
-            data, evaluation = _with_better_detail(recognizer, data, evaluation)
-        recognizer.fit(data.X, data.y, complete=data.complete)
-        if evaluate and not is_pose:
-            evaluation = _estimate(recognizer, data)
-        usual = next(style for style in data.styles if style)
-        recognizer.recipe_ = data.X[0].recipe
-        recognizer.label_style_ = usual._asdict()
-        known = data.known(background)
-        found = recognizer.segment(data.X, known=known)
-        suggestions = recognizer.suggest(data.X, known, n_suggestions)
-    recordings = [
-        Segmented(name, len(x), events, labels, draw(x, len(data.X)), style or usual)
-        for name, x, events, labels, style in zip(
-            data.names, data.X, found, data.y, data.styles, strict=True
-        )
-    ]
-    named = [(data.names[index], event) for index, event in suggestions]
-    inputs = data.paths + data.label_files
-    results = Results(
-        recognizer, data.frame_rate, recordings, named, inputs, evaluation, notes, True
-    )
-    if out is not None:
-        results.write(out)
-    return results
+    if out is None:
+        return Project(folder, **options).run(evaluate)
+    with ResultsFolder(Path(out)) as target:
+        project = Project(folder, out, **options)
+        names = {recording.path: recording.name for recording in project.recordings}
+        refuse_others(target, names)
+        _check_early(target, names, [manifest.MODEL], project.inputs)
+        results = project.run(evaluate)
+        results.write_into(target)
+    return replace(results, out=target.path)
 
 
 def segment(
     model: FilePath | EventRecognizer,
     files: FilePath | Iterable[FilePath],
     out: FilePath | None = None,
-    *,
-    n_suggestions: int = 10,
-    verbose: bool | None = None,
-    **reading: Any,
+    **options: Any,
 ) -> Results:
     """Find the events in more files or folders, with a model from `run` or the path of one.
 
-    One recording is in memory at a time. `reading` takes the options of `io.read_recording`. An
+    One recording is in memory at a time. If `out` holds another job's results, these go into a
+    subfolder. The `options` are those of `Settings`, but for those of labels and features. An
     `EventRecognizer` that was fitted on tables in Python will do too, with their `frame_rate`.
     """
-    check_integer("n_suggestions", n_suggestions)
+    settings, notes = Settings(**options), list[str]()
+    settings.refuse_learning()
     recognizer, inputs = (model, []) if isinstance(model, EventRecognizer) else _load(model)
-    style = LabelStyle(**getattr(recognizer, "label_style_", {}))
-    recipe = getattr(recognizer, "recipe_", {})
-    reader = RecordingReader(recipe, **reading)
     places = [files] if isinstance(files, str | os.PathLike) else files
-    recordings = []
-    with _noting() as notes:
-        paths = find_recordings(places, recipe.get("kind", "table"), reading.get("encoding"))
-        if out is not None:
-            output.check_free(Path(out), _TABLES_AND_REPORT, paths)
-        with Progress(verbose, len(paths), "segmenting", unit="files") as bar:
-            for name, path in zip(recording_names(paths), paths, strict=True):
-                x = reader.read(path)
+    kind = getattr(recognizer, "recipe_", {}).get("kind", "table")
+    with noting(notes):
+        paths, table = find_recordings(places, kind, settings, None if out is None else Path(out))
+        names = dict(zip(paths, recording_names(paths), strict=True))
+        study, inputs = Study(table, names, settings), [*inputs, *paths, *filter(None, [table])]
+        with nullcontext() if out is None else place_to_segment(Path(out), names) as target:
+            if target:
+                _check_early(target, names, [], inputs)
+            results = replace(
+                _segment(recognizer, names, study, settings), inputs=inputs, notes=notes
+            )
+            if target:
+                results.write_into(target)
+    return replace(results, out=target.path if target else None)
+
+
+def _segment(
+    recognizer: EventRecognizer, names: dict[Path, str], study: Study, settings: Settings
+) -> Results:
+    style = LabelStyle(**getattr(recognizer, "label_style_", {}))
+    recipe, failures, segmented = getattr(recognizer, "recipe_", {}), Failures(), []
+    with Progress(settings.verbose, len(names), "segmenting", unit="files") as bar:
+        for path, name in names.items():
+            with failures.of(path):
+                file = RecordingFile(path, recipe, **settings.of_recordings)
+                x = file.features(file.own_recipe())
                 try:
                     events = recognizer.segment(x)
                 except ValueError as error:
                     raise ValueError(f"{path} does not suit the model: {error}") from error
-                recordings.append(Segmented(name, len(x), events, None, draw(x, len(paths)), style))
-                bar.update()
-    doubtful = _least_sure(recordings, n_suggestions)
-    results = Results(recognizer, x.frame_rate, recordings, doubtful, inputs + paths, notes=notes)
-    if out is not None:
-        results.write(out)
-    return results
+                recipe, recording = (
+                    recipe or x.recipe,
+                    Recording.of(name, path, x, study, settings.time_zone),
+                )
+                events = as_reported(events, None, recording, recognizer.background, settings)
+                segmented.append(Segmented(recording, events, None, draw(x, len(names)), style))
+            bar.update()
+    if not segmented:
+        failures.raise_any()
+    recordings = [each.recording for each in segmented]
+    warn_of_left_out(recordings)
+    for message in failures.messages():
+        warnings.warn(f"going on without a file: {message}", stacklevel=3)
+    rate = Assumption("frame rate", f"{recipe['frame_rate']:.6g} a second, the model's", "row_rate")
+    return Results(
+        recognizer=recognizer,
+        frame_rate=recipe["frame_rate"],
+        recordings=segmented,
+        suggestions=_least_sure(segmented, settings.n_suggestions),
+        inputs=[],
+        failures=failures.messages(),
+        assumptions=[rate, *assumptions_of(recordings, study)],
+        group_by=study.group_by,
+        bin_length=settings.bin_length,
+    )
 
 
-def _background(data: Folder, given: str | None) -> str | None:
-    classes = {event.label for events in data.y for event in events or []}
-    if classes == {given or _UNNAMED_BACKGROUND}:
-        raise ValueError(f"the only label is {classes.pop()!r}: give background= another name")
-    needs_one = len(classes) == 1 or data.complete is not None
-    return given or (_UNNAMED_BACKGROUND if needs_one else None)
-
-
-def _estimate(recognizer: EventRecognizer, data: Folder) -> Evaluation | None:
-    try:
-        return evaluate(recognizer, data.X, data.y, complete=data.complete)
-    except ValueError as error:
-        warnings.warn(f"the accuracy was not estimated: {error}", stacklevel=3)
-        return None
-
-
-def _with_better_detail(
-    recognizer: EventRecognizer, data: Folder, evaluation: Evaluation
-) -> tuple[Folder, Evaluation]:
-    """Pose features with or without those of single parts, as the held-out labels prefer.
-
-    Grooming needs the parts, but their many columns can drown the few that show a chase.
-    """
-    coarse = data.with_recipe(detail=False)
-    rival = evaluate(recognizer, coarse.X, coarse.y, complete=coarse.complete)
-    lead = evaluation.by_class["frame_f1"].mean() - rival.by_class["frame_f1"].mean()
-    # The many columns must win by more than the estimate's standard error.
-    doubt = (rival.frame_accuracy.high - rival.frame_accuracy.low) / 3.3
-    return (data, evaluation) if lead > doubt else (coarse, rival)
+def _check_early(
+    target: ResultsFolder, recordings: dict[Path, str], more: list[str], inputs: list[Path]
+) -> None:
+    """Refuse, before any long work, what would be refused after it."""
+    names = set(recordings.values())
+    earlier = [
+        n
+        for n in manifest.read_manifest(target.path)
+        if "/" not in n and manifest.recording_of(n) in names
+    ]
+    target.check([*_TABLES_AND_REPORT, *more, *earlier], inputs)
 
 
 def _load(path: FilePath) -> tuple[EventRecognizer, list[Path]]:
@@ -167,20 +161,3 @@ def _load(path: FilePath) -> tuple[EventRecognizer, list[Path]]:
 def _least_sure(recordings: list[Segmented], count: int) -> list[tuple[str, Event]]:
     events = ((recording.name, event) for recording in recordings for event in recording.events)
     return heapq.nsmallest(count, events, key=lambda pair: pair[1].confidence or 0)
-
-
-@contextmanager
-def _noting() -> Iterator[list[str]]:
-    """Keep the text of each warning to the user, for the report, and still show it."""
-    notes: list[str] = []
-    with warnings.catch_warnings():
-        show = warnings.showwarning
-
-        def note(message: Warning | str, category: type[Warning], *place: Any, **more: Any) -> None:
-            if str(message) not in notes:
-                show(message, category, *place, **more)
-                if issubclass(category, UserWarning):
-                    notes.append(str(message))
-
-        warnings.showwarning = note
-        yield notes

@@ -1,78 +1,213 @@
-"""The folder of results, where only what an earlier run wrote is ever replaced.
+"""The folder of results, which one job at a time replaces whole or not at all.
 
-A hidden file keeps a checksum of each result. So a file of the user's, or a result that they have
-since corrected, is told from one that can be made again.
+New results are written to a stage. A folder that holds nothing else then changes places with it in
+one step. Elsewhere the files are moved one by one, with the old ones kept until the new manifest is
+in place, so that a failure, or the next job after a kill, can put them back.
 """
 
-import hashlib
 import json
-import tempfile
+import os
+import shutil
+import warnings
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from itertools import count, takewhile
 from pathlib import Path
+from typing import Self
 
-from adahmm._support.atomic import replacing
+import filelock
 
-EVENTS, SUMMARY, REPORT, MODEL = "events.csv", "summary.csv", "report.html", "model.adahmm"
-PREDICTED, TO_CHECK = "predicted", "to-check"
-_CHECKSUMS = ".adahmm-results.json"
+from adahmm._data.columns import briefly
+from adahmm._support.atomic import exchange
+from adahmm.folders import manifest
+from adahmm.folders.manifest import MANIFEST, MODEL, TO_CHECK, checksum, read_manifest
 
-
-def results_in(folder: Path) -> Collection[str]:
-    """The names of the files that a run wrote into `folder`."""
-    return _checksums(folder).keys()
-
-
-def is_named_as_result(path: Path) -> bool:
-    return path.stem.endswith((f".{PREDICTED}", f".{TO_CHECK}"))
+_LOCK, _STAGE = ".adahmm-lock", ".adahmm-stage"
+_SEGMENTED = "segmented"
 
 
-def check_free(out: Path, names: Collection[str], inputs: Collection[Path]) -> None:
-    """Refuse, before any long work, to write where that would lose a file."""
-    if out.exists() and not out.is_dir():
-        raise NotADirectoryError(f"{out} is a file: choose a folder with out=")
-    written = _checksums(out)
-    for name in names:
-        if not (path := out / name).exists():
-            continue
-        if any(path.samefile(other) for other in inputs):
-            raise FileExistsError(f"{path} is an input: choose another folder with out=")
-        if not path.is_file() or _checksum(path) != written.get(name):
-            state = "has been edited" if name in written else "is not from an earlier run"
-            raise FileExistsError(
-                f"{path} {state}, and would be replaced: move it, or give another out="
+class ResultsFolder:
+    """Holds the lock while it is entered."""
+
+    def __init__(self, path: Path) -> None:
+        self.path, self._real = path, path.resolve()
+        self._new, self._old = self._real / _STAGE / "new", self._real / _STAGE / "old"
+        self._twin = self._real.parent / f".{self._real.name}{_STAGE}"
+        self._lock = filelock.FileLock(self._real / _LOCK, timeout=0)
+
+    def __enter__(self) -> Self:
+        if self.path.exists() and not self.path.is_dir():
+            raise NotADirectoryError(f"{self.path} is a file: choose a folder with out=")
+        self._made = list(takewhile(lambda p: not p.exists(), [self._real, *self._real.parents]))
+        try:
+            self._real.mkdir(parents=True, exist_ok=True)
+            if not (self._real.stat().st_mode & 0o222 and os.access(self._real, os.W_OK)):
+                raise PermissionError("it is read-only")
+            self._lock.acquire()
+        except filelock.Timeout:
+            raise BlockingIOError(
+                f"another job is writing to {self.path}: wait for it, or give another out="
+            ) from None
+        except OSError as error:
+            cause = error.strerror or error
+            raise type(error)(
+                f"cannot write to {self.path} ({cause}): give another out="
+            ) from error
+        try:
+            self._recover()
+        except BaseException:
+            self._lock.release()
+            raise
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with suppress(OSError):  # Windows keeps a file that is open.
+            (self._real / _LOCK).unlink()
+        self._lock.release()
+        with suppress(OSError):
+            for folder in self._made:  # Only an empty one goes.
+                folder.rmdir()
+
+    def holds_others(self, recordings: dict[Path, str], is_run: bool) -> bool:
+        """Whether a job on these recordings would destroy the results of another job.
+
+        A run replaces a run on any of the same names. Otherwise nothing may be left out.
+        """
+        results = read_manifest(self.path)
+        names = set(filter(None, map(manifest.recording_of, results)))
+        paths = manifest.read_job(self.path).get("recordings")
+        if paths is None:
+            are_covered = names <= set(recordings.values())
+        else:
+            earlier = {(self._real / path).resolve() for path in paths}
+            are_covered = not any(map(Path.exists, earlier - set(map(Path.resolve, recordings))))
+        if MODEL in results:
+            return not (is_run and (are_covered or names & set(recordings.values())))
+        return not are_covered
+
+    def check(self, names: Collection[str], inputs: Collection[Path]) -> None:
+        """Refuse to write where that would lose a file."""
+        results = read_manifest(self.path)
+        present = [name for name in names if os.path.lexists(self.path / name)]
+        identities = {_identity(path) for path in inputs} if present else set()
+        for name in present:
+            if _identity(path := self.path / name) in identities:
+                raise FileExistsError(f"{path} is an input: choose another folder with out=")
+            if name not in results:
+                raise FileExistsError(
+                    f"{path} is not from an earlier run, and would be replaced: move it, or give "
+                    "another out="
+                )
+            if (own := checksum(path)) != results[name] and not _has_copy(path, own, inputs):
+                advice = "move it, or give another out="
+                if recording := manifest.recording_of(name):
+                    advice = f"move it beside its recording, as {recording}.checked{path.suffix}"
+                raise FileExistsError(f"{path} has been edited, and would be replaced: {advice}")
+
+    @contextmanager
+    def staging(self, inputs: Collection[Path]) -> Iterator[Path]:
+        """Yield an empty folder, whose files replace the earlier results once all are written."""
+        try:
+            (self._new / TO_CHECK).mkdir(parents=True)
+            yield self._new
+            self._commit(inputs)
+        finally:
+            self._recover()
+
+    def _commit(self, inputs: Collection[Path]) -> None:
+        files = (path for path in self._new.rglob("*") if path.is_file())
+        new = {path.relative_to(self._new).as_posix(): checksum(path) for path in files}
+        old = read_manifest(self.path)
+        present = {name: own for name in old if (own := checksum(self.path / name))}
+        edited = [
+            name
+            for name, own in present.items()
+            if own != old[name] and not _has_copy(self.path / name, own, inputs)
+            if name not in new or name.startswith(f"{TO_CHECK}/")
+        ]
+        used = {_identity(path) for path in inputs}
+        kept = {*edited, *(n for n in present if n not in new and _identity(self.path / n) in used)}
+        if edited:
+            warnings.warn(
+                f"keeping {briefly(edited)} in {self.path}, which you have edited. A file counts "
+                "as labels once it lies beside its recording, as NAME.checked",
+                stacklevel=2,
             )
+        for name in kept & set(new):
+            (self._new / name).unlink()
+            del new[name]
+        self.check(new, inputs)
+        record = json.dumps(new | {name: old[name] for name in kept}, indent=0, sort_keys=True)
+        (self._new.parent / MANIFEST).write_text(record)
+        (self._new.parent / MANIFEST).replace(self._new / MANIFEST)
+        replaced = [name for name in present if name not in kept]
+        if not self._swap(replaced):
+            (self._real / TO_CHECK).mkdir(exist_ok=True)
+            _move(replaced, self._real, self._old)
+            _move([*new, MANIFEST], self._new, self._real)
+
+    def _swap(self, replaced: list[str]) -> bool:
+        """Whether the stage could take the folder's place, with any other job's results in it."""
+        own = {*replaced, MANIFEST, TO_CHECK, _LOCK, _STAGE}
+        listed = [*self._real.iterdir(), *self._real.glob(f"{TO_CHECK}/*")]
+        others = [path for path in listed if path.relative_to(self._real).as_posix() not in own]
+        is_ours = bool(self._made or replaced) and not Path.cwd().is_relative_to(self._real)
+        if not is_ours or not all(read_manifest(p) and not (p / _LOCK).exists() for p in others):
+            return False
+        try:
+            shutil.copytree(self._new, self._twin, copy_function=os.link)
+            for path in others:
+                shutil.copytree(path, self._twin / path.name, symlinks=True, copy_function=os.link)
+            os.link(self._real / _LOCK, self._twin / _LOCK)
+            shutil.copystat(self._real, self._twin)
+            exchange(self._twin, self._real)
+        except OSError:
+            return False
+        return True
+
+    def _recover(self) -> None:
+        """Undo a replacement that was not finished, and clear the stage."""
+        staged = read_manifest(self._new)
+        if staged:
+            absent = (name for name in staged if not (self._new / name).exists())
+            _move(
+                [n for n in absent if checksum(self._real / n) == staged[n]], self._real, self._new
+            )
+            aside = (path.relative_to(self._old) for path in self._old.rglob("*") if path.is_file())
+            _move([str(n) for n in aside if not (self._real / n).exists()], self._old, self._real)
+            (self._new / MANIFEST).unlink()
+        for folder in (self._new.parent, self._twin):
+            shutil.rmtree(folder, ignore_errors=True)
 
 
 @contextmanager
-def staging(out: Path, inputs: Collection[Path]) -> Iterator[Path]:
-    """Yield an empty folder, whose files go to `out` only once all of them are written."""
-    out.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=out, prefix=".") as temporary:
-        stage = Path(temporary)
-        yield stage
-        files = (path for path in stage.rglob("*") if path.is_file())
-        new = {path.relative_to(stage).as_posix(): _checksum(path) for path in files}
-        check_free(out, new, inputs)
-        old = _checksums(out)
-        for path in (out / TO_CHECK).glob("*.*"):  # Earlier advice is out of date.
-            if old.get(f"{TO_CHECK}/{path.name}") == _checksum(path):
-                path.unlink()
-        for name in new:
-            (out / name).parent.mkdir(exist_ok=True)
-            (stage / name).replace(out / name)
-        with replacing(out / _CHECKSUMS) as record:
-            record.write_text(json.dumps(old | new, indent=0, sort_keys=True))
+def place_to_segment(out: Path, recordings: dict[Path, str]) -> Iterator[ResultsFolder]:
+    """`out`, or else its first subfolder that holds no other job's results."""
+    with ResultsFolder(out) as folder:
+        if not folder.holds_others(recordings, False):
+            yield folder
+            return
+    for number in count(1):
+        with ResultsFolder(out / f"{_SEGMENTED}{f'-{number}' * (number > 1)}") as folder:
+            if not folder.holds_others(recordings, False):
+                yield folder
+                return
 
 
-def _checksums(out: Path) -> dict[str, str]:
-    path = out / _CHECKSUMS
-    try:
-        return dict(json.loads(path.read_bytes())) if path.exists() else {}
-    except (ValueError, TypeError) as error:
-        raise ValueError(f"{path} is damaged: delete it, and the results beside it") from error
+def _move(names: list[str], source: Path, target: Path) -> None:
+    for name in names:
+        (target / name).parent.mkdir(parents=True, exist_ok=True)
+        (source / name).replace(target / name)
 
 
-def _checksum(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+def _identity(path: Path) -> tuple[int, int] | Path:
+    with suppress(OSError):
+        status = path.stat()
+        return status.st_dev, status.st_ino
+    return path
+
+
+def _has_copy(path: Path, own: str | None, inputs: Collection[Path]) -> bool:
+    """Whether the user has saved this edited result as a correction too."""
+    name = f"{manifest.recording_of(path.name)}.checked{path.suffix}"
+    return any(checksum(other) == own for other in inputs if other.name == name)

@@ -2,105 +2,96 @@
 
 import os
 import re
-import unicodedata
-import warnings
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from adahmm._data.columns import briefly
-from adahmm.folders.output import is_named_as_result, results_in
-
-_LABEL_WORDS = "labels?|annotations?|boris|checked"
-# What trackers, annotation tools and people add to the name of the thing that was recorded.
-_ADDED = re.compile(
-    r"(dlc_.*|\.table\.\d+\.selections|\.(wav|flac|mp3|csv|mp4|avi)"
-    rf"|[._ -]({_LABEL_WORDS}|events|dlc|sleap|analysis|features|tracks|pose))+$"
-)
-
-
-def files_in(folder: Path) -> list[Path]:
-    """In order, without hidden files, editors' locks, and the results of a run."""
-    if not folder.is_dir():
-        problem = "is a file, not a folder" if folder.exists() else "does not exist"
-        raise NotADirectoryError(f"{folder} {problem}")
-    results = results_in(folder)
-    visible = (path for path in folder.iterdir() if not path.name.startswith((".", "~$")))
-    files = (path for path in visible if not path.is_dir() and path.name not in results)
-    ordered = sorted(files, key=_as_people_count)
-    copied = list(filter(is_named_as_result, ordered))
-    warn_unused(copied, "a result counts as labels only once it is named NAME.checked")
-    return [path for path in ordered if not is_named_as_result(path)]
+from adahmm.folders.notes import Failures, file_names, warn_unused
+from adahmm.io.names import LABEL_WORDS, plain, stem_of, subject_of
+from adahmm.io.text import split_name
 
 
 def is_correction(path: Path) -> bool:
-    return path.stem.lower().endswith(".checked")
+    return stem_of(path).endswith(".checked")
 
 
 def is_named_as_labels(path: Path) -> bool:
-    return re.search(rf"[._ -]({_LABEL_WORDS})$", _stem(path)) is not None
+    return re.search(rf"[._ -]({LABEL_WORDS})$", stem_of(path)) is not None
 
 
-def owners(recordings: Sequence[Path]) -> Callable[[Path], list[Path]]:
-    """A function that gives the recordings that a label file is named after."""
-    by_stem, by_subject = defaultdict(list), defaultdict(list)
-    for path in recordings:
-        by_stem[_stem(path)].append(path)
-        by_subject[_ADDED.sub("", _stem(path))].append(path)
+class Owners:
+    """Finds the recordings that a label file is named after."""
 
-    def of(label_file: Path) -> list[Path]:
-        stem = _stem(label_file).removesuffix(".checked")
-        return by_stem.get(stem) or by_subject.get(_ADDED.sub("", stem), [])
+    def __init__(self, recordings: Sequence[Path]) -> None:
+        self._by_stem, self._by_subject = defaultdict(list), defaultdict(list)
+        self._folders = {path.parent for path in recordings}
+        for path in recordings:
+            self._by_subject[subject_of(path)].append(path)
+            # Results have the folders in front of a stem, if that is what tells it apart.
+            parts = [*map(plain, path.parent.parts), stem_of(path)]
+            for first in range(len(parts)):
+                self._by_stem["_".join(parts[first:])].append(path)
 
-    return of
+    def of(self, file: Path) -> list[Path]:
+        """Those in its own folder, or else in the folders whose names are most like its own's."""
+        stem = stem_of(file).removesuffix(".checked")
+        named = [path for path in self._by_stem.get(stem, []) if path != file]
+        found = named or [
+            path for path in self._by_subject.get(subject_of(file), []) if path != file
+        ]
+        if file.parent in self._folders:  # Beside recordings, it is for none in another branch.
+            below = [path for path in found if path.is_relative_to(file.parent)]
+            return [path for path in below if path.parent == file.parent] or below
+        best = max((_likeness(path, file) for path in found), default=0)
+        return [path for path in found if _likeness(path, file) == best]
 
 
-def pair(label_files: Iterable[Path], recordings: Sequence[Path]) -> dict[Path, Path]:
-    """The label file of each recording that has one."""
-    owners_of, paired, spare = owners(recordings), dict[Path, Path](), []
+def pair(
+    label_files: Iterable[Path], recordings: Sequence[Path], failures: Failures
+) -> dict[Path, Path]:
+    """The label file of each recording that has one. One beside it wins over one elsewhere."""
+    owners, claims, spare = Owners(recordings), defaultdict(list), []
     for path in label_files:
-        match owners_of(path):
-            case []:
-                spare.append(path)
-            case [recording] if recording in paired:
-                raise ValueError(
-                    f"{paired[recording]} and {path} both label {recording.name}: keep one of them"
-                )
-            case [recording]:
-                paired[recording] = path
-            case several:
-                raise ValueError(f"{path} could label any of {names(several)}: name it as one")
+        with failures.of(path):
+            match owners.of(path):
+                case []:
+                    spare.append(path)
+                case [recording]:
+                    claims[recording].append(path)
+                case several:
+                    raise ValueError(
+                        f"{path} could label any of {file_names(several)}: name it as one"
+                    )
     warn_unused(spare, "no recording has the same name")
+    paired = {}
+    for recording, paths in claims.items():
+        first, *others = [path for path in paths if path.parent == recording.parent] or paths
+        with failures.of(first):
+            if others:
+                raise ValueError(
+                    f"{first} and {others[0]} both label {recording.name}: keep one of them"
+                )
+            warn_unused(set(paths) - {first}, "the recording has labels in its own folder")
+            paired[recording] = first
     return paired
 
 
 def recording_names(paths: Sequence[Path]) -> list[str]:
     """The stems, with their folders in front if that is what tells them apart."""
-    found = [path.stem for path in paths]
-    if len(set(found)) < len(found):
+    found = [split_name(path)[0] for path in paths]
+    if len(set(map(plain, found))) < len(found):
         root = os.path.commonpath([path.absolute().parent for path in paths])
-        found = ["_".join(p.absolute().relative_to(root).with_suffix("").parts) for p in paths]
+        folders = (path.absolute().parent.relative_to(root).parts for path in paths)
+        found = ["_".join([*parts, stem]) for parts, stem in zip(folders, found, strict=True)]
     found = [os.fsencode(name).decode(errors="replace") for name in found]
     seen: dict[str, Path] = {}
     for name, path in zip(found, paths, strict=True):
-        if (other := seen.setdefault(name.casefold(), path)) is not path:
-            raise ValueError(f"{other} and {path} are recordings of one name: keep one of them")
+        if (other := seen.setdefault(plain(name), path)) is not path:
+            raise ValueError(
+                f"{other} and {path} are recordings of one name: keep one, or name one with skip="
+            )
     return found
 
 
-def warn_unused(paths: Sequence[Path], reason: str) -> None:
-    if paths:
-        warnings.warn(f"not using {names(paths)}: {reason}", stacklevel=2)
-
-
-def names(paths: Iterable[Path]) -> str:
-    return briefly(path.name for path in paths)
-
-
-def _stem(path: Path) -> str:
-    return unicodedata.normalize("NFC", path.stem).casefold()
-
-
-def _as_people_count(path: Path) -> list[str]:
-    """A key that puts 2 before 10."""
-    return [re.sub(r"\d+", lambda digits: digits[0].zfill(20), path.name), path.name]
+def _likeness(first: Path, second: Path) -> int:
+    return len(set(first.parent.parts) & set(second.parent.parts))

@@ -1,7 +1,13 @@
-"""What a run found, and the files that it makes of that."""
+"""What a job found, and the files that it makes of that."""
 
+import json
+import os
+from collections import defaultdict
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -9,25 +15,37 @@ from adahmm import tables
 from adahmm._data.event import Event
 from adahmm._support.types import FilePath
 from adahmm.events import Evaluation, EventRecognizer
-from adahmm.folders import output
+from adahmm.folders import budgets, manifest
 from adahmm.folders.label_files import LabelStyle
+from adahmm.folders.notes import Assumption
+from adahmm.folders.output import ResultsFolder, place_to_segment
+from adahmm.folders.recordings import Recording
 from adahmm.folders.report.page import render
 from adahmm.folders.report.signal import Picture
+from adahmm.io import times
 from adahmm.io.labels.cells import guarded, quoted
 
 _DECIMALS = 6
+_CLOCK_COLUMNS = ("clock_start", "clock_end", "date")
 
 
 @dataclass(frozen=True)
 class Segmented:
     """One recording's predicted `events`, beside the user's `labels`."""
 
-    name: str
-    n_frames: int
+    recording: Recording
     events: list[Event]
     labels: list[Event] | None
     picture: Picture
     style: LabelStyle
+
+    @property
+    def name(self) -> str:
+        return self.recording.name
+
+    @property
+    def n_frames(self) -> int:
+        return self.recording.n_frames
 
 
 @dataclass(frozen=True, repr=False)
@@ -40,7 +58,10 @@ class Results:
         evaluation: The estimated accuracy on new recordings, or None.
         suggestions: The (recording's name, `Event`) pairs that are worth checking next.
         notes: The warnings that were given on the way.
+        failures: A message for each file that could not be used.
+        assumptions: What was read from the files, as (topic, text, the option that overrides it).
         events: Each recording's `Event`s, by its name.
+        out: The folder that the job wrote to, if any.
     """
 
     recognizer: EventRecognizer
@@ -51,6 +72,12 @@ class Results:
     evaluation: Evaluation | None = None
     notes: list[str] = field(default_factory=list)
     is_new_model: bool = False
+    failures: list[str] = field(default_factory=list)
+    assumptions: list[Assumption] = field(default_factory=list)
+    group_by: str | None = None
+    bin_length: float | None = None
+    choices: dict[str, Any] = field(default_factory=dict)
+    out: Path | None = None
 
     @property
     def events(self) -> dict[str, list[Event]]:
@@ -61,31 +88,54 @@ class Results:
         rows = tables.event_table(
             self.events, self.frame_rate, background=self.recognizer.background
         )
-        return rows.drop(columns="duration")
+        return self._with_clock(rows.drop(columns="duration"))
 
     def summary(self) -> pd.DataFrame:
         """The rows of `summary.csv`: each recording's `tables.bouts`, in seconds."""
-        lengths = [recording.n_frames for recording in self.recordings]
-        return tables.bouts(self.events, self.frame_rate, n_frames=lengths)
+        return self._with_facts(self._bouts)
 
-    def write(self, out: FilePath) -> None:
-        """Write the tables, the label files, the report and a new model into the folder `out`."""
-        with output.staging(Path(out), self.inputs) as stage:
-            _write_table(self.table(), stage / output.EVENTS)
-            _write_table(self.summary(), stage / output.SUMMARY)
-            (stage / output.REPORT).write_text(render(self), "utf-8", errors="replace")
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """Every table, by the name of its file. Some need clock times, or groups."""
+        return {name: table.copy() for name, table in self._tables.items()}
+
+    def write(self, out: FilePath) -> Path:
+        """Write the tables, the label files, the report and a new model; return the folder.
+
+        Results of `segment` go into a subfolder if `out` holds another job's.
+        """
+        names = {each.recording.path: each.name for each in self.recordings}
+        place = (
+            ResultsFolder(Path(out)) if self.is_new_model else place_to_segment(Path(out), names)
+        )
+        with place as folder:
             if self.is_new_model:
-                self.recognizer.save(stage / output.MODEL)
-            (stage / output.TO_CHECK).mkdir()
-            for recording in self.recordings:
-                self._write_labels(recording, stage)
+                refuse_others(folder, names)
+            self.write_into(folder)
+        return folder.path
 
-    def _write_labels(self, recording: Segmented, folder: Path) -> None:
-        name, style = recording.name, recording.style
-        found = [event for event in recording.events if event.label != self.recognizer.background]
-        style.write(folder, name, output.PREDICTED, found, self.frame_rate)
-        if doubtful := [event for where, event in self.suggestions if where == name]:
-            style.write(folder / output.TO_CHECK, name, output.TO_CHECK, doubtful, self.frame_rate)
+    def write_into(self, folder: ResultsFolder) -> None:
+        doubtful = defaultdict(list)
+        for name, event in self.suggestions:
+            doubtful[name].append(event)
+        with folder.staging(self.inputs) as stage:
+            for name, table in self._tables.items():
+                _write_table(table, stage / name)
+            (stage / manifest.REPORT).write_text(render(self), "utf-8", errors="replace")
+            if self.is_new_model:
+                self.recognizer.save(stage / manifest.MODEL)
+            for each in self.recordings:
+                found = [
+                    event for event in each.events if event.label != self.recognizer.background
+                ]
+                each.style.write(stage, manifest.PREDICTED, found, each.recording)
+                if events := doubtful.get(each.name):
+                    each.style.write(
+                        stage / manifest.TO_CHECK, manifest.TO_CHECK, events, each.recording
+                    )
+            paths = [_seen_from(folder.path, each.recording.path) for each in self.recordings]
+            (stage / manifest.JOB).write_text(
+                json.dumps({"recordings": paths, "choices": self.choices})
+            )
 
     @property
     def headline(self) -> str:
@@ -97,6 +147,93 @@ class Results:
         found = f"Found {self.headline}."
         return found if self.evaluation is None else f"{found}\n\n{self.evaluation}"
 
+    @cached_property
+    def _bouts(self) -> pd.DataFrame:
+        return tables.bouts(
+            self.events,
+            self.frame_rate,
+            n_frames=[each.n_frames for each in self.recordings],
+            missing=[each.recording.missing.edges.reshape(-1, 2) for each in self.recordings],
+        )
+
+    @cached_property
+    def _tables(self) -> dict[str, pd.DataFrame]:
+        found = [(each.recording, each.events) for each in self.recordings]
+        recordings, labels = [each for each, _ in found], self.recognizer.classes_.tolist()
+        gaps = [
+            (r.name, a / self.frame_rate, b / self.frame_rate)
+            for r in recordings
+            for a, b, _ in r.missing
+        ]
+        length = self.bin_length or budgets.round_bin(recordings)
+        made = {
+            manifest.EVENTS: self.table(),
+            manifest.SUMMARY: self.summary(),
+            "by-recording.csv": self._with_facts(self._coverage()),
+            "by-bin.csv": self._with_facts(self._with_clock(budgets.by_bin(found, labels, length))),
+        }
+        if gaps:
+            made["missing.csv"] = self._with_clock(
+                pd.DataFrame(gaps, columns=["recording", "start", "end"])
+            )
+        if (hours := budgets.by_hour(found, labels)) is not None:
+            made["by-hour.csv"] = self._with_facts(hours)
+            if hours["date"].notna().any():
+                made["by-day.csv"] = self._with_facts(budgets.summed(hours, ["recording", "date"]))
+        if self.group_by:
+            groups = {r.name: r.facts.get(self.group_by, "(none)") for r in recordings}
+            seen = {recording.name: recording.observed for recording in recordings}
+            names = self._bouts["recording"].astype(object)
+            rows = self._bouts.astype({"label": object}).assign(
+                group=names.map(groups), observed=names.map(seen)
+            )
+            made["by-group.csv"] = budgets.by_group(rows, "group")
+        return made
+
+    def _coverage(self) -> pd.DataFrame:
+        """Each recording's length, split into the missing, the labelled and the rest."""
+        recordings = [each.recording for each in self.recordings]
+        table = pd.DataFrame({"recording": [r.name for r in recordings], "start": 0.0})
+        table["end"] = table["length"] = [recording.seconds for recording in recordings]
+        table["observed"] = [recording.observed for recording in recordings]
+        table["missing"] = table["length"] - table["observed"]
+        labelled = self._bouts.groupby("recording", observed=False)["total"].sum().to_numpy()
+        table["unlabelled"] = (table["observed"] - labelled).round(_DECIMALS).clip(lower=0)
+        return self._with_clock(table).drop(columns=["start", "end"])
+
+    def _with_clock(self, table: pd.DataFrame) -> pd.DataFrame:
+        starts = {each.name: each.recording.start for each in self.recordings}
+        if not any(start is not None for start in starts.values()):
+            return table
+        for column in ("start", "end"):
+            table[f"clock_{column}"] = [
+                None
+                if (start := starts[name]) is None
+                else times.format_time(times.later(start, at))
+                for name, at in zip(table["recording"], table[column].tolist(), strict=True)
+            ]
+        return table
+
+    def _with_facts(self, table: pd.DataFrame) -> pd.DataFrame:
+        facts = pd.DataFrame([each.recording.facts for each in self.recordings], list(self.events))
+        facts = facts.rename(columns={name: f"study {name}" for name in table.columns})
+        return table.assign(
+            **{name: table["recording"].astype(object).map(facts[name]) for name in facts}
+        )
+
+
+def refuse_others(folder: ResultsFolder, recordings: dict[Path, str]) -> None:
+    if folder.holds_others(recordings, True):
+        raise FileExistsError(
+            f"{folder.path} holds the results of other recordings: move it, or give another out="
+        )
+
+
+def _seen_from(folder: Path, path: Path) -> str:
+    with suppress(ValueError):  # Windows has no path from one drive to another.
+        return os.path.relpath(path.resolve(), folder.resolve())
+    return str(path.resolve())
+
 
 def _counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
@@ -105,9 +242,12 @@ def _counted(count: int, noun: str) -> str:
 def _write_table(table: pd.DataFrame, path: Path) -> None:
     """So that a spreadsheet takes names for text, and shows their accents."""
     cells = table.round(_DECIMALS).astype(str).where(table.notna(), "")
-    for column in ("recording", "label"):
-        cells[column] = cells[column].map(
-            {name: quoted(guarded(name)) for name in set(cells[column])}
-        )
-    text = "".join(",".join(row) + "\n" for row in [list(cells), *cells.to_numpy().tolist()])
+    for column in table:
+        is_name = column in ("recording", "label") or table[column].dtype.kind == "O"
+        if is_name and column not in _CLOCK_COLUMNS:
+            cells[column] = cells[column].map(
+                {name: quoted(guarded(name)) for name in set(cells[column])}
+            )
+    header = [quoted(guarded(name)) for name in cells]
+    text = "".join(",".join(row) + "\n" for row in [header, *cells.to_numpy().tolist()])
     path.write_text(text, "utf-8" if text.isascii() else "utf-8-sig", "replace", newline="")

@@ -15,16 +15,14 @@ from adahmm.io.labels.sheet import Sheet, is_elan_export, sheet_of
 from adahmm.io.labels.source import Source
 from adahmm.io.numbers import NUMBER, is_value
 from adahmm.io.recordings.files import find_contents
-from adahmm.io.recordings.layout import TextLayout
+from adahmm.io.recordings.layout import TextLayout, find_layout
 from adahmm.io.text import TEXT_SUFFIXES, split_name, split_rows
 from adahmm.io.times import DATE, sixtieths
 
 _AUDACITY_LINE = re.compile(r" *(?:\d[\d.,:eE+\-\xa0]*[ \t]+){2}[^\d\s.+-][^\t]*")
 
 
-def file_kind(
-    path: FilePath, *, encoding: str | None = None, skip_rows: int | None = None
-) -> str | None:
+def file_kind(path: FilePath, *, encoding: str | None = None) -> str | None:
     """What a file holds, by its suffix and first lines: "labels", "table", "pose" or "audio".
 
     It is None for any other file.
@@ -32,7 +30,7 @@ def file_kind(
     path = Path(path)
     if not path.is_file():
         return None
-    source, suffix = Source(path, encoding, ".", skip_rows or 0), split_name(path)[1]
+    source, suffix = Source(path, encoding, "."), split_name(path)[1]
     if suffix not in TEXT_SUFFIXES:
         return "labels" if suffix in SUFFIXES else find_contents(source).kind
     if not (lines := source.first_lines):
@@ -42,7 +40,7 @@ def file_kind(
     if kind == "pose":
         return kind
     sheet = sheet_of(source)
-    if layout and indicators.is_table(layout) and not (sheet and sheet.header.line):
+    if layout and not (sheet and sheet.header.line) and indicators.is_table(layout):
         return "labels"
     if sheet and sheet.header.line:
         return "labels" if _heads_events(sheet, lines) else kind
@@ -53,6 +51,15 @@ def file_kind(
         pairs = [re.split(r"[ \t]+", line.strip())[:2] for _, line in lines]
         return "labels" if _are_extents(pairs) else kind
     return "labels" if layout and _holds_events(layout) else kind
+
+
+def has_indicators(path: Path, encoding: str | None, are_all: bool) -> bool:
+    """Whether all or any of a table's columns, beside the time, hold only 0 and 1."""
+    source = Source(path, encoding, ".")
+    layout, sheet = find_layout(source), sheet_of(source)
+    return bool(
+        layout and not (sheet and sheet.header.line) and indicators.is_table(layout, are_all)
+    )
 
 
 def _heads_events(sheet: Sheet, lines: list[tuple[int, str]]) -> bool:

@@ -10,8 +10,9 @@ from adahmm.io.text import split_name
 LABEL_WORDS = "labels?|annotations?|boris|checked"
 # What trackers, annotation tools and people add to the name of the thing that was recorded.
 _ADDED = re.compile(
-    r"((?:[._ -]?dlc_|deepcut_|_superanimal_).*|\.table\.\d+\.selections|\.(wav|flac|mp3|csv|mp4|avi|mov)"
-    rf"|[._ -]({LABEL_WORDS}|events|dlc|sleap|analysis|predictions|filtered|features|tracks|pose))+$"
+    r"((?:[._ -]?dlc_|deepcut_|_superanimal_).*|\.table\.\d+\.selections"
+    rf"|\.(wav|flac|mp3|csv|mp4|avi|mov)|[._ -]({LABEL_WORDS}|events|dlc|sleap|analysis"
+    r"|predictions|filtered|features|tracks|pose))+$"
 )
 _SLEAP_PROJECT = re.compile(r"^.*\.\d{3}_(?=.+\.analysis$)")
 _STAMP = re.compile(

@@ -40,13 +40,13 @@ def rate_in_settings(text: str) -> float | None:
     An interval comes first, since a logger that stores epochs may also state its sensor's rate.
     """
     for pattern in (_INTERVAL, _RATE, _TITLE):
-        found = (_rate(*match, pattern is _INTERVAL) for match in pattern.findall(text.casefold()))
+        found = (_rate(pattern is _INTERVAL, *match) for match in pattern.findall(text.casefold()))
         if rates := {rate for rate in found if 0 < rate < math.inf}:
             return rates.pop() if len(rates) == 1 else None
     return None
 
 
-def _rate(bracketed: str, number: str, suffix: str, is_interval: bool) -> float:
+def _rate(is_interval: bool, bracketed: str, number: str, suffix: str) -> float:
     unit = suffix or bracketed
     if number.count(":") == 2:
         seconds = sixtieths(number)

@@ -1,6 +1,7 @@
 """Results, as the values that the report's template shows."""
 
 import math
+import re
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable
 from importlib.metadata import version
@@ -8,14 +9,20 @@ from itertools import pairwise
 from typing import TYPE_CHECKING
 
 import jinja2
+import pandas as pd
 
 from adahmm._data.event import Event
+from adahmm.folders.budgets import summed
+from adahmm.io.times import format_time
 from adahmm.plot.colours import label_colours
 
 if TYPE_CHECKING:
     from adahmm.folders.results import Results
 
 _SCORE_COLUMNS = {"frame_f1": "Frame F1", "event_f1": "Event F1"}
+_MOST_BINS, _MOST_GAPS = 100, 5000
+
+Budget = dict[str, dict[Hashable, float]]  # for each row, each label's share
 
 
 def render(results: "Results") -> str:
@@ -34,9 +41,13 @@ def render(results: "Results") -> str:
         "duration": _duration,
         "boxes": _boxes,
         "repeats": _repeats,
+        "gaps": lambda spans: "".join(f"M{a} 0H{b}V1H{a}z" for a, b, _ in spans[:_MOST_GAPS]),
+        "time": format_time,
+        "flags": lambda names: re.sub(r"(?<!\w)(?!or\b)(?=\w)", "--", names).replace("_", "-"),
         "confidence_bars": lambda events: _confidence_bars(events, background),
     }
-    summary = results.summary()
+    summary, tables = results.summary(), results.tables()
+    recordings = [each.recording for each in results.recordings]
     given = (event.label for each in results.recordings for event in each.labels or [])
     return environment.get_template("page.html").render(
         results=results,
@@ -46,11 +57,35 @@ def render(results: "Results") -> str:
         colours=label_colours(results.recognizer.classes_.tolist(), background),
         n_labels=Counter(given),
         totals=summary.groupby("label", observed=True)[["bouts", "total"]].sum().to_dict("index"),
-        shares=summary.set_index(["recording", "label"])["share"].to_dict(),
-        seconds=sum(each.n_frames for each in results.recordings) / results.frame_rate,
+        budgets=_budgets(tables, results.group_by),
+        tables=list(tables),
+        seconds=sum(recording.observed for recording in recordings),
+        missing=sum(recording.seconds - recording.observed for recording in recordings),
         places={each.name: place for place, each in enumerate(results.recordings)},
         version=version("adahmm"),
     )
+
+
+def _budgets(tables: dict[str, pd.DataFrame], group_by: str | None) -> dict[str, Budget]:
+    """By title, the rows of each chart that has something to compare."""
+    charts = {"By recording": (tables["summary.csv"], "recording")}
+    if group_by:
+        charts = {f"By {group_by}": (tables["by-group.csv"], "group")} | charts
+    if (hours := tables.get("by-hour.csv")) is not None:
+        hours = hours.assign(hour=hours["hour"].map("{:02}:00".format))
+        charts["By hour of the day"] = summed(hours, ["hour"]).sort_values("hour"), "hour"
+        charts["By day"] = summed(hours, ["date"]).sort_values("date"), "date"
+    if len(bins := summed(tables["by-bin.csv"], ["bin"])) <= _MOST_BINS * bins["label"].nunique():
+        starts = tables["by-bin.csv"].groupby("bin")["start"].min()
+        bins["bin"] = [_clock(starts[number], 0) for number in bins["bin"]]
+        charts["By time from the start"] = bins, "bin"
+    found: dict[str, Budget] = defaultdict(lambda: defaultdict(dict))
+    for title, (table, key) in charts.items():
+        seen = table[table["share"] > 0]
+        if key in ("recording", "group") or seen[key].nunique() > 1:
+            for name, label, share in zip(seen[key], seen["label"], seen["share"], strict=True):
+                found[title][name][label] = share
+    return found
 
 
 def _percent(share: float | None) -> str:

@@ -18,11 +18,15 @@ _COLUMNS_A_POINT = 4  # A point of a line takes more bytes than a column of an i
 
 @dataclass(frozen=True)
 class Picture:
-    """An `image` as a data URL, or else `lines` as an SVG path in frames by percent."""
+    """An `image` as a data URL, or else `lines` as an SVG path in frames by percent.
+
+    `axis` has (percent from the top, text) for some of a spectrogram's frequencies.
+    """
 
     caption: str
     image: str = ""
     lines: str = ""
+    axis: tuple[tuple[float, str], ...] = ()
 
 
 def draw(features: FileFeatures, n_recordings: int) -> Picture:
@@ -36,7 +40,18 @@ def draw(features: FileFeatures, n_recordings: int) -> Picture:
     file = io.BytesIO()
     image.resize((image.width, min(image.height, _MOST_ROWS))).save(file, "JPEG", quality=70)
     url = "data:image/jpeg;base64," + base64.b64encode(file.getvalue()).decode()
-    return Picture("spectrogram" if is_sound else f"{len(features.names)} features", image=url)
+    if not is_sound or features.recipe["n_cepstra"]:
+        return Picture(f"{len(features.names)} features", image=url)
+    return Picture("spectrogram", image=url, axis=_frequencies(features.names))
+
+
+def _frequencies(bands: tuple[str, ...]) -> tuple[tuple[float, str], ...]:
+    """Round frequencies near the low, middle and high bands, each at its own height."""
+    hertz = np.array([float(name.split()[0]) for name in bands])
+    ticks = sorted({float(f"{hertz[int(share * len(hertz))]:.2g}") for share in (0.1, 0.5, 0.9)})
+    heights = 100 - 100 * (np.interp(ticks, hertz, np.arange(len(hertz))) + 0.5) / len(hertz)
+    texts = (f"{tick / 1000:g} kHz" if tick >= 1000 else f"{tick:g} Hz" for tick in ticks)
+    return tuple(zip(heights.round(1).tolist(), texts, strict=True))
 
 
 def _path(values: np.ndarray, width: int) -> str:

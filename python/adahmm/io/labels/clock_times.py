@@ -1,6 +1,7 @@
 """Labels in dates or times of day, brought to the seconds of their recording."""
 
 import math
+from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -88,15 +89,17 @@ def _are_times_of_day(
 def _days_of(span: Span, start: Start, length: float) -> list[Span]:
     """The span on each day on which it lies within the recording, in seconds from `start`."""
     end = span.end + DAY * (span.end < span.start)  # It runs past midnight.
-    if isinstance(start, datetime):
-        midnight = datetime(start.year, start.month, start.day, tzinfo=UTC).timestamp()
-        place = lambda seconds: _since(start, midnight + seconds, TimeBase.LOCAL)  # noqa: E731
-    else:
-        place = lambda seconds: seconds - times.seconds_of_day(start)  # noqa: E731
     length = DAY - 1e-6 if length == math.inf else length
-    days = [span.day] if span.day is not None and isinstance(start, datetime) else None
-    shifts = [day - midnight for day in days] if days else range(-DAY, int(length) + 2 * DAY, DAY)
-    found = [span._replace(start=place(span.start + s), end=place(end + s)) for s in shifts]
+    first = -DAY  # Midnights count from 1970, or from the last one if the start has no date.
+    if isinstance(start, datetime):
+        first += int(datetime(start.year, start.month, start.day, tzinfo=UTC).timestamp())
+    midnights: Iterable[float] = range(first, first + int(length) + 3 * DAY, DAY)
+    if span.day is not None and isinstance(start, datetime):
+        midnights = [span.day]
+    found = [
+        span._replace(start=_since(start, zero + span.start), end=_since(start, zero + end))
+        for zero in midnights
+    ]
     found = [each for each in found if _is_inside(each, length)]
     return [each for each in found if each.start >= 0] or found
 
@@ -111,8 +114,10 @@ def _on_its_day(span: Span, start: Start, length: float) -> Span:
     return first
 
 
-def _since(start: datetime, seconds: float, base: TimeBase) -> float:
+def _since(start: Start, seconds: float, base: TimeBase = TimeBase.LOCAL) -> float:
     """From `start` to a moment in seconds since 1970, to the microsecond."""
+    if not isinstance(start, datetime):
+        return seconds - times.seconds_of_day(start)
     moment = datetime(1970, 1, 1, tzinfo=UTC) + timedelta(seconds=seconds)
     if base is TimeBase.LOCAL:
         moment = moment.replace(tzinfo=start.tzinfo)

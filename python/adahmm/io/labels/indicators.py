@@ -1,8 +1,13 @@
 """Tables with a row for each moment and a column of 0 and 1 for each behaviour."""
 
+from datetime import UTC, datetime
+from itertools import pairwise
+
 import numpy as np
+import pandas as pd
 
 from adahmm._data.spans import run_bounds
+from adahmm._support.types import Booleans
 from adahmm.io.headings import read_heading
 from adahmm.io.labels.cells import unguarded
 from adahmm.io.labels.source import Source, TimeBase
@@ -11,22 +16,25 @@ from adahmm.io.numbers import is_value
 from adahmm.io.recordings.clock import ClockOptions, find_clocks
 from adahmm.io.recordings.layout import TextLayout, find_layout
 from adahmm.io.recordings.table_files import load_text
-from adahmm.io.times import DAY, seconds_of_day
+from adahmm.io.times import seconds_of_day
 
 _CELLS = {"0", "1", "0.0", "1.0", "0,0", "1,0", "true", "false", ""}
+_FEWEST_ROWS = 20  # Beside other columns, fewer may be 0 and 1 by chance.
 
 
-def is_table(layout: TextLayout) -> bool:
-    """Whether its first rows have nothing but such columns, beside the time or frame."""
-    if layout.header is None:
-        return False
-    rows = [row.cells for row in layout.body]
+def is_table(layout: TextLayout, are_all: bool = True) -> bool:
+    """Whether all its columns but the time are such, or else whether any is."""
+    names, judge = layout.header.cells if layout.header else [], all if are_all else any
     are_flags = [
-        all("".join(row[i : i + 1]).casefold() in _CELLS for row in rows)
-        for i, name in enumerate(layout.header.cells)
+        all("".join(row.cells[i : i + 1]).casefold() in _CELLS for row in layout.body)
+        for i, name in enumerate(names)
         if not _is_timing(name)
     ]
-    return bool(are_flags) and all(are_flags)
+    if not (are_flags and judge(are_flags)):
+        return False
+    rows = load_text(layout, "missing").rows  # A sensor's counts may start with many zeros.
+    flags = _flags(rows)
+    return bool(flags) and judge(name in flags for name in rows if not _is_timing(name))
 
 
 def read(source: Source) -> Contents | None:
@@ -35,15 +43,8 @@ def read(source: Source) -> Contents | None:
     if layout is None or layout.header is None:
         return None
     table = load_text(layout, "missing")
-    flags = {
-        name: column.eq(1).to_numpy()
-        for name, column in table.rows.items()
-        if column.dtype.kind in "biuf"
-        and column.dropna().isin([0, 1]).all()
-        and column.notna().any()
-        if not _is_timing(name) and not is_value(name)
-    }
-    if not flags or not (is_table(layout) or len(table.rows) > 20):
+    flags = _flags(table.rows)
+    if not flags or not (len(table.rows) > _FEWEST_ROWS or is_table(layout)):
         return None
     options = ClockOptions(table.units, date_order=source.date_order)
     clock = next(iter(find_clocks(table.rows, options, source.path)), None)
@@ -53,15 +54,12 @@ def read(source: Source) -> Contents | None:
         starts = ticks * source.seconds_in("frame", "its rows")
     else:
         starts = clock.ticks * (clock.unit or source.time_unit or 1.0)
-        if (zero := clock.zero) is not None:
+        if isinstance(zero := clock.zero, datetime):
+            contents.base = TimeBase.UTC if zero.tzinfo else TimeBase.LOCAL
+            starts += zero.replace(tzinfo=zero.tzinfo or UTC).timestamp()
+        elif zero is not None:
             contents.base = TimeBase.HOURS
-            starts = starts + seconds_of_day(zero)
-            if hasattr(zero, "toordinal"):
-                contents.base = TimeBase.UTC if zero.tzinfo else TimeBase.LOCAL
-                shift = zero.utcoffset()
-                starts += (zero.toordinal() - _EPOCH) * DAY - (
-                    shift.total_seconds() if shift else 0
-                )
+            starts += seconds_of_day(zero)
     step = np.nanmedian(np.diff(starts)) if len(starts) > 1 else 0.0
     is_followed = np.r_[np.diff(starts) < 1.75 * step, False]  # and not by a gap
     ends = np.where(is_followed, np.roll(starts, -1), starts + step)
@@ -69,7 +67,7 @@ def read(source: Source) -> Contents | None:
     spans = contents.tracks[Track()] = []
     for name, is_on in flags.items():
         bounds = run_bounds(np.where(is_on, stretches, -1))
-        for first, stop in zip(bounds[:-1], bounds[1:], strict=True):
+        for first, stop in pairwise(bounds):
             if is_on[first]:
                 where = f"{source.path}, row {first + 1}"
                 spans.append(
@@ -78,7 +76,13 @@ def read(source: Source) -> Contents | None:
     return contents
 
 
-_EPOCH = 719163  # the ordinal of 1 January 1970
+def _flags(rows: pd.DataFrame) -> dict[str, Booleans]:
+    return {
+        name: column.eq(1).to_numpy()
+        for name, column in rows.items()
+        if not _is_timing(name) and not is_value(name) and column.notna().any()
+        if column.dropna().isin([0, 1]).all()
+    }
 
 
 def _is_timing(name: str) -> bool:

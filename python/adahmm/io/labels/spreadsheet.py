@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import accumulate, chain
+from itertools import chain
 
 from adahmm._data.columns import briefly
 from adahmm.io.headings import FRAMES, SECONDS_IN, read_heading
@@ -211,11 +211,12 @@ class _Table:
         if len(dated) != 1 or not any(":" in cell for cell in self._cells("start")):
             return [None] * len(self.rows)
         reader = TimeReader(self.source, dated[0])
-        days = [
-            reader.seconds(cell, str(self.source.path)) // DAY * DAY if cell else None
-            for cell in dated[0]
-        ]
-        return list(accumulate(days, lambda above, day: above if day is None else day))
+        days: list[float | None] = [None]
+        for cell in dated[0]:  # A blank repeats the date above.
+            days.append(
+                reader.seconds(cell, str(self.source.path)) // DAY * DAY if cell else days[-1]
+            )
+        return days[1:]
 
     def _lists_frames(self) -> bool:
         is_points = not (self.roles["end"] or self.roles["duration"])

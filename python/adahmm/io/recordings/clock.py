@@ -16,7 +16,7 @@ from adahmm.io.headings import FRAMES, SECONDS_IN, Heading, read_heading
 
 COUNTERS = (
     *("", "index", "idx", "number", "no", "nr", "num", "row", "unnamed 0", "counter", "fnum"),
-"record",
+    "record",
     *("packet", "packet number", "packet counter", "packet count", "seq", "sequence number"),
 )
 _PLAIN_TIMES = ("", "t", "elapsed", "unix", "epoch", "utc", "relative", "rel")
@@ -211,7 +211,9 @@ def _written_clock(
         return _calendar(name, dates, options, path)
     if not np.isnan(times.sixtieths(example)):
         return _time_of_day(name, column, example, heading)
-    if times.split_unit(example)[1] and (heading.says_time or heading.name in _PLAIN_TIMES):
+    if times.split_unit(example)[1] and (
+        heading.says_time or heading.name in _PLAIN_TIMES or _NAMELESS.fullmatch(name)
+    ):
         numbers, units = zip(*(times.split_unit(str(cell).strip()) for cell in column), strict=True)
         plain = pd.to_numeric([number.replace(",", ".") for number in numbers], errors="coerce")
         return Clock(name, plain * np.array(units, float), 1.0)

@@ -92,7 +92,9 @@ def why_unfit(name: str, column: pd.Series, clocks: list[Clock]) -> str:
     if column.dtype.kind not in "biuf":
         return "it holds text"
     # A coarser clock than the rows', such as the day's number or the video's frame.
-    if (heading.name in COUNTERS and (heading.name or heading.unit)) and column.is_monotonic_increasing:
+    if (
+        heading.name in COUNTERS and (heading.name or heading.unit)
+    ) and column.is_monotonic_increasing:
         return IS_COUNTER if heading.name or heading.unit in FRAMES else IS_TIME
     may_be_answers = _MAY_BE_ANSWERS.intersection(heading.name.split()) and not heading.unit
     if heading.name in _ANSWERS or (may_be_answers and _holds_codes(column)):

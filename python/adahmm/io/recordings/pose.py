@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from pathlib import Path
 from typing import Self
 
@@ -64,10 +65,8 @@ class OpenedTracks:
             recipe = replace(recipe, min_confidence=self._tracked.cutoff)
         if recipe.arena is None:
             # Parts that the user has named are the body, whether or not they move.
-            is_fixed = [] if recipe.parts else find_fixed(self._trusted(recipe))
-            fixed = [
-                part for part, it_is in zip(self._tracked.parts, is_fixed, strict=False) if it_is
-            ]
+            is_fixed = [False] if recipe.parts else find_fixed(self._trusted(recipe)).tolist()
+            fixed = list(compress(self._tracked.parts, is_fixed))
             recipe = replace(recipe, arena=[p for p in fixed if p not in (recipe.ignore or [])])
         if recipe.animals and recipe.parts and recipe.landmarks:
             return recipe
@@ -121,20 +120,21 @@ class OpenedTracks:
             left_out["single"] = "DeepLabCut keeps points that belong to no animal under this name"
         if all(re.fullmatch(r"track_\d+", name) for name in tracks):
             tracks = _joined(tracks)
-        if len(tracks) == 1 and not recipe.one_animal and not {*(recipe.parts or [])} & {*names}:
-            if numbered := _numbered_animals([name for name in names if name not in left_out]):
-                (whole,) = tracks.values()
-                names, order = list(min(numbered.items())[1]), names
-                tracks = {
-                    number: whole[:, [order.index(own[part]) for part in names]]
-                    for number, own in numbered.items()
-                }
+        may_be_several = len(tracks) == 1 and not {*(recipe.parts or [])} & {*names}
+        numbered = _numbered_animals([name for name in names if name not in left_out])
+        if numbered and may_be_several and not recipe.one_animal:
+            (whole,) = tracks.values()
+            names, order = list(min(numbered.items())[1]), names
+            tracks = {
+                number: whole[:, [order.index(own[part]) for part in names]]
+                for number, own in numbered.items()
+            }
         animals = _choose_animals(tracks, recipe.animals, self._path)
         left_out |= {
             n: "it is hardly ever seen, or not in the recipe" for n in tracks if n not in animals
         }
         points = np.stack([tracks[name] for name in animals], axis=1)
-        is_seen = np.isfinite(points[..., 0]).any(axis=(0, 1))
+        is_seen = np.isfinite(points[..., 0]).sum(axis=(0, 1)) > 0
         unused = {*left_out, *(recipe.ignore or [])} - set(tracks)
         parts = recipe.parts or [
             n for n, seen in zip(names, is_seen, strict=True) if seen and n not in unused

@@ -3,7 +3,7 @@
 import re
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -20,6 +20,7 @@ from adahmm.io.recordings.opened import Made
 _AAC = (".m4a", ".aac")
 SUFFIXES = (".wav", ".flac", ".ogg", ".opus", ".mp3", ".aif", ".aiff", ".au", ".caf", ".sph", *_AAC)
 _BLOCK = 2**19  # samples
+_MP3_PADDING = 4096  # samples, by which decoders differ
 _CUT_SHORT = re.compile(r"(?:data|SSND|Data Size) +: (\d+) \(should be (\d+)\)")
 
 Blocks = Iterator[NDArray[np.float32]]
@@ -58,31 +59,34 @@ def open_sound(path: Path) -> Iterator[tuple[Blocks, int]]:
             yield map(np.concatenate, iter(lambda: list(islice(packets, 256)), [])), rate
         return
 
-    if path.suffix.lower() == ".mp3":
-        yield _open_mp3(path)
-        return
-
     import soundfile  # Here, so that a system without libsndfile can still read tables.
 
+    class Stream(soundfile.SoundFile):
+        def seekable(self) -> bool:
+            """Or else soundfile seeks after each block, which makes an MP3's decoder click."""
+            return False
+
     try:
-        with soundfile.SoundFile(path) as sound:
-            yield _blocks(sound, path), sound.samplerate
+        with Stream(path) as sound:
+            longer = _longer_mp3(path, sound.frames) if sound.format == "MP3" else None
+            yield longer or _blocks(sound, path), sound.samplerate
     except soundfile.LibsndfileError as error:
         raise ValueError(f"{path} is damaged, or is not sound: {error.error_string}") from error
 
 
-def _open_mp3(path: Path) -> tuple[Blocks, int]:
-    """libsndfile would stop at a length that it guesses, and click at each block's edge."""
+def _longer_mp3(path: Path, n_samples: int) -> Blocks | None:
+    """All of an MP3 that states no length, where libsndfile would stop at too short a guess.
+
+    It is None for any other, since miniaudio decodes only to 16 bits.
+    """
     import miniaudio
 
-    try:
-        info = miniaudio.mp3_get_file_info(str(path))
-        form = miniaudio.SampleFormat.FLOAT32, info.nchannels, info.sample_rate
-        stream = miniaudio.stream_file(str(path), *form, frames_to_read=_BLOCK)
-    except miniaudio.MiniaudioError as error:
-        raise ValueError(f"{path} is damaged, or is not sound: {error}") from error
-    blocks = (np.frombuffer(block, np.float32).reshape(-1, info.nchannels) for block in stream)
-    return blocks, info.sample_rate
+    with suppress(miniaudio.MiniaudioError):
+        if (info := miniaudio.mp3_get_file_info(str(path))).num_frames > n_samples + _MP3_PADDING:
+            form = miniaudio.SampleFormat.FLOAT32, info.nchannels, info.sample_rate
+            blocks = miniaudio.stream_file(str(path), *form, frames_to_read=_BLOCK)
+            return (np.frombuffer(b, np.float32).reshape(-1, info.nchannels) for b in blocks)
+    return None
 
 
 def _blocks(sound: Any, path: Path) -> Blocks:
@@ -94,7 +98,7 @@ def _blocks(sound: Any, path: Path) -> Blocks:
         stated = seconds * int(sizes[1]) / max(int(sizes[2]), 1)
         if stated - seconds > 0.001:
             warnings.warn(
-                f"{path} is cut short: it holds {seconds:.4g} s of the {stated:.4g} s that it states",
+                f"{path} is cut short: it holds {seconds:.4g} s of a stated {stated:.4g} s",
                 stacklevel=2,
             )
     while len(block := sound.read(_BLOCK, "float32", always_2d=True)):

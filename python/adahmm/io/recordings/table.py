@@ -102,7 +102,7 @@ class OpenedTable:
         rate, unit = recipe.frame_rate, self._unit(recipe)
         ticks, step = self._spacing.ticks, self._spacing.step * unit * rate
         places = (ticks - ticks[0]) * (unit * rate)
-        lead = self._first_frame(ticks[0] * unit, places[-1] / rate, rate)
+        lead = self._first_frame(unit, places[-1] / rate, rate)
         places += lead
         if (size := places[-1] + step) > 100 * len(values) and size * values.shape[1] > 1e7:
             row = np.arange(len(self._rows))[self._order][np.diff(places).argmax() + 1]
@@ -187,10 +187,12 @@ class OpenedTable:
             return "the rate that is stated above the data"
         return ""
 
-    def _first_frame(self, start: float, length: float, frame_rate: float) -> int:
+    def _first_frame(self, unit: float, length: float, frame_rate: float) -> int:
         """Labels are taken to be on the table's own clock, unless that was running long before."""
         clock = self._clock
-        if not clock or clock.is_calendar or clock.is_counter or abs(start * frame_rate) < 1 - 1e-6:
+        if not clock or clock.is_calendar or clock.is_counter:
+            return 0
+        if abs((start := np.nanmin(clock.ticks) * unit) * frame_rate) < 1 - 1e-6:
             return 0
         if 0 < start <= length:
             return round(start * frame_rate)

@@ -56,7 +56,7 @@ def _find_gaps(ticks: Floats, is_gap: Booleans) -> tuple[Booleans, int]:
     for _ in range(20):
         kept = steps[~is_gap]
         step = kept.mean()
-        window = max(_LASTING_ROWS, 2 * len(kept) // max(1, np.count_nonzero(kept > step))) | 1
+        window = max(_LASTING_ROWS, 2 * len(kept) // max(1, int(np.sum(kept > step)))) | 1
         lateness = ticks - step * np.arange(len(ticks))
         before = ndimage.maximum_filter1d(lateness, window, mode="nearest", origin=window // 2)
         after = ndimage.minimum_filter1d(lateness, window, mode="nearest", origin=-(window // 2))

@@ -136,9 +136,9 @@ def _from_sleap_analysis(file: Any, path: Path) -> Tracked:
     animals, parts = ([n.decode() for n in file[key]] for key in ("track_names", "node_names"))
     # Untracked animals are exported under made-up names, in whatever order each frame has them.
     may_be_untracked = animals == [f"track_{i}" for i in range(len(animals))]
-    if may_be_untracked and np.isnan(file.get("tracking_scores", 0.0)).all():
-        if _count_swaps(points) > 1 + _MOST_SWAPS * len(points):
-            raise tracks.untracked(path)
+    may_be_untracked &= bool(np.isnan(file.get("tracking_scores", 0.0)).all())
+    if may_be_untracked and _count_swaps(points) > 1 + _MOST_SWAPS * len(points):
+        raise tracks.untracked(path)
     return Tracked(points, scores, animals or [""], parts, SLEAP_CUTOFF)
 
 
@@ -151,6 +151,5 @@ def _count_swaps(points: NDArray[np.float32]) -> int:
 
     pairs = combinations(range(points.shape[1]), 2)
     return sum(
-        np.count_nonzero(3 * (moves(a, b) + moves(b, a)) < moves(a, a) + moves(b, b))
-        for a, b in pairs
+        int(np.sum(3 * (moves(a, b) + moves(b, a)) < moves(a, a) + moves(b, b))) for a, b in pairs
     )

@@ -41,7 +41,7 @@ def from_columns(
         [names.index(keys[i][level]) for i in known]
         for level, names in enumerate((animals, parts, axes))
     ]
-    found[frames.astype(np.intp)[:, None], *places] = values[:, known]
+    found[frames.astype(np.intp)[:, None], places[0], places[1], places[2]] = values[:, known]
     return Tracked(found[..., :-1], found[..., -1], animals, parts, DEEPLABCUT_CUTOFF)
 
 

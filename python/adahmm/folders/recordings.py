@@ -1,0 +1,133 @@
+"""A recording as the results know it: its clock, its missing time, and what was assumed of it."""
+
+import warnings
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Any, Self
+
+from adahmm._data.columns import briefly
+from adahmm._data.spans import Spans, run_bounds
+from adahmm.events.decoding.gaps import is_empty
+from adahmm.folders.notes import Assumption, gathered
+from adahmm.folders.study import Study
+from adahmm.io import FileFeatures, times
+from adahmm.io.names import stamp_of
+from adahmm.io.recordings.columns import IS_COUNTER, IS_TIME
+
+_OPTIONS = {
+    "rate": "time_column or row_rate",
+    "date": "date_order",
+    "band": "band",
+    "animals": "animals or one_animal",
+    "body parts": "features",
+    "fixed points": "arena",
+}
+
+
+@dataclass(frozen=True)
+class Recording:
+    """`missing` are the frames with no data, and `facts` its row of the study's table."""
+
+    name: str
+    path: Path
+    n_frames: int
+    recipe: dict[str, Any]
+    missing: Spans
+    start: times.Start | None
+    is_start_in_name: bool
+    facts: dict[str, str]
+    media: Path | None
+    left_out: dict[str, str]
+    assumed: dict[str, str]
+
+    @classmethod
+    def of(
+        cls,
+        name: str,
+        path: Path,
+        x: FileFeatures,
+        study: Study,
+        zone: str | None,
+        video: Path | None = None,
+    ) -> Self:
+        empty = is_empty(x.values)
+        bounds = run_bounds(empty)
+        missing = Spans(bounds[:-1], bounds[1:])[empty[bounds[:-1]]]
+        starts = {
+            "from the study's table": study.starts.get(path),
+            "from its own clock": x.start,
+            "from its file's name": stamp_of(path),
+        }
+        origin, start = next(
+            ((k, v) for k, v in starts.items() if v is not None), ("not known", None)
+        )
+        if isinstance(start, datetime) and start.tzinfo is None:
+            start = start.replace(tzinfo=times.read_zone(zone))
+        if getattr(start, "tzinfo", None) is times.UNIX_ZONE:
+            origin += ", which has Unix times and is shown in UTC"
+        media = path if x.recipe["kind"] == "audio" else video
+        assumed = x.assumed | {"start": origin}
+        in_name = origin == "from its file's name"
+        return cls(
+            name,
+            path,
+            len(x),
+            x.recipe,
+            missing,
+            start,
+            in_name,
+            study.facts[path],
+            media,
+            x.left_out,
+            assumed,
+        )
+
+    @property
+    def frame_rate(self) -> float:
+        return self.recipe["frame_rate"]
+
+    @property
+    def seconds(self) -> float:
+        return self.n_frames / self.frame_rate
+
+    @property
+    def observed(self) -> float:
+        """The seconds with data."""
+        return (self.n_frames - int(self.missing.lengths.sum())) / self.frame_rate
+
+
+def warn_of_left_out(recordings: Sequence[Recording]) -> None:
+    """Names each column once, with the first file that has it."""
+    seen: set[str] = set()
+    for recording in recordings:
+        news = defaultdict(list)
+        for name, reason in recording.left_out.items():
+            if name not in seen and reason not in (IS_TIME, IS_COUNTER, "it is to be ignored"):
+                news[reason].append(name)
+        seen.update(recording.left_out)
+        for reason, names in news.items():
+            message = f"leaving out {briefly(names)} of {recording.path.name}: {reason}"
+            warnings.warn(message, stacklevel=2)
+
+
+def assumptions_of(recordings: Sequence[Recording], study: Study) -> list[Assumption]:
+    found = []
+    for topic, option in {"start": "study or time_zone", **_OPTIONS}.items():
+        texts = ((recording.name, recording.assumed.get(topic, "")) for recording in recordings)
+        found += gathered("clock" if topic == "rate" else topic, texts, option)
+    if columns := recordings[0].recipe.get("columns"):
+        found.append(Assumption("columns used", ", ".join(columns), "features or ignore"))
+    reasons: dict[str, dict[str, None]] = defaultdict(dict)
+    for recording in recordings:
+        for name, reason in recording.left_out.items():
+            reasons[reason][name] = None
+    found += [
+        Assumption("left out", f"{', '.join(n)}: {why}", "features") for why, n in reasons.items()
+    ]
+    if study.group_by:
+        where = f"in {study.table.name}" if study.table else "of each recording"
+        found.append(Assumption("groups", f"by the {study.group_by} {where}", "group_by or study"))
+    return found

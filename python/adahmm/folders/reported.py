@@ -1,0 +1,55 @@
+"""From the recogniser's events to those that are reported."""
+
+from collections.abc import Hashable
+from dataclasses import replace
+
+from adahmm._data.event import Event
+from adahmm._data.spans import Spans
+from adahmm.folders.recordings import Recording
+from adahmm.folders.settings import Settings
+
+# An event goes on across a dropout of up to a second, or two frames.
+_DROPOUT_SECONDS, _DROPOUT_FRAMES = 1.0, 2
+
+
+def as_reported(
+    events: list[Event],
+    labels: list[Event] | None,
+    recording: Recording,
+    background: Hashable,
+    settings: Settings,
+) -> list[Event]:
+    """Cut where there is no data, and without the short and the doubtful. The user's own stay."""
+    own, rate = _spans(labels or []), recording.frame_rate
+    gaps = recording.missing[
+        recording.missing.lengths > max(_DROPOUT_SECONDS * rate, _DROPOUT_FRAMES)
+    ]
+    if len(gaps):
+        kept = own.gaps(gaps).gaps(Spans.of([(0, recording.n_frames)])).merged()
+        rows, _, parts = _spans(events).overlaps(kept)
+        events = [
+            replace(events[row], start=a, stop=b)
+            for row, (a, b, _) in zip(rows, parts, strict=True)
+        ]
+    if settings.min_bout is None and settings.min_confidence is None:
+        return events
+    are_own = own.frames_by_class(1, _spans(events))[:, 0] > 0
+    reported: list[Event] = []
+    for event, is_own in zip(events, are_own, strict=True):
+        if not is_own and event.label != background:
+            if (event.confidence or 0) < (settings.min_confidence or 0):
+                continue
+            if event.stop - event.start < (settings.min_bout or 0) * rate - 1e-6:
+                if background is None:
+                    continue
+                event = Event(event.start, event.stop, background, 1 - (event.confidence or 0))
+        last = reported[-1] if reported else None
+        if last and last.stop == event.start and last.label == event.label == background:
+            reported[-1] = replace(last, stop=event.stop)
+        else:
+            reported.append(event)
+    return reported
+
+
+def _spans(events: list[Event]) -> Spans:
+    return Spans.of([(event.start, event.stop, 0) for event in events])

@@ -89,7 +89,11 @@ def test_columns_are_chosen_and_answers_are_named(tmp_path):
         project = Project(tmp_path)
     assert project.data.X[0].names == ("x", "y")
     assert ("left out", "Behavior: it holds labels", "features") in project.assumptions
-    assert ("labels", "a.txt for a.csv", "labels") in project.assumptions
+    assert (
+        "labels",
+        "a.txt for a.csv, timed from its start",
+        "labels or label_times",
+    ) in project.assumptions
     with pytest.warns(UserWarning):
         assert read_folder(tmp_path, features=["Behavior"]).X[0].names == ("Behavior",)
         assert read_folder(tmp_path, ignore="x").X[0].names == ("y",)
@@ -199,3 +203,20 @@ def test_short_and_doubtful_events_are_left_out_but_not_the_users(tmp_path):
     assert sure.events["c"] == [event for event in everything if event.confidence >= least]
     lost = sum(event.stop - event.start for event in everything if event.confidence < least)
     assert lost and sure.tables()["by-recording.csv"]["unlabelled"][0] == pytest.approx(lost / RATE)
+
+
+def test_a_start_in_the_name_never_silently_decides_what_a_time_means(tmp_path):
+    write_log(tmp_path / "r_20240517_000005.csv", 0)
+    (tmp_path / "r_20240517_000005.txt").write_text("0:00:06\t0:00:08\tdig\n")
+    with pytest.raises(ValueError, match="label_times="):
+        read_folder(tmp_path)
+    assert read_folder(tmp_path, label_times="clock").y == [[Event(10, 30, "dig")]]
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_notes_are_kept_whatever_the_filters_and_slight_overlaps_stay_two_events(tmp_path):
+    (make_folder(tmp_path) / "notes.pdf").touch()
+    (tmp_path / "c.txt").write_text("10\t15.2\tdig\n15\t20\tdig\n")
+    project = Project(tmp_path)
+    assert project.notes == ["not using ['notes.pdf']: not recordings or labels"]
+    assert project.data.y[2] == [Event(100, 151, "dig"), Event(151, 200, "dig")]

@@ -29,7 +29,8 @@ def two(tmp_path_factory):
     """Two runs' results, which differ in their recordings and formats, and the files of each."""
     root, runs = tmp_path_factory.mktemp("runs"), []
     for names, suffix in [("abcd", ".txt"), ("abe", ".TextGrid")]:
-        results = folders.run(make_folder(root / names, names, suffix=suffix), evaluate=False)
+        shutil.rmtree(root / "logs", ignore_errors=True)
+        results = folders.run(make_folder(root / "logs", names, suffix=suffix), evaluate=False)
         runs.append((results, visible(results.write(root / f"{names}-out"))))
     return runs
 
@@ -134,7 +135,7 @@ def test_a_run_keeps_the_results_of_other_recordings(two, tmp_path):
     (old, before), _ = two
     out = old.write(tmp_path / "out")
     with pytest.raises(FileExistsError, match="results of other recordings"):
-        folders.run(make_folder(tmp_path / "logs", "xyz"), out)
+        folders.run(make_folder(tmp_path / "logs", "ayz"), out)
     assert visible(out) == before
 
 
@@ -160,3 +161,13 @@ def test_results_with_only_a_manifest_are_known_as_a_runs(two, tmp_path):
         json.dumps({k: v for k, v in json.loads(record.read_text()).items() if k[0] != "."})
     )
     assert visible(new.write(tmp_path / "out")) == after
+
+
+def test_segment_keeps_the_results_of_a_card_that_has_been_emptied(two, tmp_path):
+    model, card, places = two[0][0].recognizer, tmp_path / "card", []
+    for names in ["xy", "x", "z"]:
+        shutil.rmtree(card, ignore_errors=True)
+        make_folder(card, names, suffix=None)
+        places.append(folders.segment(model, card, tmp_path / "out").out.name)
+    assert places == ["out", "out", "segmented"]
+    assert [path.name for path in tmp_path.glob("out/*.predicted.*")] == ["x.predicted.txt"]

@@ -27,7 +27,7 @@ def study(tmp_path_factory):
         if number < 2:
             write_events(root / f"{name}.txt", events, 1 / 60)
         minutes.append(
-            table.reset_index().assign(recording=name.replace("/", "_"), group=name[:-3])
+            table.reset_index().assign(recording=name.replace("/", "_"), folder=name[:-3])
         )
     (root / "recordings.csv").write_text("My mice\nFile;Sex\nill/m1.csv;f\nm2;m\nwell;f\n")
     return folders.run(root, root / "out", evaluate=False, group_by="folder").out, pd.concat(
@@ -39,7 +39,7 @@ def study(tmp_path_factory):
     ("name", "keys"),
     [
         ("summary.csv", ["recording"]),
-        ("by-group.csv", ["group"]),
+        ("by-group.csv", ["folder"]),
         ("by-day.csv", ["recording", "date"]),
         ("by-hour.csv", ["recording", "date", "hour"]),
         ("by-bin.csv", ["recording", "bin"]),
@@ -115,3 +115,31 @@ def test_bouts_count_only_observed_frames():
     events = [Event(0, 10, "a"), Event(10, 20, "b")]
     table = tables.bouts([events], 2, missing=[[(4, 6), (18, 20)]], background="b")
     assert table[["total", "share", "mean"]].values.tolist() == [[4, 0.5, 5]]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "recording,group,start,\na,ill,2024-05-17 04:30,note\nb,well,NA\nc,well,\n",
+        "Mice, May\nFile,Group,Date,Start time\nz,ill,,\na,ill,17.05.2024,4:30\nb,well\nc,well\n",
+        "file;group;start\nlogs;well;\na.csv;ill;2024-05-17 04:30\nb;;\n",
+    ],
+)
+def test_a_study_as_people_type_it(tmp_path, text):
+    (make_folder(tmp_path / "logs") / "study.csv").write_text(text)
+    found = folders.Project(tmp_path / "logs").recordings
+    assert [[*each.facts.values()] for each in found] == [["ill"], ["well"], ["well"]]
+    assert [str(each.start) for each in found] == ["2024-05-17 04:30:00", "None", "None"]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("file,group\nx,ill\n", "names none of"),
+        ("file,group\na,ill\nb,Ill\nc,ill\n", "letter case"),
+    ],
+)
+def test_a_study_that_cannot_be_right_is_refused(tmp_path, text, message):
+    (make_folder(tmp_path) / "study.csv").write_text(text)
+    with pytest.raises(ValueError, match=message):
+        folders.Project(tmp_path)

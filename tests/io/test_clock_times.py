@@ -99,3 +99,12 @@ def test_clock_times_are_written_and_read_back(tmp_path, name, start):
     events = [Event(0, 7, "a"), Event(590, 10611, "=b")]
     write_events(tmp_path / name, events, 10, start=start)
     assert read_events(tmp_path / name, 10, n_frames=20000, start=start) == events
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [("04:00:40,04:00:30,a", "ends before it starts"), ("03:30,03:50,a\n04:00,04:16,b", "times=")],
+)
+def test_a_slip_in_one_row_moves_no_label_silently(place, rows, message):
+    with pytest.raises(ValueError, match=message):
+        place(rows)

@@ -18,7 +18,7 @@ RAVEN = "Selection\tView\tChannel\tBegin Time (s)\tEnd Time (s)\tLow Freq (Hz)\t
 BORIS_IMPORT = """
 import json, sys
 from unittest.mock import MagicMock
-sys.modules["boris.core"] = MagicMock()
+sys.modules["boris.utilities"] = sys.modules["boris.dialog"] = MagicMock()
 from boris import import_observations as importer
 importer.QMessageBox = MagicMock()
 window = MagicMock(observationId="o", pj={"observations": {"o": {"events": []}}})

@@ -185,6 +185,9 @@ def test_a_date_that_may_be_either_way_round_is_not_guessed(saved):
     path = saved(text_of(time=MOMENTS.strftime("01/02/2024 %H:%M:%S.%f")))
     assert read_recording(path).start == time(10, 25, 2, 500000)
     assert read_recording(path, date_order="dmy").start.month == 2
+    path = saved(text_of(time=MOMENTS.strftime("%y-%m-%d %H:%M:%S.%f")))
+    assert read_recording(path).start == time(10, 25, 2, 500000)
+    assert read_recording(path, date_order="ymd").start == MOMENTS[0]
 
 
 def test_a_row_of_units_renames_nothing(saved):

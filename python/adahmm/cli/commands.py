@@ -79,4 +79,4 @@ def _report(results: "Results", quiet: bool) -> None:
         click.echo(f"{results}\n\nOpen {results.out / 'report.html'} to see the results.")
     if failures := results.failures:
         more = f" (and {len(failures) - 1} more, which the notes name)" * (len(failures) > 1)
-        raise ValueError(f"the results lack a file{more}: {failures[0]}")
+        raise ValueError(f"the results were made without a file{more}: {failures[0]}")

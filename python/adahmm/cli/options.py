@@ -179,7 +179,9 @@ of_recordings = _group(
         "--time-zone", metavar="NAME", help="Where the recordings were made, such as Europe/London."
     ),
     click.option(
-        "--date-order", type=click.Choice(["dmy", "mdy"]), help="For dates such as 01/02/2024."
+        "--date-order",
+        type=click.Choice(["dmy", "mdy", "ymd"]),
+        help="For dates such as 01/02/2024.",
     ),
     click.option("--row-rate", **_RATE, help="The true rows a second, whatever the files state."),
     click.option(

@@ -41,7 +41,9 @@ Found = Sequence[tuple[Recording, list[Event]]]
 def round_bin(recordings: Sequence[Recording]) -> float:
     """The shortest round length that gives a usual recording a few bins, and none very many."""
     lengths = [recording.seconds for recording in recordings]
-    least = max(median(lengths) / _USUAL_BINS, max(lengths) / _MOST_BINS, 1 / recordings[0].frame_rate)
+    least = max(
+        median(lengths) / _USUAL_BINS, max(lengths) / _MOST_BINS, 1 / recordings[0].frame_rate
+    )
     return next((length for length in _ROUND_LENGTHS if length >= least), math.ceil(least))
 
 

@@ -1,9 +1,7 @@
 """Each recording's labels, and the style in which to give labels back."""
 
-import unicodedata
 import warnings
-from collections import defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -17,9 +15,7 @@ from adahmm.folders.settings import Settings
 from adahmm.folders.sorting import FolderFiles
 from adahmm.io import LabelFile, read_labels, write_events
 from adahmm.io.labels.spans import Span
-from adahmm.io.times import DAY, Start
-
-_LONGEST_CODE = 2  # letters; "a" and "A" are two syllables or phones, but "Walk" is a slip
+from adahmm.io.times import DAY
 
 
 class LabelStyle(NamedTuple):
@@ -79,6 +75,8 @@ class LabelSource:
 
     def events(self, recording: Recording) -> list[Event]:
         with in_folder_terms():
+            if recording.is_start_in_name and not self.settings.label_times:
+                self._refuse_two_readings(recording)
             events = self.file.events(
                 recording.frame_rate,
                 n_frames=recording.n_frames,
@@ -86,14 +84,14 @@ class LabelSource:
                 tier=self.tier,
                 labels=self.settings.only or None,
                 overlaps="error",
-                start=self._start(recording),
+                start=recording.start,
             )
         return [replace(event, label=self._renamed(str(event.label))) for event in events]
 
     def style(self, recording: Recording) -> LabelStyle:
         file, spans = self.file, self.spans()
         with warnings.catch_warnings(action="ignore"):  # `events` has given them.
-            on_clock = file.on_clock(spans, self._start(recording), recording.seconds)
+            on_clock = file.on_clock(spans, recording.start, recording.seconds)
         lasting = {span.label for span in spans if span.end > span.start}
         return LabelStyle(
             file.format,
@@ -110,12 +108,16 @@ class LabelSource:
     def _renamed(self, label: str) -> str:
         return (self.settings.rename or {}).get(label, label)
 
-    def _start(self, recording: Recording) -> Start | None:
-        """A start that is only in the file's name is not on the screen of whoever labels it."""
-        if not recording.is_start_in_name or self.settings.label_times:
-            return recording.start
-        fit = all(0 <= span.start <= span.end <= recording.seconds + 1 for span in self.spans())
-        return None if fit else recording.start
+    def _refuse_two_readings(self, recording: Recording) -> None:
+        """A start that is only in the file's name may not be known to whoever labels it."""
+        spans = self.spans()
+        if all(0 <= span.start <= span.end <= recording.seconds + 1 for span in spans):
+            on_clock = self.file.on_clock(spans, recording.start, recording.seconds)
+            if on_clock and on_clock[0].start != spans[0].start:
+                raise ValueError(
+                    f"{self.file.path}: its times may be times of day, or count from the start: "
+                    'pass times="clock" or times="elapsed"'
+                )
 
 
 Sources = dict[Path, LabelSource]
@@ -149,23 +151,6 @@ def read_sources(
             )
             checked[recording] = _source(file, recording, tier, replace(settings, only=names))
     return given, checked
-
-
-def refuse_near_spellings(labels: Iterable[Hashable]) -> None:
-    """Two names that look alike are one class with a slip, and would be learnt as two."""
-    spellings = defaultdict(list)
-    for label in sorted(set(map(str, labels))):
-        visible = (
-            c for c in unicodedata.normalize("NFKC", label) if unicodedata.category(c) != "Cf"
-        )
-        name = " ".join("".join(visible).split())
-        spellings[name if len(name) <= _LONGEST_CODE else name.casefold()].append(label)
-    for first, *others in spellings.values():
-        if others:
-            raise ValueError(
-                f"the labels {first!r} and {others[0]!r} differ only in letter case or in unseen "
-                "characters: correct one, or merge or part them with rename="
-            )
 
 
 def _source(file: LabelFile, recording: Path, tier: str | None, settings: Settings) -> LabelSource:

@@ -23,7 +23,7 @@ def read_manifest(folder: Path) -> dict[str, str]:
 
 
 def read_job(folder: Path) -> dict[str, Any]:
-    """The paths of the `recordings` that the results are of, and the `choices` of features."""
+    """The sizes of the `recordings` that the results are of, and the `choices` of features."""
     return _read_json(folder / JOB)
 
 

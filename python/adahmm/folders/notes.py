@@ -1,6 +1,7 @@
 """What a job tells its user beside the results: notes, failures and assumptions."""
 
 import re
+import unicodedata
 import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -10,6 +11,7 @@ from typing import Any, NamedTuple
 
 from adahmm._data.columns import briefly
 
+_LONGEST_CODE = 2  # letters; "a" and "A" are two syllables or phones, but "Walk" is a slip
 _LABEL_OPTIONS = {"labels": "only", "time_unit": "label_time_unit", "times": "label_times"}
 _LABEL_OPTIONS |= {"offset": "label_offset", "start": "study"}
 
@@ -49,20 +51,22 @@ class Failures(dict[Path, Exception]):
 
 @contextmanager
 def noting(notes: list[str]) -> Iterator[None]:
-    """Keep the text of each warning to the user, for the report, and still show it."""
-    seen = set(notes)
-    with warnings.catch_warnings():
-        show = warnings.showwarning
+    """Keep the text of each warning to the user for the report, and pass it on to their filters."""
+    seen, filters, show = set(notes), warnings.filters, warnings.showwarning
 
-        def note(message: Warning | str, category: type[Warning], *place: Any, **more: Any) -> None:
-            text = str(message).replace("with offset=", "with label_offset=")
-            if text not in seen:
-                seen.add(text)
-                show(category(text), category, *place, **more)
-                if issubclass(category, UserWarning):
-                    notes.append(text)
+    def note(
+        message: Warning | str, category: type[Warning], file: str, line: int, *_: Any
+    ) -> None:
+        text = str(message).replace("with offset=", "with label_offset=")
+        if text not in seen:
+            seen.add(text)
+            notes.extend([text] * issubclass(category, UserWarning))
+            with warnings.catch_warnings():
+                warnings.filters, warnings.showwarning = filters, show
+                warnings.warn_explicit(text, category, file, line)
 
-        warnings.showwarning = note
+    with warnings.catch_warnings(action="always", category=UserWarning):
+        warnings.showwarning = note  # type: ignore[assignment]
         yield
 
 
@@ -75,6 +79,21 @@ def in_folder_terms() -> Iterator[None]:
         pattern = rf"(?<= )({'|'.join(_LABEL_OPTIONS)})="
         error.args = (re.sub(pattern, lambda match: f"{_LABEL_OPTIONS[match[1]]}=", str(error)),)
         raise
+
+
+def refuse_near_spellings(names: Iterable[object], what: str, remedy: str) -> None:
+    """Two names that look alike are one with a slip, and would be counted as two."""
+    spellings = defaultdict(list)
+    for name in sorted(set(map(str, names))):
+        letters = unicodedata.normalize("NFKC", name)
+        seen = " ".join("".join(c for c in letters if unicodedata.category(c) != "Cf").split())
+        spellings[seen if len(seen) <= _LONGEST_CODE else seen.casefold()].append(name)
+    for first, *others in spellings.values():
+        if others:
+            raise ValueError(
+                f"{what} {first!r} and {others[0]!r} differ only in letter case or in unseen "
+                f"characters: {remedy}"
+            )
 
 
 def warn_unused(paths: Iterable[Path], reason: str) -> None:

@@ -21,6 +21,7 @@ from adahmm._data.columns import briefly
 from adahmm._support.atomic import exchange
 from adahmm.folders import manifest
 from adahmm.folders.manifest import MANIFEST, MODEL, TO_CHECK, checksum, read_manifest
+from adahmm.folders.notes import warn_unused
 
 _LOCK, _STAGE = ".adahmm-lock", ".adahmm-stage"
 _SEGMENTED = "segmented"
@@ -71,19 +72,32 @@ class ResultsFolder:
     def holds_others(self, recordings: dict[Path, str], is_run: bool) -> bool:
         """Whether a job on these recordings would destroy the results of another job.
 
-        A run replaces a run on any of the same names. Otherwise nothing may be left out.
+        A run replaces a run on some of the same files, or one whose names it all has. `segment`
+        replaces results whose files it all has, unless they are gone and no others have come.
         """
-        results = read_manifest(self.path)
+        results, sizes = read_manifest(self.path), manifest.read_job(self.path).get("recordings")
         names = set(filter(None, map(manifest.recording_of, results)))
-        paths = manifest.read_job(self.path).get("recordings")
-        if paths is None:
-            are_covered = names <= set(recordings.values())
-        else:
-            earlier = {(self._real / path).resolve() for path in paths}
-            are_covered = not any(map(Path.exists, earlier - set(map(Path.resolve, recordings))))
+        has_all_names = names <= set(recordings.values())
+        if MODEL in results and not is_run:
+            return True
+        if sizes is None:  # The first release recorded no paths.
+            return not (has_all_names or (MODEL in results and names & set(recordings.values())))
+        earlier, own = set(map(Path, sizes)), self.sizes_of(recordings)
+        are_gone = not any((self._real / path).exists() for path in earlier - set(map(Path, own)))
         if MODEL in results:
-            return not (is_run and (are_covered or names & set(recordings.values())))
-        return not are_covered
+            is_moved = are_gone and names & set(recordings.values())
+            return not (has_all_names or is_moved or sizes.keys() & own.keys())
+        return not (sizes.items() <= own.items() or (are_gone and own.items() <= sizes.items()))
+
+    def sizes_of(self, recordings: Collection[Path]) -> dict[str, int]:
+        """By each one's path from here, so that a project can be moved with its results."""
+        sizes = {}
+        for path in filter(Path.exists, recordings):
+            name = str(path.resolve())
+            with suppress(ValueError):  # Windows has no path from one drive to another.
+                name = os.path.relpath(name, self._real)
+            sizes[name] = path.stat().st_size
+        return sizes
 
     def check(self, names: Collection[str], inputs: Collection[Path]) -> None:
         """Refuse to write where that would lose a file."""
@@ -101,7 +115,10 @@ class ResultsFolder:
             if (own := checksum(path)) != results[name] and not _has_copy(path, own, inputs):
                 advice = "move it, or give another out="
                 if recording := manifest.recording_of(name):
-                    advice = f"move it beside its recording, as {recording}.checked{path.suffix}"
+                    advice = (
+                        f"move it beside its recording as {recording}.checked{path.suffix}, or "
+                        "if there is one, add your corrections to that and delete this"
+                    )
                 raise FileExistsError(f"{path} has been edited, and would be replaced: {advice}")
 
     @contextmanager
@@ -127,10 +144,14 @@ class ResultsFolder:
         ]
         used = {_identity(path) for path in inputs}
         kept = {*edited, *(n for n in present if n not in new and _identity(self.path / n) in used)}
+        strays = [*self.path.glob("*.checked.*"), *self.path.glob(f"{TO_CHECK}/*.checked.*")]
+        strays = [path for path in strays if _identity(path) not in used]
+        warn_unused(strays, "a correction counts once it lies beside its recording")
         if edited:
             warnings.warn(
                 f"keeping {briefly(edited)} in {self.path}, which you have edited. A file counts "
-                "as labels once it lies beside its recording, as NAME.checked",
+                "as labels once it lies beside its recording, as NAME.checked. Until it is gone "
+                "from here, it holds the place of any new suggestions",
                 stacklevel=2,
             )
         for name in kept & set(new):

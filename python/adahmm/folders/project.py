@@ -15,8 +15,8 @@ from adahmm.events import Evaluation, FileRecognizer, merge_labels
 from adahmm.events import evaluate as estimate
 from adahmm.events.evaluation import choose_between
 from adahmm.folders import manifest, pairing, recipes
-from adahmm.folders.label_files import LabelStyle, Sources, read_sources, refuse_near_spellings
-from adahmm.folders.notes import Assumption, Failures, noting
+from adahmm.folders.label_files import LabelStyle, Sources, read_sources
+from adahmm.folders.notes import Assumption, Failures, noting, refuse_near_spellings
 from adahmm.folders.recordings import Recording, assumptions_of, warn_of_left_out
 from adahmm.folders.report.signal import draw
 from adahmm.folders.reported import as_reported
@@ -115,12 +115,9 @@ class Project:
             for sources in (self._given, self._checked):
                 if source := sources.get(recording.path):
                     text = f"{source.file.path.name} for {recording.path.name}"
-                    if source.style(recording).has_clock_times:
-                        found.append(
-                            Assumption("labels", f"{text}, in clock times", "labels or label_times")
-                        )
-                    else:
-                        found.append(Assumption("labels", text, "labels"))
+                    is_clock = source.style(recording).has_clock_times
+                    text += ", in clock times" if is_clock else ", timed from its start"
+                    found.append(Assumption("labels", text, "labels or label_times"))
         return found
 
     def run(self, evaluate: bool = True) -> Results:
@@ -251,7 +248,10 @@ class Project:
             )
         if not found:
             raise ValueError(f"the label files of {where} hold no event")
-        refuse_near_spellings({*found, *filter(None, [settings.background])})
+        names = {*found, *filter(None, [settings.background])}
+        refuse_near_spellings(
+            names, "the labels", "correct one, or merge or part them with rename="
+        )
 
     def _recognizer(self) -> FileRecognizer:
         settings, data = self.settings, self.data

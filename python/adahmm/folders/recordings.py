@@ -4,7 +4,7 @@ import warnings
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import date, datetime, time
 from pathlib import Path
 from typing import Any, Self
 
@@ -17,6 +17,7 @@ from adahmm.io import FileFeatures, times
 from adahmm.io.names import stamp_of
 from adahmm.io.recordings.columns import IS_COUNTER, IS_TIME
 
+_IN_NAME = "from its file's name"
 _OPTIONS = {
     "rate": "time_column or row_rate",
     "date": "date_order",
@@ -56,21 +57,14 @@ class Recording:
         empty = is_empty(x.values)
         bounds = run_bounds(empty)
         missing = Spans(bounds[:-1], bounds[1:])[empty[bounds[:-1]]]
-        starts = {
-            "from the study's table": study.starts.get(path),
-            "from its own clock": x.start,
-            "from its file's name": stamp_of(path),
-        }
-        origin, start = next(
-            ((k, v) for k, v in starts.items() if v is not None), ("not known", None)
-        )
+        start, origin = _start_of(path, x.start, study.starts.get(path))
         if isinstance(start, datetime) and start.tzinfo is None:
             start = start.replace(tzinfo=times.read_zone(zone))
         if getattr(start, "tzinfo", None) is times.UNIX_ZONE:
             origin += ", which has Unix times and is shown in UTC"
         media = path if x.recipe["kind"] == "audio" else video
         assumed = x.assumed | {"start": origin}
-        in_name = origin == "from its file's name"
+        in_name = origin == _IN_NAME
         return cls(
             name,
             path,
@@ -97,6 +91,24 @@ class Recording:
     def observed(self) -> float:
         """The seconds with data."""
         return (self.n_frames - int(self.missing.lengths.sum())) / self.frame_rate
+
+
+def _start_of(
+    path: Path, own: times.Start | None, given: times.Start | date | None
+) -> tuple[times.Start | None, str]:
+    """The study's, the file's own or its name's. A time of day takes its date from another."""
+    stamp = stamp_of(path)
+    starts = {"from the study's table": given, "from its own clock": own, _IN_NAME: stamp}
+    timed = ((start, origin) for origin, start in starts.items() if isinstance(start, times.Start))
+    start, origin = next(timed, (None, "not known"))
+    day = next((each for each in starts.values() if isinstance(each, date)), None)
+    if isinstance(start, time) and day is not None:
+        start = datetime.combine(day, start)
+    walls = [each.replace(tzinfo=None) for each in (own, start) if isinstance(each, datetime)]
+    if len(walls) == 2 and abs((walls[1] - walls[0]).total_seconds()) > 60:
+        message = f"{path.name} starts at {own} by its own clock, but at {start} in the study"
+        warnings.warn(f"{message}, which is what counts", stacklevel=2)
+    return start, origin
 
 
 def warn_of_left_out(recordings: Sequence[Recording]) -> None:

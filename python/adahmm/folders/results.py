@@ -1,9 +1,7 @@
 """What a job found, and the files that it makes of that."""
 
 import json
-import os
 from collections import defaultdict
-from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -132,7 +130,7 @@ class Results:
                     each.style.write(
                         stage / manifest.TO_CHECK, manifest.TO_CHECK, events, each.recording
                     )
-            paths = [_seen_from(folder.path, each.recording.path) for each in self.recordings]
+            paths = folder.sizes_of([each.recording.path for each in self.recordings])
             (stage / manifest.JOB).write_text(
                 json.dumps({"recordings": paths, "choices": self.choices})
             )
@@ -165,7 +163,7 @@ class Results:
             for r in recordings
             for a, b, _ in r.missing
         ]
-        length = self.bin_length or budgets.round_bin(recordings)
+        length = max(self.bin_length or budgets.round_bin(recordings), 1 / self.frame_rate)
         made = {
             manifest.EVENTS: self.table(),
             manifest.SUMMARY: self.summary(),
@@ -187,7 +185,11 @@ class Results:
             rows = self._bouts.astype({"label": object}).assign(
                 group=names.map(groups), observed=names.map(seen)
             )
-            made["by-group.csv"] = budgets.by_group(rows, "group")
+            table = budgets.by_group(rows, "group")
+            is_taken = self.group_by in table.columns[1:]
+            made["by-group.csv"] = table.rename(
+                columns={"group": "study " * is_taken + self.group_by}
+            )
         return made
 
     def _coverage(self) -> pd.DataFrame:
@@ -227,12 +229,6 @@ def refuse_others(folder: ResultsFolder, recordings: dict[Path, str]) -> None:
         raise FileExistsError(
             f"{folder.path} holds the results of other recordings: move it, or give another out="
         )
-
-
-def _seen_from(folder: Path, path: Path) -> str:
-    with suppress(ValueError):  # Windows has no path from one drive to another.
-        return os.path.relpath(path.resolve(), folder.resolve())
-    return str(path.resolve())
 
 
 def _counted(count: int, noun: str) -> str:

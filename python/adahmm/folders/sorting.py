@@ -107,6 +107,8 @@ def find_recordings(
             found += _without_twins([path for path in kinds if kinds[path] == kind], kinds)
             others = [path for path in kinds if kinds[path] not in (kind, "labels")]
             warn_unused(others, f"not of the model's kind of recording, {kind}")
+        elif is_study_table(place, given, settings.encoding):
+            study = study or place
         elif place.name in results[place.parent] or _kinds([place], settings)[place] == "labels":
             skipped.append(place)
         else:

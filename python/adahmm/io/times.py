@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 Start = datetime | time
 
 DAY = 86400
-DATE_ORDERS = ("dmy", "mdy")
+DATE_ORDERS = ("dmy", "mdy", "ymd")
 # UTC under another name, since Unix times do not tell what the clock on the wall showed.
 UNIX_ZONE = timezone(timedelta(0), "Unix time")
 DATE = re.compile(
@@ -111,6 +111,9 @@ def read_dates(cells: "Series", order: str | None, *, are_in_turn: bool) -> Date
             cells = cells.astype("string").str.strip().str.replace(pattern, replacement, regex=True)
             sample = [re.sub(pattern, replacement, cell) for cell in sample]
     order = _evident_order(sample, order, are_in_turn)
+    if order == "ymd":  # pandas finds no format for a year of two digits.
+        cells = cells.astype("string").str.replace(r"^\s*(?=\d\d\D)", "20", regex=True)
+        sample = [re.sub(r"^(?=\d\d\D)", "20", cell) for cell in sample]
     options = {"errors": "coerce", "dayfirst": order == "dmy"}
     is_iso = bool(sample and re.match(r"\d{4}-\d\d-|\d{8}T", sample[0]))
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # on the order it tries
@@ -129,6 +132,12 @@ def _evident_order(cells: list[str], given: str | None, are_in_turn: bool) -> st
     if not found:
         return "mdy"  # The year comes first, or the month is a word.
     first, second, years = (np.array([int(match[i]) for match in found]) for i in (1, 3, 4))
+    if not given and found[0][2] == "-" and years.max() < 100:  # 24-05-17 may start with the year.
+        is_day = len(set(years)) > 1, len(set(first)) > 1
+        if not are_in_turn or (is_day[0] == is_day[1] and len(set(second)) == 1):
+            return None
+        if is_day == (True, False):
+            return "ymd"
     if given or first.max() > 12 or second.max() > 12 or found[0][2] == ".":
         return given or ("mdy" if second.max() > 12 else "dmy")
     # With day and month the wrong way round, a night lasts a month.

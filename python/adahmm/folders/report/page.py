@@ -70,7 +70,9 @@ def _budgets(tables: dict[str, pd.DataFrame], group_by: str | None) -> dict[str,
     """By title, the rows of each chart that has something to compare."""
     charts = {"By recording": (tables["summary.csv"], "recording")}
     if group_by:
-        charts = {f"By {group_by}": (tables["by-group.csv"], "group")} | charts
+        charts = {
+            f"By {group_by}": (tables["by-group.csv"], tables["by-group.csv"].columns[0])
+        } | charts
     if (hours := tables.get("by-hour.csv")) is not None:
         hours = hours.assign(hour=hours["hour"].map("{:02}:00".format))
         charts["By hour of the day"] = summed(hours, ["hour"]).sort_values("hour"), "hour"
@@ -82,7 +84,7 @@ def _budgets(tables: dict[str, pd.DataFrame], group_by: str | None) -> dict[str,
     found: dict[str, Budget] = defaultdict(lambda: defaultdict(dict))
     for title, (table, key) in charts.items():
         seen = table[table["share"] > 0]
-        if key in ("recording", "group") or seen[key].nunique() > 1:
+        if key not in ("hour", "date", "bin") or seen[key].nunique() > 1:
             for name, label, share in zip(seen[key], seen["label"], seen["share"], strict=True):
                 found[title][name][label] = share
     return found

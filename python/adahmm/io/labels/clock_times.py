@@ -10,6 +10,7 @@ from adahmm.io.labels.source import TimeBase
 from adahmm.io.labels.spans import Span, warn_left_out
 from adahmm.io.times import DAY, Start
 
+_LONGEST_NIGHT = 18 * 3600  # A label that would run past midnight for longer is a slip.
 _EITHER = 'pass times="clock" or times="elapsed"'
 
 
@@ -43,7 +44,12 @@ def on_the_clock(
             for s in spans
         ]
     else:
+        for span in spans:
+            if 0 < span.start - span.end < DAY - _LONGEST_NIGHT:
+                raise ValueError(f"{span.where}: {span.label!r} ends before it starts")
         placed = [_on_its_day(span, start, length) for span in spans]
+    if wrong := [span for span in placed if span.end < span.start]:
+        raise ValueError(f"{wrong[0].where}: {wrong[0].label!r} ends before it starts")
     inside = [
         s._replace(start=max(s.start, 0), end=min(s.end, length))
         for s in placed
@@ -77,7 +83,7 @@ def _are_times_of_day(
     readings = [s._replace(start=scale * s.start, end=scale * s.end) for s in spans]
     n_inside = sum(bool(_days_of(span, start, length)) for span in readings)
     fits_as_elapsed = all(span.start <= span.end <= length + 1 for span in spans)
-    if base is TimeBase.MINUTES and (n_inside < len(spans) or length == math.inf):
+    if base is TimeBase.MINUTES and length == math.inf:
         return False
     if n_inside and (base is TimeBase.MINUTES or (fits_as_elapsed and n_inside < len(spans))):
         raise ValueError(

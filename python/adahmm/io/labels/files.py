@@ -84,8 +84,8 @@ def read_events(
     tier, recording : which to read, if the file has several. Subjects and channels are tiers. A
         list of tiers is read as one.
     labels : read only the events with these labels.
-    overlaps : "keep" leaves them as in the file. "error" gives events fit for training: it joins
-        overlaps of one label, shares out slight ones, and refuses the others.
+    overlaps : "keep" leaves them as in the file. "error" gives events fit for training: it shares
+        out slight overlaps, joins others of one label, and refuses the rest.
     format : "audacity", "csv", "tsv", "boris", "boris-aggregated", "raven", "bids", "rttm", "htk",
         "mlf", "textgrid" or "elan". By default the file's suffix and header decide.
     columns : a table's own header for any of "start", "end", "duration", "label", "tier",
@@ -96,7 +96,7 @@ def read_events(
     encoding : for text that is neither UTF-8 nor UTF-16, such as "cp1252".
     start : when the recording started, for labels in dates or times of day: its features' `start`.
     times : "clock" or "elapsed", if 04:17:41 could be a time of day or the time since the start.
-    date_order : "dmy" or "mdy", for dates such as 01/02/2024.
+    date_order : "dmy", "mdy" or "ymd", for dates such as 01/02/2024.
     offset : the time that the labels give to the recording's start, in place of BORIS's own or 0.
     """
     check_positive("frame_rate", frame_rate)

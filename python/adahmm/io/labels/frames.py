@@ -75,23 +75,24 @@ def round_to_frames(spans: Iterable[Span], frame_rate: float, n_frames: float) -
 
 
 def one_at_a_time(events: Sequence[Event], frame_rate: float, path: Path) -> list[Event]:
-    """Join overlaps of one label, share out slight ones, and refuse the others."""
+    """Share out slight overlaps, join others of one label, and refuse the rest."""
     result = list(events[:1])
     for event in events[1:]:
         last = result[-1]
         overlap = last.stop - event.start
         if overlap <= 0:
             result.append(event)
-        elif event.label == last.label:
-            result[-1] = replace(last, stop=max(last.stop, event.stop))
         elif overlap <= _SLIP * min(last.stop - last.start, event.stop - event.start):
             middle = event.start + overlap // 2
             result[-1:] = [replace(last, stop=middle), replace(event, start=middle)]
+        elif event.label == last.label:
+            result[-1] = replace(last, stop=max(last.stop, event.stop))
         else:
             labels = list(dict.fromkeys(each.label for each in events))
             raise ValueError(
                 f"{path}: {last.label!r} and {event.label!r} overlap at "
-                f"{event.start / frame_rate:g} s, and a frame can have one label. Choose some of "
+                f"{event.start / frame_rate:g} s, and a frame can have one label. Correct one, or "
+                "choose some of "
                 f"{briefly(labels, 20)} that exclude each other with labels="
             )
     return result

@@ -238,7 +238,7 @@ def _calendar(name: str, dates: times.Dates, options: ClockOptions, path: Path) 
     ticks = (moments - first).dt.total_seconds().to_numpy(float, na_value=np.nan)
     clock = Clock(name, ticks, 1.0, False, True, first.to_pydatetime(warn=False))
     if not dates.is_sure:
-        doubt = 'its day and month may be either way round: pass date_order="dmy" or "mdy"'
+        doubt = 'its dates may be in another order: pass date_order="dmy", "mdy" or "ymd"'
         return clock._replace(zero=first.time(), doubt=doubt)
     if _is_local(clock):
         _warn_of_lost_hour(clock, moments, path)
@@ -273,4 +273,12 @@ def _time_of_day(name: str, column: pd.Series, example: str, heading: Heading) -
     has_hours = example.count(":") > 1 or unit == 60 or bool(times.HALF_DAY.search(example))
     period = times.DAY / (unit or 1) if has_hours else 3600
     midnights = np.cumsum(np.diff(ticks, prepend=np.nan) < -0.9 * period)
-    return Clock(name, ticks + period * midnights, unit, False, True, time() if has_hours else None)
+    # Times from 0:00:00 are a stopwatch's.
+    return Clock(
+        name,
+        ticks + period * midnights,
+        unit,
+        False,
+        True,
+        time() if has_hours and ticks[0] else None,
+    )

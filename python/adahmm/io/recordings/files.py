@@ -75,7 +75,7 @@ def read_recording(
     time_unit : the seconds in one step of a time column that does not show its unit.
     time_column : the column to take the times from.
     time_zone : such as "Europe/London": where local times were written, or Unix times are shown.
-    date_order : "dmy" or "mdy", for dates such as 01/02/2024.
+    date_order : "dmy", "mdy" or "ymd", for dates such as 01/02/2024.
     row_rate : a table's true rows a second, whatever times or rate it states.
     skip_rows : the lines above a table to pass over.
     ignore : columns or body parts to leave out.

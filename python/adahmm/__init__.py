@@ -9,7 +9,7 @@ from adahmm._support import forks as _forks  # noqa: F401  (It notes this proces
 if TYPE_CHECKING:
     from adahmm._support.config import show_config
     from adahmm.banks import BoostedHMMClassifier, HMMClassifier, VectorQuantizer
-    from adahmm.events import EventRecognizer
+    from adahmm.events import EventDetector, EventDiscoverer, EventRecognizer
     from adahmm.models import HMM, CategoricalHMM, GaussianHMM, GaussianMixture, from_hmmlearn
     from adahmm.storage import load
 
@@ -18,6 +18,8 @@ __all__ = [
     "BoostedHMMClassifier",
     "CategoricalHMM",
     "Event",
+    "EventDetector",
+    "EventDiscoverer",
     "EventRecognizer",
     "GaussianHMM",
     "GaussianMixture",
@@ -32,7 +34,7 @@ __all__ = [
 _HOMES = {
     "_support.config": ("show_config",),
     "banks": ("BoostedHMMClassifier", "HMMClassifier", "VectorQuantizer"),
-    "events": ("EventRecognizer",),
+    "events": ("EventDetector", "EventDiscoverer", "EventRecognizer"),
     "models": ("HMM", "CategoricalHMM", "GaussianHMM", "GaussianMixture", "from_hmmlearn"),
     "storage": ("load",),
 }

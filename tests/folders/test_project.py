@@ -11,7 +11,7 @@ import soundfile
 
 from adahmm import Event, EventRecognizer, folders
 from adahmm.events import evaluate
-from adahmm.events.evaluation import choose_between
+from adahmm.events.estimates import choose_between
 from adahmm.folders import Project, read_folder
 from adahmm.io import read_events, write_events
 from folders.logs import RATE, make_folder, simulate, write_log

@@ -4,7 +4,6 @@ A recording's labels are `None`, one label per frame, or a list of `Event`s.
 """
 
 from collections.abc import Hashable, Mapping, Sequence
-from itertools import pairwise
 from numbers import Integral, Real
 from typing import Any
 
@@ -107,7 +106,8 @@ def _frame_spans(labels: Any, codes: LabelCodes, name: str, n_frames: int | None
     return Spans(bounds[:-1], bounds[1:], np.array(run_codes, np.intp))
 
 
-def _event_spans(events: Any, codes: LabelCodes, name: str, n_frames: int | None) -> Spans:
+def read_any_events(events: Any, codes: LabelCodes, name: str, n_frames: int | None) -> Spans:
+    """In order of their starts. They may overlap."""
     for event in events:
         if not isinstance(event, Event):
             raise ValueError(f"{name} mixes Events with {event!r}")
@@ -121,11 +121,16 @@ def _event_spans(events: Any, codes: LabelCodes, name: str, n_frames: int | None
                 "rate, and give read_events n_frames if a label runs just past the end"
             )
     ordered = sorted(events, key=lambda event: event.start)
-    for earlier, later in pairwise(ordered):
-        if later.start < earlier.stop:
-            raise ValueError(
-                f"{name} has {earlier} and {later}: events must not overlap. Train one recogniser "
-                "for each set of labels that exclude each other"
-            )
     rows = [(event.start, event.stop, codes.code(event.label, name)) for event in ordered]
     return Spans.of(rows)
+
+
+def _event_spans(events: Any, codes: LabelCodes, name: str, n_frames: int | None) -> Spans:
+    spans = read_any_events(events, codes, name, n_frames)
+    if (clashes := np.flatnonzero(spans.pauses < 0)).size:
+        earlier, later = sorted(events, key=lambda event: event.start)[clashes[0] :][:2]
+        raise ValueError(
+            f"{name} has {earlier} and {later}: events must not overlap. EventDetector and "
+            "detection_scores take those that do"
+        )
+    return spans

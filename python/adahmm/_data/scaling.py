@@ -25,7 +25,7 @@ class Standardiser:
     """One number, or (features,)."""
 
     @classmethod
-    def of(cls, corpus: Corpus, limit: float = np.inf) -> Self:
+    def of(cls, corpus: Corpus, limit: float | Floats = np.inf) -> Self:
         """Medians and robust deviations. The centre is NaN for a feature that was never seen."""
         sample = corpus.frames_at(even_positions(corpus.n_frames, SAMPLE_FRAMES))
         centre = np.ma.median(np.ma.masked_invalid(sample), axis=0).filled(np.nan)

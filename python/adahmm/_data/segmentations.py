@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from adahmm._data.labels import LabelCodes, as_recordings, holds_events, read_spans
-from adahmm._data.spans import Spans
+from adahmm._data.labels import LabelCodes, as_recordings, holds_events, read_any_events, read_spans
+from adahmm._data.spans import UNKNOWN, Spans
 from adahmm._support.types import Floats
 
 
@@ -21,11 +21,15 @@ class Segmentations:
     lengths: list[int]
     labels: list[Hashable]
 
+    @property
+    def overlap(self) -> bool:
+        return any((spans.pauses < 0).any() for spans in self.spans)
+
 
 def read_segmentations(events: Any, name: str, n_frames: Any = None) -> Segmentations:
     """One recording, a list of them, or a dict of them by name.
 
-    Without `n_frames`, a recording of `Event`s ends with its last one.
+    Without `n_frames`, a recording of `Event`s ends with its last one. They may overlap.
     """
     named = events if isinstance(events, Mapping) else dict(enumerate(as_recordings(events, name)))
     if not named:
@@ -39,12 +43,17 @@ def read_segmentations(events: Any, name: str, n_frames: Any = None) -> Segmenta
     codes = LabelCodes()
     spans, confidences, lengths = [], [], []
     for (key, labels), length in zip(named.items(), n_frames, strict=True):
-        table = read_spans(labels, codes, f"{name}[{key!r}]", length)
         if holds_events(labels):
-            said = {e.start: e.confidence for e in ([] if labels is None else labels)}
-            confidences.append(np.array([said[start] for start in table.starts.tolist()], float))
+            table = read_any_events(
+                [] if labels is None else labels, codes, f"{name}[{key!r}]", length
+            )
+            ordered = sorted([] if labels is None else labels, key=lambda event: event.start)
+            said = np.array([event.confidence for event in ordered], float)
+            confidences.append(said[table.codes != UNKNOWN])
+            table = table.without(UNKNOWN)
             lengths.append(int(length or table.stops.max(initial=0)))
         else:
+            table = read_spans(labels, codes, f"{name}[{key!r}]", length)
             confidences.append(np.full(len(table), np.nan))
             lengths.append(len(labels))
         spans.append(table)

@@ -16,6 +16,7 @@ from adahmm.events.frame_models.discriminant import LinearModel
 from adahmm.events.frame_models.prototypes import Prototypes
 from adahmm.events.frame_models.trees import Trees, TreeTraining
 from adahmm.events.frame_models.windows import Windows
+from adahmm.events.frame_models.words import Vocabulary
 from adahmm.events.scoring.fusion import LogLinearFusion
 from adahmm.kernels import KernelChain
 
@@ -162,3 +163,6 @@ def fit_shifts(
 def decode_stages(
     scores: list[FrameScores], chain: StageChain, past: Past, draws: int, threads: Threads, /
 ) -> list[tuple[ndarray, ndarray, ndarray, ndarray]]: ...
+def spell(
+    stretches: list[Stretch], vocabulary: Vocabulary, as_vectors: bool, threads: Threads, /
+) -> ndarray: ...

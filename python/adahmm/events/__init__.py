@@ -3,7 +3,10 @@
 from adahmm.events import formats  # noqa: F401  (It registers the migrations.)
 from adahmm.events.collector import Alignment
 from adahmm.events.corrections import merge_labels
-from adahmm.events.evaluation import Estimate, Evaluation, evaluate
+from adahmm.events.detector import EventDetector
+from adahmm.events.discoverer import EventDiscoverer
+from adahmm.events.estimates import Estimate, Evaluation
+from adahmm.events.evaluation import evaluate
 from adahmm.events.file_recognizer import FileRecognizer
 from adahmm.events.live import LiveDecoder
 from adahmm.events.recognizer import EventRecognizer
@@ -13,6 +16,8 @@ __all__ = [
     "Alignment",
     "Estimate",
     "Evaluation",
+    "EventDetector",
+    "EventDiscoverer",
     "EventRecognizer",
     "FileRecognizer",
     "LearningCurve",

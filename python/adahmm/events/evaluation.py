@@ -1,12 +1,10 @@
 """What to expect on new recordings, from a few labels alone."""
 
 import warnings
-from collections.abc import Hashable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-from scipy.special import stdtrit
 from sklearn.base import clone
 
 from adahmm._data.clocks import without
@@ -20,6 +18,9 @@ from adahmm.events.arguments import paper_methods
 from adahmm.events.data.folds import Folds
 from adahmm.events.data.labelled import given_for, read_for, read_training, with_gaps_filled
 from adahmm.events.data.timeline import Timeline
+from adahmm.events.detector import EventDetector
+from adahmm.events.detector_evaluation import evaluate_detector
+from adahmm.events.estimates import Estimate, Evaluation, arcsine, interval, neediest
 from adahmm.events.outcomes import Outcomes
 from adahmm.events.recognizer import EventRecognizer
 
@@ -30,97 +31,28 @@ _N_FOLDS = 4
 _N_DRAWS = 2000
 _SAMPLED_EVENTS = 150  # that each fold's model decodes, to see how common the classes are
 _MOST_EVENTS = 2000  # that are judged; more would hardly narrow an interval
-# These two are standard errors of arcsin(sqrt(fraction)), whose variance is the same at any size.
-_NEW_RECORDINGS = 0.06  # by which a handful of new recordings differs from all, as the labelled do
+# A standard error of arcsin(sqrt(fraction)), whose variance is the same at any size.
 _CONFIDENCE_ERROR = 0.08  # of the mean calibrated confidence, as a guess at the accuracy
-_ENOUGH_LABELS = 5
-_ENOUGH_F1 = 0.7
-
-
-class Estimate(NamedTuple):
-    """A fraction, and its 90% interval. They are NaN if the labels cannot show it."""
-
-    estimate: float
-    low: float
-    high: float
-
-    def __str__(self) -> str:
-        if np.isnan(self.estimate):
-            return "unknown"
-        return f"{self.estimate:.0%} ({self.low:.0%} to {self.high:.0%})"
-
-
-@dataclass(frozen=True, repr=False)
-class Evaluation:
-    """The result of `evaluate`. It prints as a short table.
-
-    Attributes:
-        frame_accuracy: The share of frames that will be right, as (estimate, low, high).
-        event_f1: The same for events, which are right if they share half of their union with a
-            true one. The background is no event. It is NaN if the labels are points or excerpts.
-        by_class: A data frame of each class's `labels`, its `share` of all frames, and the
-            precision, recall and F1 of its frames and events.
-        confusions: A data frame of the share of all frames that are of each true class (rows) and
-            are taken for each class (columns).
-        needs_labels: The classes for which more labels should help most, the neediest first.
-        held_out: "recordings", or "events" where too few recordings have labels. New recordings
-            may then do worse than the estimate.
-        uncovered: The share of all frames that resemble no label, or lack a feature that matters.
-            The estimates count them as wrong, and the tops of the intervals as usual frames.
-    """
-
-    frame_accuracy: Estimate
-    event_f1: Estimate
-    by_class: "DataFrame"
-    confusions: "DataFrame"
-    needs_labels: list[Hashable]
-    held_out: str
-    uncovered: float = 0.0
-
-    def __repr__(self) -> str:
-        shown = self.by_class[["labels", "share", "frame_f1", "event_f1"]]
-        table = shown.to_string(float_format="{:.0%}".format, na_rep="-", index_names=False)
-        lines = [
-            f"Expected on new recordings, from held-out {self.held_out} (90% intervals):",
-            f"frame accuracy  {self.frame_accuracy}",
-            f"event F1        {self.event_f1}",
-            "",
-            table,
-        ]
-        if self.uncovered >= 0.05:
-            lines += ["", f"{self.uncovered:.0%} of the data resembles no label."]
-        if self.needs_labels:
-            lines += ["", f"Label more of: {', '.join(map(str, self.needs_labels))}"]
-        return "\n".join(lines)
 
 
 def evaluate(
-    recognizer: EventRecognizer, X: Any, y: Any, *, complete: Any = None, lengths: Any = None
+    recognizer: EventRecognizer | EventDetector,
+    X: Any,
+    y: Any,
+    *,
+    complete: Any = None,
+    lengths: Any = None,
 ) -> Evaluation:
     """Estimate how well `recognizer` will do on new recordings once it is fitted on `X` and `y`.
 
     The arguments are those of its `fit`. Copies are fitted, tuning and all, with a quarter of the
     labels hidden in turn; each class then counts as much as the unlabelled data shows it to occur.
+    It takes an `EventDetector` too.
     """
+    if isinstance(recognizer, EventDetector):
+        return evaluate_detector(recognizer, X, y, complete, lengths)
     run = _CrossValidation(recognizer, X, y, complete, lengths)
     return _summarise(run, run.held_out_results())
-
-
-def choose_between(first: Evaluation, second: Evaluation) -> tuple[int, Evaluation]:
-    """1 if `second` wins by over a standard error, or else 0; and an estimate for the winner.
-
-    A winner owes some of its score to luck. By Stein's lemma, choosing on a lead d with the error
-    s and the threshold t gains s * phi((d - t) / s) on average, and that is taken off.
-    """
-    lead = second.by_class["frame_f1"].mean() - first.by_class["frame_f1"].mean()
-    error = (first.frame_accuracy.high - first.frame_accuracy.low) / 3.3
-    luck = error * np.exp(-0.5 * (np.nan_to_num(lead) / error - 1) ** 2) / np.sqrt(2 * np.pi)
-    winner = second if lead > error else first
-    accuracy, f1 = (
-        Estimate(*np.clip(np.subtract(each, luck), 0, 1).tolist())
-        for each in (winner.frame_accuracy, winner.event_f1)
-    )
-    return int(lead > error), replace(winner, frame_accuracy=accuracy, event_f1=f1)
 
 
 class _HeldOut(NamedTuple):
@@ -271,12 +203,12 @@ def _summarise(run: _CrossValidation, results: _HeldOut) -> Evaluation:
     variance = _variance(accuracy(drawn, guesses), n_events)
     # The confidences speak for all the recordings, and the labels for a few. Each counts by its
     # precision, and the confidences lose theirs as far as the labels contradict them.
-    gap = _arcsine(beliefs.trace()) - _arcsine(held_out)
+    gap = arcsine(beliefs.trace()) - arcsine(held_out)
     trust = variance / (variance + max(_CONFIDENCE_ERROR**2, gap**2 / 2 - variance))
     trust *= run.is_calibrated * (1 - run.labelled.sum())
     blended = held_out + trust * (beliefs.trace() - held_out)
-    frames = _interval(blended, (1 - trust) * variance, n_units, uncovered)
-    f1 = _interval(
+    frames = interval(blended, (1 - trust) * variance, n_units, uncovered)
+    f1 = interval(
         (1 - uncovered) * float(outcomes.event_f1(weights, run.background)),
         _variance(outcomes.event_f1(drawn, run.background), n_events),
         n_units,
@@ -290,35 +222,13 @@ def _summarise(run: _CrossValidation, results: _HeldOut) -> Evaluation:
     if not has_edges:
         f1 = Estimate(np.nan, np.nan, np.nan)
         by_class[["event_precision", "event_recall", "event_f1"]] = np.nan
-    is_weak = (
-        (by_class.labels < _ENOUGH_LABELS)
-        | ~(by_class.frame_f1 >= _ENOUGH_F1)
-        | (by_class.event_f1 < _ENOUGH_F1)
-    )
-    need = (1.1 - by_class.frame_f1.fillna(0)) * np.sqrt(by_class.share / (by_class.labels + 0.5))
-    is_weak &= np.arange(size) != run.background
-    needy = need[is_weak].sort_values(ascending=False, kind="stable").index.tolist()
+    needy = neediest(by_class, run.background)
     return Evaluation(frames, f1, by_class, confusions, needy, run.held_out, uncovered)
-
-
-def _arcsine(fraction: Any) -> Any:
-    return np.arcsin(np.sqrt(np.clip(fraction, 0, 1)))
 
 
 def _variance(draws: Floats, n_events: int) -> float:
     # Resampling cannot show a mistake that never happened, so the count of events sets a floor.
-    return float(max(_arcsine(draws).var(), 1 / (4 * n_events)))
-
-
-def _interval(estimate: float, variance: float, n_units: int, uncovered: float) -> Estimate:
-    """What no label covers may yet be right, so the top is as it would be without that."""
-    estimate = min(max(estimate, 0), 1)
-    angles = _arcsine([estimate, estimate / max(1 - uncovered, 1e-3)])
-    reach = stdtrit(max(n_units, 5), 0.95) * np.sqrt(
-        variance + _NEW_RECORDINGS**2 * (1 + 4 / n_units)
-    )
-    low, high = np.sin(np.clip(np.add(angles, [-reach, reach]), 0, np.pi / 2)) ** 2
-    return Estimate(float(estimate), float(min(low, estimate)), float(max(high, estimate)))
+    return float(max(arcsine(draws).var(), 1 / (4 * n_events)))
 
 
 def _tables(

@@ -1,6 +1,6 @@
 """Decoding a recording while it is still being made."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -14,7 +14,7 @@ from adahmm.events.decoding.blocks import BlockDecoder
 from adahmm.events.decoding.chain import FrameScores
 from adahmm.events.decoding.gaps import is_empty
 from adahmm.events.model import EventModel
-from adahmm.events.scoring.offsets import RecordingOffsets
+from adahmm.events.scoring.scorer import Offsets
 
 
 class Waits(NamedTuple):
@@ -122,10 +122,35 @@ class LiveDecoder:
         self._first_kept, self._n_scored = first_needed, horizon
 
 
+class LiveTiers:
+    """Made by `EventDetector.live`. It is a `LiveDecoder` whose events may overlap."""
+
+    def __init__(self, decoders: list[LiveDecoder]) -> None:
+        self._decoders, self.latency = decoders, decoders[0].latency
+
+    @property
+    def current(self) -> list[Event]:
+        """The events in progress, as far as they are decided."""
+        return self._named([decoder.current] for decoder in self._decoders)
+
+    def feed(self, chunk: Any) -> list[Event]:
+        """Take the next (frames, features), and return the events that are now certain."""
+        return self._named(decoder.feed(chunk) for decoder in self._decoders)
+
+    def finish(self) -> list[Event]:
+        """End the recording, and return the remaining events."""
+        return self._named(decoder.finish() for decoder in self._decoders)
+
+    @staticmethod
+    def _named(tiers: Iterable[Iterable[Event | None]]) -> list[Event]:
+        events = (event for own in tiers for event in own if event and event.label is not None)
+        return sorted(events, key=lambda event: (event.start, event.stop))
+
+
 class _OffsetSoFar:
     """An even sample of all frames so far, in constant memory, and the offset that it shows."""
 
-    def __init__(self, offsets: RecordingOffsets) -> None:
+    def __init__(self, offsets: Offsets) -> None:
         self._offsets = offsets
         self._sample, self._size = np.zeros((2 * offsets.n_frames, len(offsets.strength))), 0
         self._stride, self._n_frames, self._next_look = 1, 0, 0

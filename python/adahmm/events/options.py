@@ -131,3 +131,61 @@ class Options(Budgets):
             recording_share=self.recording_share / more,
             diagonal_share=1 - (1 - self.diagonal_share / more) * fewer,
         )
+
+
+@dataclass(frozen=True)
+class DiscoveryOptions:
+    """Costs are in units of the usual gain from telling two neighbouring windows apart."""
+
+    # The time scale.
+    least_windows: float = 12.0  # in a usual recording
+    windows_an_event: float = 2.5  # if the user gives the events' length
+    decay: float = 0.45  # Short states get the longest window that keeps this share of persistence.
+    octaves: int = 3  # but that is at most this far above the clearest
+    short_quantile: float = 0.35
+    room: float = 3.0  # windows that a short event should span
+    doubt: float = 1.0  # standard errors that are taken off a persistence
+    least_rise: float = 1.15  # of persistence after a dip, that shows long states
+    least_errors: float = 3.5  # by which a persistence is above 1, to show short states
+    long_scales: int = 2  # the longest windows, among which one is taken if nothing shows
+    most_raw_channels: int = 8  # More columns are taken for features, and not for waves.
+    rhythm: float = 0.6  # A signal that repeats itself this closely is a wave.
+    unchanged: float = 1.02  # A wave whose far cycles differ no more than this times its near ones.
+    most_unexplained: float = 0.3
+
+    # The states.
+    most_states: int = 32
+    first_rounds: int = 5  # of decoding and counting
+    rounds: int = 2  # after each merge
+    relevance: float = 0.5  # windows that the general model counts as, in each state
+    least_noise: float = 0.1  # nats a codebook, so that clean data is not cut for nothing
+    slowness_power: float = 0.6  # of a codebook's persistence, in its weight
+    spread: float = 1.0  # deviations of the gains, that the unit lies above their median
+    switch_cost: float = 0.6
+    state_cost: float = 0.8
+    least_share: float = 0.05  # of the whole gain, that a further state must add
+    distinct: float = 0.5  # or this share of what it would add if it shared no word with its rival
+
+
+@dataclass(frozen=True)
+class DetectionOptions(Options):
+    """For classes that overlap. Those that are not here are the recogniser's."""
+
+    most_columns: int = 1500
+    pool_rows: tuple[int, int] = (4000, 20_000)  # the fewest and the most, from all the data
+    most_events: int = 200  # of a class
+    examples_per_event: int = 16
+    least_examples: int = 300  # of a class
+    least_absent: int = 400
+    flank_share: float = 0.3  # of the absent frames, that are taken from beside the events too
+    spared: float = 0.03  # of the unknown frames, that are too like the class to count as absent
+    n_boundary_trees: int = 24
+    floor: float = 0.015
+    share_of_bound: float = 0.8  # a class's share of all frames, beside the most that it can be
+    firmness: float = 1.0  # with which held-out events move a threshold
+    baseline_events: float = 8.0  # of the longest class, for a recording to show its baseline
+    log_deviation: float = 0.7
+    pause_deviation: float = 1.5
+    event_evidence: float = 12.0  # the independent observations that a usual event counts as
+    most_a_frame: float = 1.5
+    edge_weight: float = 1.3

@@ -13,7 +13,7 @@ from adahmm._data.spans import Spans
 from adahmm._support.types import FilePath
 from adahmm.events import Evaluation, FileRecognizer, merge_labels
 from adahmm.events import evaluate as estimate
-from adahmm.events.evaluation import choose_between
+from adahmm.events.estimates import choose_between
 from adahmm.folders import manifest, pairing, recipes
 from adahmm.folders.label_files import LabelStyle, Sources, read_sources
 from adahmm.folders.notes import Assumption, Failures, noting, refuse_near_spellings

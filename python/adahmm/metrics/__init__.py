@@ -13,6 +13,7 @@ nothing that is predicted there is an error. The measures of segmentations share
 
 from adahmm.metrics.calibration import Reliability, calibration_error, reliability
 from adahmm.metrics.comparison import ActionErrors, EventScores
+from adahmm.metrics.detections import detection_scores
 from adahmm.metrics.segmentations import (
     action_error_rate,
     action_errors,
@@ -35,6 +36,7 @@ __all__ = [
     "calibration_error",
     "class_scores",
     "confusions",
+    "detection_scores",
     "event_f1",
     "event_scores",
     "false_rejection_rate",

@@ -7,7 +7,7 @@ import numpy as np
 
 from adahmm._data.labels import label_order
 from adahmm._support.checks import check_frame_rate
-from adahmm.metrics.comparison import ActionErrors, EventScores
+from adahmm.metrics.comparison import ActionErrors, Comparison, EventScores
 from adahmm.metrics.inputs import NO_EVENT, compare
 
 if TYPE_CHECKING:
@@ -113,19 +113,25 @@ def class_scores(
 ) -> "DataFrame":
     """A row for each class: its true `frames` and `events`, and the precision, recall and F1 of
     each, as `frame_precision` to `event_f1`. A share of nothing is NaN."""
-    import pandas as pd
-
     comparison, labels = compare(y_true, y_pred, background, complete, whole)
-    frames, found = comparison.confusions(len(labels)), comparison.matches(overlap)
+    return score_table(class_counts(comparison, len(labels), overlap), labels)
+
+
+def class_counts(comparison: Comparison, size: int, overlap: float) -> np.ndarray:
+    """(frames and events, hits and true and predicted, classes)."""
+    frames, found = comparison.confusions(size), comparison.matches(overlap)
     true, predicted = comparison.true.codes, comparison.predicted.codes
     events = true[found.true_hits], true[found.true_counts], predicted[found.predicted_counts]
-    counts = {
-        "frame": [frames.diagonal(), frames.sum(axis=1), frames.sum(axis=0)[:-1]],
-        "event": [np.bincount(codes, minlength=len(labels)) for codes in events],
-    }
+    by_frame = [frames.diagonal(), frames.sum(axis=1), frames.sum(axis=0)[:-1]]
+    return np.array([by_frame, [np.bincount(codes, minlength=size) for codes in events]])
+
+
+def score_table(counts: np.ndarray, labels: list[Hashable]) -> "DataFrame":
+    import pandas as pd
+
     table = pd.DataFrame(index=pd.Index(labels, name="label"))
     with np.errstate(invalid="ignore"):
-        for unit, (hits, n_true, n_predicted) in counts.items():
+        for unit, (hits, n_true, n_predicted) in zip(("frame", "event"), counts, strict=True):
             table[f"{unit}s"] = n_true
             table[f"{unit}_precision"] = hits / n_predicted
             table[f"{unit}_recall"] = hits / n_true

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
+from adahmm._data.labels import label_order
 from adahmm._data.segmentations import Segmentations, read_segmentations
 from adahmm._data.spans import Spans
 from adahmm._support.checks import as_floats, check_frame_rate
@@ -38,7 +39,8 @@ def timeline(
     """Draw one recording's true and predicted events above the confidence and the signal.
 
     Args:
-        predicted, truth: Lists of `Event`s, or one label per frame.
+        predicted, truth: Lists of `Event`s, or one label per frame. If events overlap, each
+            class gets a lane.
         confidence: A value per frame, or the (frames, classes) result of `predict_proba`. By
             default the events' own confidences are drawn.
         frame_rate: With it, time is in seconds.
@@ -57,7 +59,9 @@ def timeline(
         if values is not None
     }
     start, stop = _window(zoom, rate, max(*rows.lengths, *map(len, panels.values()), 1))
-    heights = [0.45 * len(given)] + [0.7] * bool(steps) + [1.7] * len(panels)
+    heights = (
+        [max(0.45, 0.12 * _n_lanes(rows)) * len(given)] + [0.7] * bool(steps) + [1.7] * len(panels)
+    )
 
     figure = new_figure(_WIDTH, 1.3 + sum(heights))
     axes = figure.subplots(len(heights), sharex=True, squeeze=False, height_ratios=heights)[:, 0]
@@ -89,7 +93,9 @@ def ethogram(
     """
     rate, rows = check_frame_rate(frame_rate), read_segmentations(events, "events")
     start, stop = _window(zoom, rate, max(*rows.lengths, 1))
-    figure = new_figure(_WIDTH, 1.4 + 0.25 * min(len(rows.names), _MOST_NAMED_ROWS))
+    figure = new_figure(
+        _WIDTH, 1.4 + 0.25 * min(len(rows.names) * max(1, _n_lanes(rows) / 3), _MOST_NAMED_ROWS)
+    )
     ax = figure.subplots()
     _draw_events(ax, rows, background, (start, stop), rate)
     if len(rows.names) <= _MOST_NAMED_ROWS:
@@ -104,6 +110,10 @@ def _finish(
 ) -> None:
     figure.axes[0].set_title(title or "", parse_math=False)
     figure.axes[-1].set(xlabel="seconds" if frame_rate else "frames", xlim=limits)
+
+
+def _n_lanes(rows: Segmentations) -> int:
+    return len(rows.labels) if rows.overlap else 1
 
 
 def _name_panel(ax: "Axes", name: str) -> None:
@@ -136,7 +146,10 @@ def _draw_events(
     events = Spans.concatenate(rows.spans)
     starts, stops = events.starts, events.stops
     corners_x = np.column_stack([starts, starts, stops, stops]) / rate
-    boxes = np.stack([corners_x, heights[:, None] + [-0.4, 0.4, 0.4, -0.4]], axis=2)
+    # Events that overlap share out their row, with a lane for each class.
+    lanes = np.argsort(label_order(rows.labels))[events.codes] * rows.overlap
+    corners_y = (lanes[:, None] + [0, 1, 1, 0]) / _n_lanes(rows) * 0.8 - 0.4
+    boxes = np.stack([corners_x, heights[:, None] + corners_y], axis=2)
     in_view = (stops > window[0]) & (starts < window[1])
     is_thin = stops - starts < (window[1] - window[0]) / 300
     handles = {}
@@ -180,7 +193,7 @@ def _confidence_steps(
         values = _as_frames(confidence, "confidence").max(axis=1)
         return np.arange(len(values) + 1.0), values
     spans, values = rows.spans[0], rows.confidences[0]
-    if np.isnan(values).all():
+    if np.isnan(values).all() or rows.overlap:
         return None
     is_event = np.array([label != background for label in rows.labels])[spans.codes]
     edges = np.unique(spans.edges)

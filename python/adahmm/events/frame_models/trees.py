@@ -10,6 +10,7 @@ from adahmm import core
 from adahmm._support.resources import kernel_threads
 from adahmm._support.types import Floats, Integers, Singles
 from adahmm.events.frame_models.training_set import Examples, TrainingSet
+from adahmm.events.options import Options
 from adahmm.storage import stored
 
 _RELEVANCE_POWER = 1 / 3  # a channel that serves little alone may yet serve a tree
@@ -23,6 +24,10 @@ class Trees:
     nodes: NDArray[np.int32]  # (nodes, 3), laid out as `Node` in cpp/frame_models/trees.hpp
     roots: Integers  # (trees,)
     n_classes: int
+
+    @classmethod
+    def voting_no(cls) -> Self:
+        return cls(np.array([[0, ~0, 0]], np.int32), np.zeros(1, np.intp), 2)
 
     @classmethod
     def together(cls, forests: list[Self]) -> Self:
@@ -60,8 +65,7 @@ def fit_boundary_trees(training: TrainingSet) -> list[Trees]:
     """Forests that vote on whether an event starts. Without examples of both, none says so."""
     options, channels, edges = training.options, training.channels, training.edges
     if len(np.unique(edges.labels)) < 2 or options.n_boundary_trees == 0:
-        leaf = np.array([[0, ~0, 0]], np.int32)
-        return [Trees(leaf, np.zeros(1, np.intp), 2)] * len(training.subsets)
+        return [Trees.voting_no()] * len(training.subsets)
     feature_probability = channels.relevance**_RELEVANCE_POWER
     is_change = channels.windows.column_kinds == "change"
     feature_probability[is_change] = (
@@ -81,19 +85,44 @@ def _grow(
     n_labels: int,
 ) -> list[Trees]:
     """A share of `n_trees` for each fold, and last all of them together."""
-    folds, size = training.folds, 8 * len(feature_probability)
-    quantiles = np.cumsum(feature_probability) / feature_probability.sum()
+    subsets = [
+        s if len(s) else np.arange(len(weights)) for s in training.folds.subsets(examples.owners)
+    ]
+    shared = training.options, training.rng, training.task.n_jobs
+    forests = grow_forests(
+        columns, examples.labels, weights, subsets, feature_probability, n_trees, n_labels, *shared
+    )
+    return [*forests, Trees.together(forests)]
+
+
+def grow_forests(
+    columns: Singles,
+    labels: Integers,
+    weights: Singles,
+    subsets: list[Integers],
+    feature_probability: Floats,
+    n_trees: int,
+    n_labels: int,
+    options: Options,
+    rng: np.random.Generator,
+    n_jobs: int | None,
+) -> list[Trees]:
+    """A forest for each subset of the rows, with `n_trees` in all."""
+    size, quantiles = (
+        8 * len(feature_probability),
+        np.cumsum(feature_probability) / feature_probability.sum(),
+    )
     job = TreeTraining(
         columns=columns,
-        labels=examples.labels,
+        labels=labels,
         weights=weights,
-        subsets=[s if len(s) else np.arange(len(weights)) for s in folds.subsets(examples.owners)],
+        subsets=subsets,
         offered=np.searchsorted(quantiles, (np.arange(size) + 0.5) / size),
-        n_trees=max(1, n_trees // folds.count),
-        least_weight=training.options.least_leaf * float(weights.sum()),
-        n_panels=training.options.n_panels,
-        seed=int(training.rng.integers(2**31)),
+        n_trees=max(1, n_trees // len(subsets)),
+        least_weight=options.least_leaf * float(weights.sum()),
+        n_panels=options.n_panels,
+        seed=int(rng.integers(2**31)),
     )
-    grown = core.native.grow_trees(job, kernel_threads(training.task.n_jobs))
-    forests = [Trees(nodes, roots, n_labels) for nodes, roots in grown]
-    return [*forests, Trees.together(forests)]
+    return [
+        Trees(*forest, n_labels) for forest in core.native.grow_trees(job, kernel_threads(n_jobs))
+    ]

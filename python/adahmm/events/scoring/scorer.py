@@ -4,6 +4,7 @@ Every part holds each number that it uses, so a saved recogniser gives the same 
 training changes.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,19 +12,22 @@ import numpy as np
 from adahmm._support.types import Recording
 from adahmm.events.data.stretch import Stretch
 from adahmm.events.decoding.chain import FrameScores
-from adahmm.events.frame_models.base import FrameModel, outputs_of
-from adahmm.events.scoring.fusion import LogLinearFusion
+from adahmm.events.frame_models.base import FrameModel, ModelOutputs, outputs_of
+from adahmm.events.scoring.baselines import Baselines
 from adahmm.events.scoring.offsets import RecordingOffsets
 from adahmm.events.scoring.positions import PositionPrior
 from adahmm.storage import stored
+
+Fusion = Callable[[ModelOutputs, int | None], FrameScores]
+Offsets = RecordingOffsets | Baselines
 
 
 @stored("scoring.FrameScorer")
 @dataclass(frozen=True)
 class FrameScorer:
     models: list[FrameModel]
-    fusion: LogLinearFusion | None = None  # None takes a model's log-likelihoods as they are
-    offsets: RecordingOffsets | None = None
+    fusion: Fusion | None = None  # None takes a model's log-likelihoods as they are
+    offsets: Offsets | None = None
     position_prior: PositionPrior | None = None
     stride: int = 1  # frames in a row that share the scores of the middle one
 

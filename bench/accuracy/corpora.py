@@ -9,9 +9,16 @@ from adahmm.datasets import load_recordings
 UNKNOWN = -1
 
 
-def load_events(folder, name, split):
+def load_events(folder, name, split, kind="events"):
     """The (frames, features) array and the per-frame labels of each recording."""
-    return load_recordings(Path(folder, "events", name, f"{name}.npz"), split)
+    return load_recordings(Path(folder, kind, name, f"{name}.npz"), split)
+
+
+def load_states(folder, name):
+    """Each series' frames, states and change points."""
+    with np.load(Path(folder, "states", name, f"{name}.npz")) as file:
+        numbers = range(len(file["names"]))
+        return [[file[f"{array}_{number}"] for array in ("X", "y", "cps")] for number in numbers]
 
 
 def load_sequences(folder, name, split):

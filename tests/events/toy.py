@@ -41,3 +41,27 @@ def fit(method, X, y, validation=None, **options):
 X, Y = recordings(5, seed=0)
 FEW = keep_labels(Y, events=2, random_state=0)
 X_TEST, Y_TEST = recordings(3, seed=1)
+
+
+def mixtures(n, pauses=(80, 80, 120), strength=1.0, exclusive=False, length=600):
+    """Recordings of three sources that add up, and their (frames, 3) labels."""
+    rng = np.random.default_rng(0)
+    sources, X, y = strength * rng.choice([-1, 1], (3, 10)), [], []
+    for _ in range(n):
+        on = np.zeros((length, 3), int)
+        for k, pause in enumerate(pauses):
+            at = rng.integers(pause)
+            while at < length:
+                on[at : (at := at + rng.integers(25, 50)), k] = 1
+                at += rng.integers(pause // 4, 2 * pause)
+        on[:, 1] &= ~(on[:, 0] * exclusive)
+        X.append(on @ sources + rng.normal(size=(length, 10)))
+        y.append(on)
+    return X, y
+
+
+def overlapping_events(on, names="abc"):
+    edges = [np.flatnonzero(np.diff(own, prepend=0, append=0)).reshape(-1, 2) for own in on.T]
+    return [
+        Event(a, b, name) for name, own in zip(names, edges, strict=True) for a, b in own.tolist()
+    ]

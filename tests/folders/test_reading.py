@@ -72,7 +72,7 @@ def test_labels_are_complete_up_to_the_last_but_not_to_a_correction(folder):
 def test_overlapping_behaviours_are_chosen_by_the_option_that_the_error_names(folder):
     write_events(folder / "a.txt", [*TRUTH[0], Event(0, 200, "light")], RATE)
     with pytest.raises(ValueError, match=r"a\.txt.* only="):
-        read_folder(folder)
+        read_folder(folder, overlap=False)
     assert read_folder(folder, only=["dig", "rest", "run"]).y == TRUTH
     with pytest.raises(ValueError, match="no event with the label 'dgi'"):
         read_folder(folder, only=["dgi"])

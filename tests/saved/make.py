@@ -2,7 +2,7 @@
 
 Every later release must open them, so do not rewrite them once the format has been released.
 The files beside this one and in `format1/` were written by version 0.1.0. Format 3 changed only the
-recognisers, so `format3/` holds only those.
+estimators of events, so `format3/` holds only those.
 """
 
 import json
@@ -14,7 +14,8 @@ from sklearn.exceptions import ConvergenceWarning
 
 import adahmm
 from adahmm import BoostedHMMClassifier, EventRecognizer, GaussianHMM, HMMClassifier, emissions
-from adahmm.events.file_recognizer import FileRecognizer
+from adahmm.events.file_recognizer import FileDetector, FileDiscoverer, FileRecognizer
+from adahmm.events.segmenter import EventEstimator
 from adahmm.storage.archive import FORMAT_VERSION
 from adahmm.storage.kinds import declared
 from saved import recognizers
@@ -93,6 +94,17 @@ def recipes():
     from_files = FileRecognizer(small, method="supervised")
     from_files.recipe_, from_files.label_style_ = {"frame_rate": 5.0}, {}
     found["recognizer-files"] = from_files, (list(X), list(labels[:5])), new
+    on = np.dstack([labels[:5] != "a", labels[:5] == "b"]).astype(int)
+    twice, sparse = [np.vstack(X), np.vstack(X) + 1], (labels[:5, :, None] == "b").astype(int)
+    for name, estimator, arguments in [
+        ("detector", adahmm.EventDetector(), (list(X), list(on))),
+        ("detector-files", FileDetector(), (twice, [np.vstack(sparse)] * 2)),
+        ("discoverer", adahmm.EventDiscoverer(), (list(X),)),
+        ("discoverer-files", FileDiscoverer(2), (list(X),)),
+    ]:
+        if name.endswith("files"):
+            estimator.recipe_, estimator.label_style_ = {"frame_rate": 5.0}, {}
+        found[name] = estimator, arguments, new
     return found
 
 
@@ -109,13 +121,13 @@ def answers(estimator, X):
 
 
 def write(folder):
-    """Every recipe's file and its answers, and the list of all stored names."""
+    """Each new recipe's file and its answers, and the list of all stored names."""
     folder.mkdir(exist_ok=True)
     cases = [(name, fit, answers) for name in recipes()]
     cases += [(name, recognizers.fit, recognizers.answers) for name in recognizers.recipes()]
     for name, fit_one, answer in cases:
         estimator, new = fit_one(name)
-        if not isinstance(estimator, EventRecognizer):
+        if not isinstance(estimator, EventEstimator) or (folder / f"{name}.adahmm").exists():
             continue
         estimator.save(folder / f"{name}.adahmm")
         np.savez_compressed(folder / f"{name}.npz", X=new, **answer(estimator, new))

@@ -83,6 +83,19 @@ of_labels = _group(
         "--only", metavar="LABEL", multiple=True, help="Keep just this label; may repeat."
     ),
     click.option(
+        "--overlap/--no-overlap",
+        default=None,
+        help="Whether events may occur at once; by default, as the labels do.",
+    ),
+    click.option(
+        "--classes",
+        "n_classes",
+        type=click.IntRange(1),
+        metavar="N",
+        help="How many to discover, if there are no labels.",
+    ),
+    click.option("--event-length", **_TIME, help="About how long the events to discover are."),
+    click.option(
         "--rename",
         metavar="OLD=NEW",
         **_pairs("Walk=walk"),

@@ -110,7 +110,7 @@ class EventDiscoverer(Segmenter):
                 chosen += [own[at] for at in sorted(costs, key=costs.__getitem__)[:n]]
         return chosen
 
-    def labels(self, X: Any, names: Mapping[int, Hashable], n: int = 10) -> list[list[Event]]:
+    def labels(self, X: Any, names: Mapping[Any, Hashable], n: int = 10) -> list[list[Event]]:
         """Each recording's `examples` under your `names`, as the `y` of an `EventRecognizer`.
 
         Classes with one name are merged, and those with none are left out.
@@ -121,7 +121,7 @@ class EventDiscoverer(Segmenter):
         merged = [_renamed(events, names) for events in found]
         labels: list[dict[Event, None]] = [{} for _ in found]
         for index, example in self.examples(X, n, found=found):
-            if names.get(int(str(example.label))) is not None:
+            if names.get(example.label) is not None:
                 whole = next(e for e in merged[index] if e.start <= example.start < e.stop)
                 labels[index][whole] = None
         return [sorted(own, key=lambda event: event.start) for own in labels]

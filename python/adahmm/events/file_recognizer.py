@@ -1,13 +1,25 @@
-"""A recogniser that knows how its features were made."""
+"""Estimators that know how their features were made."""
 
 from typing import Any
 
+from adahmm.events.detector import EventDetector
+from adahmm.events.discoverer import EventDiscoverer
 from adahmm.events.recognizer import EventRecognizer
-from adahmm.storage import stored
+from adahmm.storage import stored, stored_fields
 
 
-@stored("FileRecognizer", "recipe_", "label_style_")
-class FileRecognizer(EventRecognizer):
+@stored_fields("recipe_", "label_style_")
+class OfFiles:
+    recipe_: dict[str, Any]
+    label_style_: dict[str, Any]
+
+    @property
+    def frame_rate_(self) -> float:
+        return self.recipe_["frame_rate"]
+
+
+@stored("FileRecognizer")
+class FileRecognizer(EventRecognizer, OfFiles):
     """The `EventRecognizer` that `adahmm run` fits and saves.
 
     Attributes:
@@ -16,9 +28,12 @@ class FileRecognizer(EventRecognizer):
         label_style_: The format, suffix and tier of the label files that it learnt from.
     """
 
-    recipe_: dict[str, Any]
-    label_style_: dict[str, Any]
 
-    @property
-    def frame_rate_(self) -> float:
-        return self.recipe_["frame_rate"]
+@stored("FileDetector")
+class FileDetector(EventDetector, OfFiles):
+    """The same, for labels that overlap."""
+
+
+@stored("FileDiscoverer")
+class FileDiscoverer(EventDiscoverer, OfFiles):
+    """The same, for a folder with no labels. Its classes are "class 1", "class 2" and so on."""

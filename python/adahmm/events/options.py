@@ -178,9 +178,10 @@ class DetectionOptions(Options):
     least_examples: int = 300  # of a class
     least_absent: int = 400
     flank_share: float = 0.3  # of the absent frames, that are taken from beside the events too
-    spared: float = 0.03  # of the unknown frames, that are too like the class to count as absent
+    least_spared: float = 0.01  # of the unknown frames, as too like the class to count as absent
     n_boundary_trees: int = 24
     floor: float = 0.015
+    most_share: float = 0.6
     share_of_bound: float = 0.8  # a class's share of all frames, beside the most that it can be
     firmness: float = 1.0  # with which held-out events move a threshold
     baseline_events: float = 8.0  # of the longest class, for a recording to show its baseline

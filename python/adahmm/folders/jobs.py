@@ -12,16 +12,16 @@ from typing import Any
 from adahmm._data.event import Event
 from adahmm._support.progress import Progress
 from adahmm._support.types import FilePath
-from adahmm.events import EventRecognizer
 from adahmm.folders import manifest
 from adahmm.folders.label_files import LabelStyle
+from adahmm.folders.learning import Folder
 from adahmm.folders.notes import Assumption, Failures, noting
 from adahmm.folders.output import ResultsFolder, place_to_segment
 from adahmm.folders.pairing import recording_names
-from adahmm.folders.project import Folder, Project
+from adahmm.folders.project import Project
 from adahmm.folders.recordings import Recording, assumptions_of, warn_of_left_out
 from adahmm.folders.report.signal import draw
-from adahmm.folders.reported import as_reported
+from adahmm.folders.reported import AnyEstimator, as_reported, background_of
 from adahmm.folders.results import Results, Segmented, refuse_others
 from adahmm.folders.settings import Settings
 from adahmm.folders.sorting import find_recordings
@@ -66,7 +66,7 @@ def run(
 
 
 def segment(
-    model: FilePath | EventRecognizer,
+    model: FilePath | AnyEstimator,
     files: FilePath | Iterable[FilePath],
     out: FilePath | None = None,
     **options: Any,
@@ -79,7 +79,7 @@ def segment(
     """
     settings, notes = Settings(**options), list[str]()
     settings.refuse_learning()
-    recognizer, inputs = (model, []) if isinstance(model, EventRecognizer) else _load(model)
+    recognizer, inputs = (model, []) if isinstance(model, AnyEstimator) else _load(model)
     places = [files] if isinstance(files, str | os.PathLike) else files
     kind = getattr(recognizer, "recipe_", {}).get("kind", "table")
     with noting(notes):
@@ -98,7 +98,7 @@ def segment(
 
 
 def _segment(
-    recognizer: EventRecognizer, names: dict[Path, str], study: Study, settings: Settings
+    recognizer: AnyEstimator, names: dict[Path, str], study: Study, settings: Settings
 ) -> Results:
     style = LabelStyle(**getattr(recognizer, "label_style_", {}))
     recipe, failures, segmented = getattr(recognizer, "recipe_", {}), Failures(), []
@@ -115,7 +115,7 @@ def _segment(
                     recipe or x.recipe,
                     Recording.of(name, path, x, study, settings.time_zone),
                 )
-                events = as_reported(events, None, recording, recognizer.background, settings)
+                events = as_reported(events, None, recording, background_of(recognizer), settings)
                 segmented.append(Segmented(recording, events, None, draw(x, len(names)), style))
             bar.update()
     if not segmented:
@@ -151,9 +151,9 @@ def _check_early(
     target.check([*_TABLES_AND_REPORT, *more, *earlier], inputs)
 
 
-def _load(path: FilePath) -> tuple[EventRecognizer, list[Path]]:
+def _load(path: FilePath) -> tuple[AnyEstimator, list[Path]]:
     model = load(path)
-    if not isinstance(model, EventRecognizer):
+    if not isinstance(model, AnyEstimator):
         raise ValueError(f"{path} holds a {type(model).__name__}, which does not find events")
     return model, [Path(path)]
 

@@ -1,17 +1,17 @@
 """Each recording's labels, and the style in which to give labels back."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
 from adahmm._data.columns import briefly
 from adahmm._data.event import Event
-from adahmm.folders import pairing
+from adahmm.folders import pairing, tiers
 from adahmm.folders.notes import Failures, file_names, in_folder_terms
 from adahmm.folders.recordings import Recording
-from adahmm.folders.settings import Settings
+from adahmm.folders.settings import UNNAMED_BACKGROUND, Settings
 from adahmm.folders.sorting import FolderFiles
 from adahmm.io import LabelFile, read_labels, write_events
 from adahmm.io.labels.spans import Span
@@ -30,6 +30,7 @@ class LabelStyle(NamedTuple):
     points: Sequence[str] = ()
     has_clock_times: bool = False
     offset: float = 0.0
+    tiers: Sequence[str] = ()
 
     def write(self, folder: Path, role: str, events: list[Event], recording: Recording) -> None:
         name, format, suffix, start = recording.name, self.format, self.suffix, recording.start
@@ -42,21 +43,30 @@ class LabelStyle(NamedTuple):
             format = "tsv"
         low, high = self.band or (recording.recipe.get("low"), recording.recipe.get("high"))
         joined = "_".join(name.split()) if format == "rttm" else name
-        write_events(
-            folder / f"{name}.{role}{suffix}",
-            events,
-            recording.frame_rate,
-            format=format,
-            tier=self.tier,
-            recording=joined if self.names_recording else None,
-            n_frames=recording.n_frames,
-            media=recording.media,
-            start=start,
-            offset=self.offset * ("boris" in format),
-            band=None if low is None or high is None else (low, high),
-            label_column=self.label_column if format == "raven" else None,
-            points=self.points,
-        )
+        by_tier: dict[str | None, list[Event]] = {tier: [] for tier in self.tiers or (self.tier,)}
+        for event in events:
+            tier, label = tiers.split(event.label, () if format == "audacity" else self.tiers)
+            by_tier.setdefault(tier or self.tier, []).append(replace(event, label=label))
+        if format in ("textgrid", "elan") and any(map(tiers.overlap, by_tier.values())):
+            format, suffix = "csv", ".csv"
+        for tier, own in by_tier.items():
+            if not own and events and format not in ("textgrid", "elan"):
+                continue  # Only those have a place for an empty tier.
+            write_events(
+                folder / f"{name}.{role}{suffix}",
+                own,
+                recording.frame_rate,
+                format=format,
+                tier=tier,
+                recording=joined if self.names_recording else None,
+                n_frames=recording.n_frames,
+                media=recording.media,
+                start=start,
+                offset=self.offset * ("boris" in format),
+                band=None if low is None or high is None else (low, high),
+                label_column=self.label_column if format == "raven" else None,
+                points=self.points,
+            )
 
 
 @dataclass(frozen=True)
@@ -68,25 +78,60 @@ class LabelSource:
     tier: str | None
     settings: Settings
 
+    @property
+    def tiers(self) -> list[str]:
+        """The user's choice, or else all that this recording has events in."""
+        own = self.file.tiers if self.tier is None else [self.tier]
+        return own if len(own) < 2 else [tier for tier in own if self._spans_of(tier)]
+
     def spans(self) -> list[Span]:
         with in_folder_terms():
-            spans = self.file.spans(self.recording, self.tier, self.settings.only or None)
-        return [span._replace(label=self._renamed(span.label)) for span in spans if span.label]
+            spans = [span for tier in self.tiers or (None,) for span in self._spans_of(tier)]
+        return [span._replace(label=self._renamed(span.label)) for span in spans]
 
-    def events(self, recording: Recording) -> list[Event]:
+    def events(self, recording: Recording, may_overlap: bool, names_tiers: bool) -> list[Event]:
+        """If it `names_tiers`, each label has its tier in front."""
+        events = []
         with in_folder_terms():
             if recording.is_start_in_name and not self.settings.label_times:
                 self._refuse_two_readings(recording)
-            events = self.file.events(
-                recording.frame_rate,
-                n_frames=recording.n_frames,
-                recording=self.recording,
-                tier=self.tier,
-                labels=self.settings.only or None,
-                overlaps="error",
-                start=recording.start,
-            )
-        return [replace(event, label=self._renamed(str(event.label))) for event in events]
+            if not may_overlap and len(self.tiers) > 1:
+                raise ValueError(
+                    f"{self.file.path} has several tiers: choose one of {briefly(self.tiers, 20)} "
+                    "with tier="
+                )
+            for tier in self.tiers or (None,):
+                spans = self._spans_of(tier)
+                is_free = may_overlap and (not names_tiers or tiers.count_clashes(spans) > 0)
+                each = [[label] for label in sorted({span.label for span in spans})]
+                for labels in each if is_free else [self.settings.only or None]:
+                    events += [
+                        replace(
+                            e,
+                            label=tiers.joined(
+                                tier if names_tiers else None, self._renamed(str(e.label))
+                            ),
+                        )
+                        for e in self._read(recording, tier, labels)
+                    ]
+        return sorted(events, key=lambda event: (event.start, event.stop))
+
+    def _read(
+        self, recording: Recording, tier: str | None, labels: Collection[str] | None
+    ) -> list[Event]:
+        return self.file.events(
+            recording.frame_rate,
+            n_frames=recording.n_frames,
+            recording=self.recording,
+            tier=tier,
+            labels=labels,
+            overlaps="error",
+            start=recording.start,
+        )
+
+    def _spans_of(self, tier: str | None) -> list[Span]:
+        spans = self.file.spans(self.recording, tier, self.settings.only or None)
+        return [span for span in spans if span.label]
 
     def style(self, recording: Recording) -> LabelStyle:
         file, spans = self.file, self.spans()
@@ -96,7 +141,7 @@ class LabelSource:
         return LabelStyle(
             file.format,
             Path(file.path.name.removesuffix(".gz")).suffix,
-            self.tier or next(iter(file.tiers), None),
+            next(iter(self.tiers or file.tiers), None),
             bool(file.recordings),
             file.label_column,
             file.band and list(file.band),
@@ -145,7 +190,11 @@ def read_sources(
             file = read_labels(path, frame_rate, **options)
             tier = settings.tier if len(file.tiers) > 1 else None
             names = (
-                [*settings.only, *(settings.rename or {}).values(), settings.background or "other"]
+                [
+                    *settings.only,
+                    *(settings.rename or {}).values(),
+                    settings.background or UNNAMED_BACKGROUND,
+                ]
                 if settings.only
                 else None
             )

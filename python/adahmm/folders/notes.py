@@ -77,6 +77,8 @@ def in_folder_terms() -> Iterator[None]:
         yield
     except ValueError as error:
         pattern = rf"(?<= )({'|'.join(_LABEL_OPTIONS)})="
+        if "a frame can have one label" in str(error):
+            error.args = (f"{error}, or let them occur at once with overlap=",)
         error.args = (re.sub(pattern, lambda match: f"{_LABEL_OPTIONS[match[1]]}=", str(error)),)
         raise
 

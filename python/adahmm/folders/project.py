@@ -1,60 +1,29 @@
 """A folder as one project: its recordings, labels, features, model and results."""
 
-import math
 import warnings
 from collections.abc import Hashable
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from adahmm._data.event import Event
-from adahmm._data.labels import LabelCodes, read_spans
-from adahmm._data.spans import Spans
 from adahmm._support.types import FilePath
-from adahmm.events import Evaluation, FileRecognizer, merge_labels
-from adahmm.events import evaluate as estimate
+from adahmm.events import Evaluation, merge_labels
 from adahmm.events.estimates import choose_between
-from adahmm.folders import manifest, pairing, recipes
+from adahmm.folders import manifest, pairing, recipes, tiers
 from adahmm.folders.label_files import LabelStyle, Sources, read_sources
+from adahmm.folders.learning import Folder, Learner
 from adahmm.folders.notes import Assumption, Failures, noting, refuse_near_spellings
 from adahmm.folders.recordings import Recording, assumptions_of, warn_of_left_out
 from adahmm.folders.report.signal import draw
-from adahmm.folders.reported import as_reported
+from adahmm.folders.reported import as_reported, background_of
 from adahmm.folders.results import Results, Segmented
-from adahmm.folders.settings import Settings
+from adahmm.folders.settings import UNNAMED_BACKGROUND, Settings
 from adahmm.folders.sorting import sort_folder
 from adahmm.folders.study import Study
 from adahmm.io import FileFeatures
-
-UNNAMED_BACKGROUND = "other"
-
-
-@dataclass(frozen=True, repr=False)
-class Folder:
-    """`X`, `y` and `complete` are the arguments of `EventRecognizer.fit`.
-
-    They have an entry for each of the recordings' `names` and `paths`.
-    """
-
-    names: list[str]
-    paths: list[Path]
-    X: list[FileFeatures]
-    y: list[list[Event] | None]
-    complete: list[list[tuple[int, int]]] | None
-
-    @property
-    def frame_rate(self) -> float:
-        return self.X[0].frame_rate
-
-    def known(self, background: Hashable) -> list[list[Event] | None]:
-        """`y`, with the `background` in its gaps wherever it is complete."""
-        known = list(self.y)
-        for i, stretches in enumerate(self.complete or []):
-            if stretches:
-                events = self.y[i] or []
-                gaps = read_spans(events, LabelCodes(), "y").gaps(Spans.of(stretches))
-                known[i] = events + [Event(start, stop, background) for start, stop, _ in gaps]
-        return known
+from adahmm.io.labels.spans import Span
 
 
 class Project:
@@ -93,6 +62,9 @@ class Project:
             ]
             warn_of_left_out(self.recordings)
             self.data = self._with_labels(list(made.values()))
+            if self.data.overlap and self.settings.overlap is None:
+                cause = "are in several tiers" if self.data.tiers else "overlap"
+                warnings.warn(f"the labels {cause}, so events may occur at once", stacklevel=2)
             for message in self.failures.messages():
                 warnings.warn(f"going on without a file: {message}", stacklevel=2)
 
@@ -111,6 +83,14 @@ class Project:
             Assumption("frame rate", rate, "frame_rate"),
             *assumptions_of(self.recordings, self._study),
         ]
+        if not any(self.data.y):
+            text = "discovered, since there are no labels"
+            found.append(Assumption("classes", text, "n_classes or event_length"))
+        elif self.data.overlap:
+            text = "may overlap" + f", in the tiers {', '.join(self.data.tiers)}" * bool(
+                self.data.tiers
+            )
+            found.append(Assumption("classes", text, "tier or only or no_overlap"))
         for recording in self.recordings:
             for sources in (self._given, self._checked):
                 if source := sources.get(recording.path):
@@ -124,22 +104,20 @@ class Project:
         """Learn from the labels, and find the events in every recording."""
         settings = self.settings
         with noting(self.notes):
-            recognizer = self._recognizer()
-            evaluation = self._choose_detail(recognizer, evaluate)
+            learner = Learner(self.data, settings)
+            evaluation = self._choose_detail(learner, evaluate)
             self._maker.release()
-            data, background = self.data, recognizer.background
-            recognizer.fit(data.X, data.y, complete=data.complete)
+            data, recognizer = self.data, learner.model
+            found, suggestions = learner.learn(data.X)
             if evaluate and self._files.kind != "pose":
-                evaluation = _estimate(recognizer, data)
-            usual = next(iter(self._styles.values()))._replace(offset=0.0)
-            recognizer.recipe_, recognizer.label_style_ = data.X[0].recipe, usual._asdict()
-            known = data.known(background)
-            found = recognizer.segment(data.X, known=known)
-            suggestions = recognizer.suggest(data.X, known, settings.n_suggestions, found=found)
+                evaluation = learner.estimate(data.X)
+        plain = LabelStyle("audacity", ".txt") if self._files.kind == "audio" else LabelStyle()
+        usual = next(iter(self._styles.values()), plain)._replace(offset=0.0)
+        recognizer.recipe_, recognizer.label_style_ = data.X[0].recipe, usual._asdict()
         segmented = [
             Segmented(
                 recording,
-                as_reported(events, labels, recording, background, settings),
+                as_reported(events, labels, recording, background_of(recognizer), settings),
                 labels,
                 draw(x, len(data.X)),
                 self._styles.get(recording.path, usual),
@@ -172,7 +150,9 @@ class Project:
         sources = [*self._given.values(), *self._checked.values()]
         self._reason_for_rate = "as you gave it" if rate else "as most files have it"
         if self._files.kind == "audio" and rate is None:
-            given, checked = map(self._spans, (self._given, self._checked))
+            given, checked = (
+                list(chain(*self._spans(each))) for each in (self._given, self._checked)
+            )
             background = settings.background or UNNAMED_BACKGROUND
             rate = recipes.rate_of_sound(
                 given, checked, background, self._earlier.get("frame_rate")
@@ -204,42 +184,62 @@ class Project:
             self._given, self._checked = read_sources(self._files, rate, settings, self.failures)
         return made
 
-    def _spans(self, sources: Sources) -> list:
+    def _spans(self, sources: Sources) -> list[list[Span]]:
         spans = []
         for source in sources.values():
             with Failures().of(source.file.path):  # It is reported when its events are read.
-                spans += source.spans()
+                spans.append(source.spans())
         return spans
 
     def _with_labels(self, X: list[FileFeatures]) -> Folder:
+        settings, first = self.settings, self._given or self._checked
+        every = [*self._given.values(), *self._checked.values()]
+        are_tiered = any(len(source.tiers) > 1 for source in first.values())
+        named = sorted({tier for source in every for tier in source.tiers}) if are_tiered else []
+        overlap = settings.overlap
+        if overlap is None:
+            overlap = are_tiered or tiers.mean_to_overlap(self._spans(first))
         y: list[list[Event] | None] = []
         stretches, self._styles = [], dict[Path, LabelStyle]()
         for recording in self.recordings:
             given, checked = (
-                self._events(each, recording) for each in (self._given, self._checked)
+                self._events(each, recording, overlap, named * overlap)
+                for each in (self._given, self._checked)
             )
-            if self.settings.complete == "files":
+            if settings.complete == "files":
                 stretches.append([] if given is None else [(0, recording.n_frames)])
             else:
-                stretches.append([(0, given[-1].stop)] if given else [])
-            y.append(merge_labels([given or []], [checked])[0] if checked else given)
-        self._check_labels({event.label for events in y for event in events or []})
+                stretches.append([(0, max(event.stop for event in given))] if given else [])
+            if checked and overlap:
+                given = tiers.merged(
+                    given or [], checked, named, settings.background or UNNAMED_BACKGROUND
+                )
+            elif checked:
+                (given,) = merge_labels([given or []], [checked])
+            y.append(given)
+        if self._files.has_labels:
+            self._check_labels({event.label for events in y for event in events or []}, named)
         names, paths = [r.name for r in self.recordings], [r.path for r in self.recordings]
-        return Folder(names, paths, X, y, stretches if self.settings.complete else None)
+        return Folder(names, paths, X, y, stretches if settings.complete else None, overlap, named)
 
-    def _events(self, sources: Sources, recording: Recording) -> list[Event] | None:
+    def _events(
+        self, sources: Sources, recording: Recording, overlap: bool, named: list[str]
+    ) -> list[Event] | None:
         if source := sources.pop(recording.path, None):
             with self.failures.of(source.file.path):
-                events = source.events(recording)
-                self._styles.setdefault(recording.path, source.style(recording))
+                events = source.events(recording, overlap, bool(named))
+                self._styles.setdefault(
+                    recording.path, source.style(recording)._replace(tiers=named)
+                )
                 sources[recording.path] = source
                 return events
         return None
 
-    def _check_labels(self, found: set[Hashable]) -> None:
+    def _check_labels(self, found: set[Hashable], named: list[str]) -> None:
         settings, where = self.settings, self.settings.labels or self.path
         renamed = [(settings.rename or {}).get(label, label) for label in settings.only or []]
-        absent = [label for label in renamed if label not in found]
+        plain = {tiers.split(label, named)[1] for label in found}
+        absent = [label for label in renamed if label not in plain]
         if absent or not found:
             self.failures.raise_any()
         if absent:
@@ -253,24 +253,7 @@ class Project:
             names, "the labels", "correct one, or merge or part them with rename="
         )
 
-    def _recognizer(self) -> FileRecognizer:
-        settings, data = self.settings, self.data
-        classes = {event.label for events in data.y for event in events or []}
-        if classes == {settings.background or UNNAMED_BACKGROUND}:
-            raise ValueError(f"the only label is {classes.pop()!r}: give background= another name")
-        needs_one = len(classes - {UNNAMED_BACKGROUND}) == 1 or data.complete is not None
-        background = settings.background or (UNNAMED_BACKGROUND if needs_one else None)
-        least = settings.min_bout and math.ceil(settings.min_bout * data.frame_rate - 1e-6)
-        return FileRecognizer(
-            background=background,
-            min_duration=dict.fromkeys(sorted(classes - {background}, key=str), int(least))
-            if least
-            else None,
-            random_state=settings.random_state,
-            verbose=settings.verbose,
-        )
-
-    def _choose_detail(self, recognizer: FileRecognizer, evaluate: bool) -> Evaluation | None:
+    def _choose_detail(self, learner: Learner, evaluate: bool) -> Evaluation | None:
         """Pose features with or without those of single parts, as the held-out labels prefer.
 
         Grooming needs the parts, but their many columns can drown the few that show a chase. The
@@ -279,27 +262,15 @@ class Project:
         if self._files.kind != "pose":
             return None
         data, detail = self.data, self.data.X[0].recipe["detail"]
-        self._choices["detail"] = detail
-        if ("detail" in self._earlier and not evaluate) or not (
-            first := _estimate(recognizer, data)
-        ):
+        is_settled = "detail" in self._earlier
+        self._choices |= {"detail": detail} if is_settled else {}
+        if (is_settled and not evaluate) or not (first := learner.estimate(data.X)):
             return None
         made = self._maker.make(data.X[0].recipe | {"detail": not detail})
         other = replace(data, X=[made[path] for path in data.paths])
-        rivals = [
-            (data, first),
-            (other, estimate(recognizer, other.X, other.y, complete=other.complete)),
-        ]
-        rivals = rivals if "detail" in self._earlier else rivals[::-1]
+        rivals = [(data, first), (other, learner.estimate(other.X) or first)]
+        rivals = rivals if is_settled else rivals[::-1]
         winner, evaluation = choose_between(rivals[0][1], rivals[1][1])
         self.data = rivals[winner][0]
         self._choices["detail"] = self.data.X[0].recipe["detail"]
         return evaluation
-
-
-def _estimate(recognizer: FileRecognizer, data: Folder) -> Evaluation | None:
-    try:
-        return estimate(recognizer, data.X, data.y, complete=data.complete)
-    except ValueError as error:
-        warnings.warn(f"the accuracy was not estimated: {error}", stacklevel=3)
-        return None

@@ -3,13 +3,24 @@
 from collections.abc import Hashable
 from dataclasses import replace
 
+import numpy as np
+
 from adahmm._data.event import Event
 from adahmm._data.spans import Spans
+from adahmm.events import EventDetector, EventDiscoverer, EventRecognizer
 from adahmm.folders.recordings import Recording
 from adahmm.folders.settings import Settings
 
 # An event goes on across a dropout of up to a second, or two frames.
 _DROPOUT_SECONDS, _DROPOUT_FRAMES = 1.0, 2
+
+
+AnyEstimator = EventRecognizer | EventDetector | EventDiscoverer
+
+
+def background_of(model: AnyEstimator) -> Hashable:
+    """The class that is no event, if the model has one."""
+    return model.background if isinstance(model, EventRecognizer) else None
 
 
 def as_reported(
@@ -20,7 +31,7 @@ def as_reported(
     settings: Settings,
 ) -> list[Event]:
     """Cut where there is no data, and without the short and the doubtful. The user's own stay."""
-    own, rate = _spans(labels or []), recording.frame_rate
+    own, rate = _spans(labels or []).merged().with_codes(0), recording.frame_rate
     gaps = recording.missing[
         recording.missing.lengths > max(_DROPOUT_SECONDS * rate, _DROPOUT_FRAMES)
     ]
@@ -33,7 +44,11 @@ def as_reported(
         ]
     if settings.min_bout is None and settings.min_confidence is None:
         return events
-    are_own = own.frames_by_class(1, _spans(events))[:, 0] > 0
+    spans, are_own = _spans(events), np.zeros(len(events), bool)
+    for label in {event.label for event in labels or []}:
+        alike = _spans([event for event in labels or [] if event.label == label])
+        is_alike = np.array([event.label == label for event in events], bool)
+        are_own |= is_alike & (alike.frames_by_class(1, spans)[:, 0] > 0)
     reported: list[Event] = []
     for event, is_own in zip(events, are_own, strict=True):
         if not is_own and event.label != background:

@@ -2,6 +2,7 @@
 
 import json
 from collections import defaultdict
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -12,7 +13,7 @@ import pandas as pd
 from adahmm import tables
 from adahmm._data.event import Event
 from adahmm._support.types import FilePath
-from adahmm.events import Evaluation, EventRecognizer
+from adahmm.events import Evaluation, EventDetector, EventDiscoverer
 from adahmm.folders import budgets, manifest
 from adahmm.folders.label_files import LabelStyle
 from adahmm.folders.notes import Assumption
@@ -20,6 +21,7 @@ from adahmm.folders.output import ResultsFolder, place_to_segment
 from adahmm.folders.recordings import Recording
 from adahmm.folders.report.page import render
 from adahmm.folders.report.signal import Picture
+from adahmm.folders.reported import AnyEstimator, background_of
 from adahmm.io import times
 from adahmm.io.labels.cells import guarded, quoted
 
@@ -51,7 +53,7 @@ class Results:
     """The outcome of `run` or `segment`.
 
     Attributes:
-        recognizer: The fitted model.
+        recognizer: The fitted model: a detector if labels overlap, and a discoverer if none exist.
         frame_rate: The frames a second in which `Event`s count.
         evaluation: The estimated accuracy on new recordings, or None.
         suggestions: The (recording's name, `Event`) pairs that are worth checking next.
@@ -62,7 +64,7 @@ class Results:
         out: The folder that the job wrote to, if any.
     """
 
-    recognizer: EventRecognizer
+    recognizer: AnyEstimator
     frame_rate: float
     recordings: list[Segmented]
     suggestions: list[tuple[str, Event]]
@@ -81,11 +83,21 @@ class Results:
     def events(self) -> dict[str, list[Event]]:
         return {recording.name: recording.events for recording in self.recordings}
 
+    @property
+    def background(self) -> Hashable:
+        return background_of(self.recognizer)
+
+    @property
+    def may_overlap(self) -> bool:
+        return isinstance(self.recognizer, EventDetector)
+
+    @property
+    def is_discovered(self) -> bool:
+        return isinstance(self.recognizer, EventDiscoverer)
+
     def table(self) -> pd.DataFrame:
         """The rows of `events.csv`: every event but the background, in seconds."""
-        rows = tables.event_table(
-            self.events, self.frame_rate, background=self.recognizer.background
-        )
+        rows = tables.event_table(self.events, self.frame_rate, background=self.background)
         return self._with_clock(rows.drop(columns="duration"))
 
     def summary(self) -> pd.DataFrame:
@@ -122,9 +134,7 @@ class Results:
             if self.is_new_model:
                 self.recognizer.save(stage / manifest.MODEL)
             for each in self.recordings:
-                found = [
-                    event for event in each.events if event.label != self.recognizer.background
-                ]
+                found = [event for event in each.events if event.label != self.background]
                 each.style.write(stage, manifest.PREDICTED, found, each.recording)
                 if events := doubtful.get(each.name):
                     each.style.write(
@@ -137,12 +147,16 @@ class Results:
 
     @property
     def headline(self) -> str:
-        background = self.recognizer.background
+        background = self.background
         found = sum(e.label != background for events in self.events.values() for e in events)
         return f"{_counted(found, 'event')} in {_counted(len(self.recordings), 'recording')}"
 
     def __repr__(self) -> str:
         found = f"Found {self.headline}."
+        if self.is_discovered and self.is_new_model:
+            size = len(self.recognizer.classes_)
+            found += f" With no labels, it discovered {size} class{'es' * (size > 1)}."
+            found += " Name the examples in to-check, and run again."
         return found if self.evaluation is None else f"{found}\n\n{self.evaluation}"
 
     @cached_property
@@ -201,7 +215,9 @@ class Results:
         table["missing"] = table["length"] - table["observed"]
         labelled = self._bouts.groupby("recording", observed=False)["total"].sum().to_numpy()
         table["unlabelled"] = (table["observed"] - labelled).round(_DECIMALS).clip(lower=0)
-        return self._with_clock(table).drop(columns=["start", "end"])
+        return self._with_clock(table).drop(
+            columns=["start", "end"] + ["unlabelled"] * self.may_overlap
+        )
 
     def _with_clock(self, table: pd.DataFrame) -> pd.DataFrame:
         starts = {each.name: each.recording.start for each in self.recordings}

@@ -9,6 +9,8 @@ from adahmm._support.types import FilePath
 from adahmm.io.rates import check_positive
 from adahmm.io.times import read_zone
 
+UNNAMED_BACKGROUND = "other"
+
 _OF_RECORDINGS = (
     *("frame_rate", "time_unit", "time_column", "time_zone", "date_order", "row_rate"),
     *("skip_rows", "ignore", "decimal", "encoding", "blank_rows"),
@@ -39,6 +41,9 @@ class Settings:
         complete: Where every event is labelled: "to last label", from the start of each labelled
             recording, or "files", throughout them.
         tier, only: The tier or subject, and the labels, to read.
+        overlap: Whether events may occur at once. By default they may if the labels do, or if
+            those are in several tiers.
+        n_classes, event_length: For a folder with no labels, as in `EventDiscoverer`.
         rename: A new name for each of some labels. Two may get the same.
         columns, label_time_unit, label_times, label_offset: The `columns`, `time_unit`, `times`
             and `offset` of `io.read_events`.
@@ -64,6 +69,9 @@ class Settings:
     complete: str | None = None
     tier: str | None = None
     only: Collection[str] | None = None
+    overlap: bool | None = None
+    n_classes: int | None = None
+    event_length: float | None = None
     rename: Mapping[str, str] | None = None
     columns: Mapping[str, str] | None = None
     label_time_unit: float | None = None
@@ -99,7 +107,7 @@ class Settings:
                 setattr(self, name, [names] if isinstance(names, str) else list(names))
         if self.complete is not None:
             check_choice("complete", self.complete, ("to last label", "files"))
-        for name in ("frame_rate", "min_bout", "bin_length"):
+        for name in ("frame_rate", "min_bout", "bin_length", "event_length"):
             if getattr(self, name) is not None:
                 check_positive(name, getattr(self, name))
         if self.band is not None and not (len(self.band) == 2 and 0 <= self.band[0] < self.band[1]):
@@ -108,9 +116,19 @@ class Settings:
         check_integer("n_suggestions", self.n_suggestions)
         read_zone(self.time_zone)
 
+    @property
+    def expects_labels(self) -> bool:
+        return any(
+            [self.labels, self.background, self.complete, self.tier, self.only, self.overlap]
+        )
+
     def refuse_learning(self) -> None:
         """A saved model has settled what its labels and features are."""
-        given = [name for name in (*_OF_LEARNING, *_OF_ONE_KIND) if getattr(self, name)]
+        given = [
+            name
+            for name in (*_OF_LEARNING, *_OF_ONE_KIND, "overlap", "n_classes", "event_length")
+            if getattr(self, name)
+        ]
         if given:
             raise ValueError(f"{given[0]}= is an option of run: a saved model has its own")
 

@@ -37,6 +37,10 @@ class FolderFiles:
     study: Path | None
     videos: dict[Path, Path]
 
+    @property
+    def has_labels(self) -> bool:
+        return bool(self.table or self.label_files or self.corrections)
+
 
 def sort_folder(folder: Path, settings: Settings, out: Path | None) -> FolderFiles:
     labels, study = (None if p is None else Path(p) for p in (settings.labels, settings.study))
@@ -64,7 +68,7 @@ def sort_folder(folder: Path, settings: Settings, out: Path | None) -> FolderFil
         found += [] if table else _label_files_in(labels, settings, [folder, out])
 
     labelled = [recording for path in found for recording in owners.of(path)]
-    if not labelled and not table:
+    if not labelled and not table and (found or settings.expects_labels):
         has = f"only {file_names(found)}" if found else "none"
         raise ValueError(
             f"{labels or folder} needs a label file with the name of a recording, such as "

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import xlogy
+from scipy.special import gammaln, xlogy
 
 from adahmm import kernels
 from adahmm._data.spans import Spans, run_bounds
@@ -19,6 +19,10 @@ from adahmm.events.options import DiscoveryOptions
 from adahmm.events.recipes.word_counts import WordCounts, adder, entropies
 
 _BLOCKS_A_WINDOW = 8
+_MEANS, _COUNTS = np.append(0, np.geomspace(1e-3, 20, 50)), np.arange(80)
+_BIASES = np.exp(xlogy(_COUNTS, _MEANS[:, None]) - _MEANS[:, None] - gammaln(_COUNTS + 1)) @ xlogy(
+    _COUNTS, _COUNTS
+) - xlogy(_MEANS, _MEANS)
 
 
 class States(NamedTuple):
@@ -100,7 +104,7 @@ class Clustering:
             switches = np.flatnonzero(is_inner & (np.diff(codes, prepend=0) != 0))
             # A switch also has to say which state comes next.
             price = options.switch_cost + np.log(max(size - 1, 1)) * self._weights.max()
-            gain = alone - own.sum() - price * len(switches)
+            gain = alone - own.sum() - price * len(switches) - self._excess_by_chance(counts)
             bounds = np.union1d(run_bounds(codes), np.flatnonzero(~is_inner))
             rows = self._blocks.rows
             events = Spans(rows.starts[bounds[:-1]], rows.stops[bounds[1:] - 1], codes[bounds[:-1]])
@@ -127,6 +131,25 @@ class Clustering:
                 _renumbered(np.where(codes == second[best], first[best], codes)),
                 options.rounds,
             )
+
+    def _excess_by_chance(self, counts: Floats) -> float:
+        """What states gain from sampling noise, beyond what as many pairs of windows do.
+
+        A window with fewer frames than words shows only part of that noise. This is the bias of
+        plug-in entropies (Miller, 1955), for as far as the words are as irregular as random ones.
+        """
+        words, shares = self.words, self._all / max(self._n_rows, 1)
+        firsts = np.cumsum(words.sizes) - words.sizes
+
+        def by_chance(rows: Floats) -> Floats:
+            parts = _entropy_bias(np.outer(rows, shares)).sum(axis=0)
+            return np.add.reduceat(parts - _entropy_bias(rows.sum() * shares), firsts)
+
+        pair = by_chance(np.full(2, words.size))
+        states = by_chance(counts.sum(axis=1) / words.is_used.sum())
+        ratios = np.median(words.near, axis=0) / (pair + 1e-9) if len(words.near) else pair * 0
+        excess = (states - (len(counts) - 1) * pair).clip(0)
+        return float(excess * ratios * ratios.clip(max=1) @ self._weights)
 
     def _first_codes(self, wanted: int | None) -> Integers:
         """Evenly spaced windows are the first states, and each block goes to the nearest."""
@@ -155,6 +178,11 @@ class Clustering:
             np.zeros(size), switches, scores, log=True, lengths=self._lengths, n_jobs=self._n_jobs
         )
         return _renumbered(best.path)
+
+
+def _entropy_bias(means: Floats) -> Floats:
+    """E[n log n] - m log m, for Poisson counts n of mean m."""
+    return np.interp(means, _MEANS, _BIASES)
 
 
 def _renumbered(codes: Integers) -> Integers:

@@ -76,7 +76,11 @@ def fit_tiers(
         gaps = Gaps(int(np.ceil(durations.mean[codes].max())), 0)
         models.append(
             EventModel(
-                _scorer(data, members, durations.median[codes], baselines), chain, settings, True, gaps
+                _scorer(data, members, durations.median[codes], baselines),
+                chain,
+                settings,
+                True,
+                gaps,
             )
         )
     return models

@@ -21,6 +21,7 @@ from adahmm.events.frame_models.windows import Windows
 from adahmm.events.options import DetectionOptions
 
 _THRESHOLDS = np.linspace(-3, 4, 29, dtype=np.float32)
+_RECALLS = np.array([0.3, 0.5, 0.7])  # at which a class's share is bounded
 _SHARPNESS = 6  # of the step at a threshold
 
 
@@ -77,10 +78,13 @@ def fit_class(
         raise ValueError("is present in every frame, so nothing shows what its absence is like")
 
     own = data.rows_at(inside)
-    outside = _absent_frames(data, labels, free, events, own, is_free, is_complete, length, rng)
+    folds = Folds.of(data.timeline, events, options.n_folds)
+    unlike = None
+    if not is_complete and is_free.sum() >= options.least_absent:
+        unlike = _unlike(data, own, folds.fold[owners], is_free)
+    outside = _absent_frames(data, labels, free, events, unlike, len(own), length, rng)
     positions, rows = np.append(inside, outside), np.vstack([own, data.rows_at(outside)])
     is_present, centred = np.arange(len(rows)) < len(own), np.nan_to_num(rows - data.centre)
-    folds = Folds.of(data.timeline, events, options.n_folds)
     hidden_from = np.append(
         np.where(folds.is_hidden, folds.fold, -1)[owners], folds.nearest(outside)
     )
@@ -96,7 +100,7 @@ def fit_class(
     offers = (relevance / (relevance.max() + 1e-9) + 0.02) ** 2 / (
         1 + 3 * widths * min(1, 10 / len(events))
     )
-    balance = np.where(is_present, 1 / len(own), 1 / len(outside))
+    balance = np.where(is_present, 1 / is_present.sum(), 1 / len(outside))
     chances = offers + 0.3 * offers.mean() * (data.windows.column_kinds == "step")
     forests = _grow(data, rows, is_present, balance, subsets, chances, options.n_trees, rng)
 
@@ -104,7 +108,7 @@ def fit_class(
     if is_free.sum() >= options.least_absent:
         judged, raw = data.pool[is_free], data.raw_rows[is_free]
     else:
-        judged, raw = outside, rows[len(own) :]
+        judged, raw = outside, rows[~is_present]
     held_out = []
     for table, their_folds in ((own, folds.fold[owners]), (raw, folds.nearest(judged))):
         logits = np.nan_to_num(table - data.centre) @ weights.T + biases
@@ -154,34 +158,40 @@ def _drawn_from(spans: Spans, count: int, rng: np.random.Generator) -> Integers:
     return spans.stops[rows] - (ends[rows] - places)
 
 
+def _unlike(data: SharedData, own: Singles, folds: Integers, is_free: Booleans) -> Integers:
+    """The unknown frames, without as many of those most like the class as it is likely to have.
+
+    If a class fills a share s of the data, a share q of its held-out frames rank in the top q s at
+    best. So their ranks bound s from above.
+    """
+    options, rows, ranks = data.options, np.nan_to_num(own - data.centre), []
+    subsets = [folds != fold for fold in np.unique(folds) if (folds != fold).any()]
+    means = np.array([rows[subset].mean(axis=0) for subset in [*subsets, slice(None)]])
+    directions = cho_solve(data.factor, means.T, check_finite=False)
+    scores = (data.pool_rows @ directions)[is_free].T
+    for subset, direction, pool in zip(subsets, directions.T, scores, strict=False):
+        ranks.append(1 - np.searchsorted(np.sort(pool), rows[~subset] @ direction) / len(pool))
+    bound = (np.quantile(np.concatenate(ranks), _RECALLS) / _RECALLS).min() if ranks else 0
+    spared = np.clip(options.share_of_bound * bound, options.least_spared, options.most_share)
+    return data.pool[is_free][np.argsort(scores[-1])[: int((1 - spared) * is_free.sum())]]
+
+
 def _absent_frames(
     data: SharedData,
     labels: Spans,
     free: Spans,
     events: Spans,
-    own: Singles,
-    is_free: Booleans,
-    is_complete: bool,
+    unlike: Integers | None,
+    n_present: int,
     length: float,
     rng: np.random.Generator,
 ) -> Integers:
-    """Frames from anywhere that is `free`, and from just beside the events.
-
-    Where that is only unknown, the frames that are most like the class are spared.
-    """
-    options, pool = data.options, data.pool[is_free]
-    count = max(options.least_absent, len(own))
-    if is_complete or len(pool) < options.least_absent:
+    """Frames from anywhere that is `free`, or else `unlike` the class; and beside the events."""
+    options = data.options
+    count = max(options.least_absent, n_present)
+    if unlike is None:
         drawn = _drawn_from(free, count, rng)
     else:
-        direction = cho_solve(
-            data.factor, np.nan_to_num(own - data.centre).mean(axis=0), check_finite=False
-        )
-        unlike = pool[
-            np.argsort((data.pool_rows @ direction)[is_free])[
-                : int((1 - options.spared) * len(pool))
-            ]
-        ]
         known = labels.of_class(ABSENT)
         drawn = np.append(
             rng.choice(unlike, count), _drawn_from(known, min(count // 2, known.lengths.sum()), rng)
@@ -207,9 +217,14 @@ def _discriminants(
     weights = cho_solve(data.factor, gaps.T, check_finite=False).T
     scores = weights @ rows.T
     means, squares = (np.einsum("skn,sn->sk", members, values) for values in (scores, scores**2))
-    gains = np.diff(means)[:, 0] / (
-        2 * (squares - means**2).mean(axis=1).clip(1e-6 * squares.max() + 1e-20)
-    )
+    variances, gaps_of_means = squares - means**2, np.diff(means) + np.float32(1e-12)
+    # The events that a discriminant has seen score higher than new ones will.
+    is_new = is_present & (members[:, PRESENT] == 0)
+    if is_new.any():
+        relative = ((scores - means[:, [ABSENT]]) / gaps_of_means)[is_new]
+        means[:, PRESENT] = means[:, ABSENT] + np.clip(relative.mean(), 0.1, 1) * gaps_of_means.T[0]
+        variances[:, PRESENT] = relative.var() * gaps_of_means.T[0] ** 2
+    gains = np.diff(means)[:, 0] / (2 * variances.mean(axis=1).clip(1e-6 * squares.max() + 1e-20))
     return (
         np.ascontiguousarray(weights * gains[:, None], np.float32),
         -means.mean(axis=1) * gains,
@@ -232,8 +247,8 @@ def _threshold(
     """
     rate, share = labelled * recall + (1 - labelled) * alarms, labelled
     if not is_complete:
-        bound = (rate / (recall + 1e-9))[recall >= min(0.3, recall.max())].min()
-        share = max(min(options.share_of_bound * bound, 0.6), labelled)
+        bound = (rate / (recall + 1e-9))[recall >= min(_RECALLS[0], recall.max())].min()
+        share = max(min(options.share_of_bound * bound, options.most_share), labelled)
     f1 = share * recall / (share + rate) + 1e-12
     weights = np.exp(
         (f1 / f1.max() - 1) * options.firmness * np.sqrt(n_events) - _THRESHOLDS**2 / 8

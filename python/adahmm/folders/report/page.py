@@ -17,7 +17,7 @@ from adahmm.io.times import format_time
 from adahmm.plot.colours import label_colours
 
 if TYPE_CHECKING:
-    from adahmm.folders.results import Results
+    from adahmm.folders.results import Results, Segmented
 
 _SCORE_COLUMNS = {"frame_f1": "Frame F1", "event_f1": "Event F1"}
 _MOST_BINS, _MOST_GAPS = 100, 5000
@@ -34,16 +34,21 @@ def render(results: "Results") -> str:
         lstrip_blocks=True,
     )
     decimals = max(0, math.ceil(math.log10(results.frame_rate)))
-    background = results.recognizer.background
+    background = results.background
     environment.filters |= {
         "percent": _percent,
         "clock": lambda frames: _clock(frames / results.frame_rate, decimals),
         "duration": _duration,
         "boxes": _boxes,
         "repeats": _repeats,
+        "lanes": lambda recording: _lanes(recording, results.may_overlap),
         "gaps": lambda spans: "".join(f"M{a} 0H{b}V1H{a}z" for a, b, _ in spans[:_MOST_GAPS]),
         "time": format_time,
-        "flags": lambda names: re.sub(r"(?<!\w)(?!or\b)(?=\w)", "--", names).replace("_", "-"),
+        "flags": lambda names: (
+            re.sub(r"(?<!\w)(?!or\b)(?=\w)", "--", names)
+            .replace("_", "-")
+            .replace("--n-classes", "--classes")
+        ),
         "confidence_bars": lambda events: _confidence_bars(events, background),
     }
     summary, tables = results.summary(), results.tables()
@@ -115,6 +120,19 @@ def _boxes(events: Iterable[Event]) -> dict[Hashable, str]:
     for event in events:
         steps[event.label].append(f"M{event.start} 0H{event.stop}V1H{event.start}z")
     return {label: "".join(path) for label, path in steps.items()}
+
+
+def _lanes(recording: "Segmented", may_overlap: bool) -> list[tuple[str, str, list[Event]]]:
+    """The kind, title and events of each. Classes that may overlap have a lane each."""
+    given, found = recording.labels or [], recording.events
+    if not may_overlap:
+        return [("given", "your labels", given)] * bool(given) + [("found", "found", found)]
+    lanes = []
+    for label in sorted({event.label for event in found}, key=str):
+        own = [event for event in given if event.label == label]
+        lanes += [("given", f"your {label}", own)] * bool(own)
+        lanes.append(("found", str(label), [event for event in found if event.label == label]))
+    return lanes
 
 
 def _repeats(events: Iterable[Event]) -> str:

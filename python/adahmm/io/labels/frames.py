@@ -11,7 +11,7 @@ from adahmm._data.columns import briefly
 from adahmm._data.event import Event
 from adahmm.io.labels.spans import Span, warn_left_out
 
-_SLIP = 0.25  # An overlap of up to this share of the shorter event is a slip of the mouse.
+SLIP = 0.25  # An overlap of up to this share of the shorter event is a slip of the mouse.
 
 
 def cut_at(n_frames: int, spans: Sequence[Span], frame_rate: float) -> list[Span]:
@@ -82,7 +82,7 @@ def one_at_a_time(events: Sequence[Event], frame_rate: float, path: Path) -> lis
         overlap = last.stop - event.start
         if overlap <= 0:
             result.append(event)
-        elif overlap <= _SLIP * min(last.stop - last.start, event.stop - event.start):
+        elif overlap <= SLIP * min(last.stop - last.start, event.stop - event.start):
             middle = event.start + overlap // 2
             result[-1:] = [replace(last, stop=middle), replace(event, start=middle)]
         elif event.label == last.label:

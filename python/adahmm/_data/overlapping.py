@@ -27,6 +27,10 @@ class Overlapping:
     spans: list[list[Spans]]
     lengths: list[int]
 
+    def take(self, recordings: Sequence[int]) -> "Overlapping":
+        spans = [[own[i] for i in recordings] for own in self.spans]
+        return Overlapping(self.classes, spans, [self.lengths[i] for i in recordings])
+
 
 def by_recording(y: Any, name: str) -> list[Any]:
     """`y` as a list with each recording's labels, whether it held one recording or many."""

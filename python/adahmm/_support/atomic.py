@@ -5,7 +5,7 @@ import os
 import shutil
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 
@@ -32,6 +32,12 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
         if target.is_file():
             shutil.copymode(target, temporary)
         temporary.replace(target)
+        with suppress(OSError):  # Windows cannot open a folder, and needs no such step.
+            folder = os.open(target.parent, os.O_RDONLY)
+            try:
+                os.fsync(folder)
+            finally:
+                os.close(folder)
     finally:
         temporary.unlink(missing_ok=True)
 

@@ -1,10 +1,28 @@
-"""Progress bars."""
+"""Progress bars, and a way to stop the work that they count."""
 
 import threading
 import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any, Self
 
 _DELAY = 1.0  # seconds
+_IS_STALE: ContextVar[Callable[[], bool]] = ContextVar("is_stale", default=bool)
+
+
+class Interrupted(Exception):
+    """The result of the work is no longer wanted."""
+
+
+@contextmanager
+def interruptible(is_stale: Callable[[], bool]) -> Iterator[None]:
+    """Work in this block raises `Interrupted` at its next step once it `is_stale`."""
+    token = _IS_STALE.set(is_stale)
+    try:
+        yield
+    finally:
+        _IS_STALE.reset(token)
 
 
 class Progress:
@@ -22,6 +40,7 @@ class Progress:
         self._unit, self._due = unit, time.monotonic() + _DELAY
         self._bar: Any = self._open() if verbose else None
         self._lock = threading.Lock()
+        self._is_stale = _IS_STALE.get()
 
     def __enter__(self) -> Self:
         return self
@@ -32,6 +51,8 @@ class Progress:
 
     def update(self, n: int = 1) -> None:
         """Count `n` more units of work as done. Any thread may."""
+        if self._is_stale():
+            raise Interrupted
         with self._lock:
             self.n += n
             if self._bar is not None:

@@ -1,7 +1,9 @@
 """The commands. The work is imported late, so that `--help` is quick."""
 
 import shlex
+import webbrowser
 from pathlib import Path
+from threading import Thread
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -37,6 +39,28 @@ def run(folder: Path, out: Path, **given: Any) -> None:
         from adahmm import folders
 
         _report(folders.run(folder, out, **_as_settings(given)), given["quiet"])
+
+
+@main.command()
+@click.argument("folder", type=PATH)
+@click.option("--browser/--no-browser", default=True, help="Whether to open the page.")
+@click.option("--port", type=click.IntRange(0, 65535), default=0, help="0 takes a free one.")
+@options.of_labels
+@options.of_results
+@options.of_features
+@options.of_recordings
+def label(folder: Path, out: Path, browser: bool, port: int, **given: Any) -> None:
+    """Label, hear and correct FOLDER in a browser, while the model learns from each edit."""
+    with plain_messages():
+        from adahmm.labelling import Server
+
+        with Server(folder, out, port, **_as_settings(given)) as server:
+            click.echo(server.address)
+            if not given["quiet"]:
+                click.echo("Each edit is saved as you make it. Ctrl+C stops the page.", err=True)
+            if browser:  # A browser in the terminal would hold it until it was closed.
+                Thread(target=webbrowser.open, args=[server.invitation], daemon=True).start()
+            server.serve()
 
 
 @main.command()

@@ -110,14 +110,21 @@ class EventDiscoverer(Segmenter):
                 chosen += [own[at] for at in sorted(costs, key=costs.__getitem__)[:n]]
         return chosen
 
-    def labels(self, X: Any, names: Mapping[Any, Hashable], n: int = 10) -> list[list[Event]]:
+    def labels(
+        self,
+        X: Any,
+        names: Mapping[Any, Hashable],
+        n: int = 10,
+        *,
+        found: list[list[Event]] | None = None,
+    ) -> list[list[Event]]:
         """Each recording's `examples` under your `names`, as the `y` of an `EventRecognizer`.
 
         Classes with one name are merged, and those with none are left out.
         """
         for label in names:
             class_number(label, self.classes_.tolist(), "names")
-        found = self._segment(self._read(X))
+        found = found or self._segment(self._read(X))
         merged = [_renamed(events, names) for events in found]
         labels: list[dict[Event, None]] = [{} for _ in found]
         for index, example in self.examples(X, n, found=found):

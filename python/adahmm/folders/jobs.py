@@ -56,12 +56,15 @@ def run(
     if out is None:
         return Project(folder, **options).run(evaluate)
     with ResultsFolder(Path(out)) as target:
-        project = Project(folder, out, **options)
-        names = {recording.path: recording.name for recording in project.recordings}
-        refuse_others(target, names)
-        _check_early(target, names, [manifest.MODEL], project.inputs)
-        results = project.run(evaluate)
-        results.write_into(target)
+        return run_into(target, Project(folder, out, **options), evaluate)
+
+
+def run_into(target: ResultsFolder, project: Project, evaluate: bool = True) -> Results:
+    names = {recording.path: recording.name for recording in project.recordings}
+    refuse_others(target, names)
+    _check_early(target, names, [manifest.MODEL], project.inputs)
+    results = project.run(evaluate)
+    results.write_into(target)
     return replace(results, out=target.path)
 
 

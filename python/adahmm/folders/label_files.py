@@ -11,7 +11,7 @@ from adahmm._data.event import Event
 from adahmm.folders import pairing, tiers
 from adahmm.folders.notes import Failures, file_names, in_folder_terms
 from adahmm.folders.recordings import Recording
-from adahmm.folders.settings import UNNAMED_BACKGROUND, Settings
+from adahmm.folders.settings import Settings
 from adahmm.folders.sorting import FolderFiles
 from adahmm.io import LabelFile, read_labels, write_events
 from adahmm.io.labels.spans import Span
@@ -193,7 +193,7 @@ def read_sources(
                 [
                     *settings.only,
                     *(settings.rename or {}).values(),
-                    settings.background or UNNAMED_BACKGROUND,
+                    settings.quiet,
                 ]
                 if settings.only
                 else None

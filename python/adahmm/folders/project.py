@@ -1,7 +1,7 @@
 """A folder as one project: its recordings, labels, features, model and results."""
 
 import warnings
-from collections.abc import Hashable
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -12,14 +12,24 @@ from adahmm._support.types import FilePath
 from adahmm.events import Evaluation, merge_labels
 from adahmm.events.estimates import choose_between
 from adahmm.folders import manifest, pairing, recipes, tiers
+from adahmm.folders.edits import (
+    EVENT,
+    Edited,
+    Mark,
+    as_read,
+    as_spans,
+    path_for,
+    read_rows,
+    with_edits,
+)
 from adahmm.folders.label_files import LabelStyle, Sources, read_sources
 from adahmm.folders.learning import Folder, Learner
-from adahmm.folders.notes import Assumption, Failures, noting, refuse_near_spellings
+from adahmm.folders.notes import Assumption, Failures, file_names, noting, refuse_near_spellings
 from adahmm.folders.recordings import Recording, assumptions_of, warn_of_left_out
 from adahmm.folders.report.signal import draw
 from adahmm.folders.reported import as_reported, background_of
 from adahmm.folders.results import Results, Segmented
-from adahmm.folders.settings import UNNAMED_BACKGROUND, Settings
+from adahmm.folders.settings import Settings
 from adahmm.folders.sorting import sort_folder
 from adahmm.folders.study import Study
 from adahmm.io import FileFeatures
@@ -32,28 +42,39 @@ class Project:
     Args:
         out: The folder of its results. The choices of the run there are kept while they still suit.
         strict: Raise for a file that cannot be used, instead of going on without it.
+        needs_labels: Raise if the options are about labels, and there are none.
+        choices: Another project's `choices` of features, to keep in place of those in `out`.
         options: Those of `Settings`.
 
     Attributes:
         data: The features and the labels, as a `Folder`.
+        labels: Each recording's own labels, and the edits from the labelling page.
         failures: The error of each file that could not be used, by its path.
         notes: The warnings that have been given.
     """
 
     def __init__(
-        self, folder: FilePath, out: FilePath | None = None, *, strict: bool = False, **options: Any
+        self,
+        folder: FilePath,
+        out: FilePath | None = None,
+        *,
+        strict: bool = False,
+        needs_labels: bool = True,
+        choices: dict[str, Any] | None = None,
+        **options: Any,
     ) -> None:
         self.path, self.settings = Path(folder), Settings(**options)
         self.failures, self.notes = Failures(strict), list[str]()
         results = None if out is None else Path(out)
-        self._earlier = manifest.read_job(results).get("choices", {}) if results else {}
-        self._choices: dict[str, Any] = {}
+        stored = manifest.read_job(results).get("choices", {}) if results else {}
+        self._earlier, self._choices = choices or stored, dict[str, Any]()
         with noting(self.notes):
-            self._files = sort_folder(self.path, self.settings, results)
+            self._files = sort_folder(self.path, self.settings, results, needs_labels)
             paths = self._files.recordings
             names = dict(zip(paths, pairing.recording_names(paths), strict=True))
             self._study = Study(self._files.study, names, self.settings)
             self._maker = recipes.FeatureMaker(self._files.kind, self.settings, self.failures)
+            self._rows = {path: self._read_edits(path) for path in paths}
             made = self._make_features()
             zone, videos = self.settings.time_zone, self._files.videos
             self.recordings = [
@@ -61,7 +82,11 @@ class Project:
                 for path, x in made.items()
             ]
             warn_of_left_out(self.recordings)
-            self.data = self._with_labels(list(made.values()))
+            self.own = self._with_labels(list(made.values()))
+            self.labels = list(map(self._with_edits, self.recordings, self.own.y))
+            self.data = with_edits(self.own, self.labels, self.settings)
+            if self._files.has_labels or any(self.data.y):
+                self._check_labels(needs_labels)
             if self.data.overlap and self.settings.overlap is None:
                 cause = "are in several tiers" if self.data.tiers else "overlap"
                 warnings.warn(f"the labels {cause}, so events may occur at once", stacklevel=2)
@@ -74,6 +99,30 @@ class Project:
         files = self._files
         tables = [path for path in (files.table, files.study) if path]
         return [*files.recordings, *files.label_files, *files.corrections, *tables]
+
+    @property
+    def videos(self) -> dict[Path, Path]:
+        """The video beside each recording that has one."""
+        return self._files.videos
+
+    @property
+    def choices(self) -> dict[str, Any]:
+        """The choices of features that are in force."""
+        recipe = self.data.X[0].recipe
+        names = {"audio": ["frame_rate"], "pose": ["detail"]}.get(self._files.kind, [])
+        return {name: recipe[name] for name in names}
+
+    def adopt(self, labels: list[Edited], overlap: bool = False) -> None:
+        """Take up later edits, with the features as they are. With `overlap`, events may."""
+        self._earlier = self.choices
+        self.labels, self.data = labels, with_edits(self.own, labels, self.settings, overlap)
+
+    def suits(self, labels: Sequence[Edited]) -> bool:
+        """Whether the frame rate still resolves these `labels`."""
+        if self._files.kind != "audio" or self.settings.frame_rate:
+            return True
+        rate = self.data.frame_rate
+        return self._rate_of_sound([each.added for each in labels], rate) == rate
 
     @property
     def assumptions(self) -> list[Assumption]:
@@ -98,6 +147,9 @@ class Project:
                     is_clock = source.style(recording).has_clock_times
                     text += ", in clock times" if is_clock else ", timed from its start"
                     found.append(Assumption("labels", text, "labels or label_times"))
+        if edited := [each.path for each in self.labels if each.rows]:
+            text = f"with your edits from the labelling page, in {file_names(edited)}"
+            found.append(Assumption("labels", text, "skip"))
         return found
 
     def run(self, evaluate: bool = True) -> Results:
@@ -108,7 +160,9 @@ class Project:
             evaluation = self._choose_detail(learner, evaluate)
             self._maker.release()
             data, recognizer = self.data, learner.model
-            found, suggestions = learner.learn(data.X)
+            learner.fit(data.X)
+            found = learner.segment(data.X, range(len(data.X)))
+            suggestions = learner.suggest(data.X, found)
             if evaluate and self._files.kind != "pose":
                 evaluation = learner.estimate(data.X)
         plain = LabelStyle("audacity", ".txt") if self._files.kind == "audio" else LabelStyle()
@@ -150,13 +204,9 @@ class Project:
         sources = [*self._given.values(), *self._checked.values()]
         self._reason_for_rate = "as you gave it" if rate else "as most files have it"
         if self._files.kind == "audio" and rate is None:
-            given, checked = (
-                list(chain(*self._spans(each))) for each in (self._given, self._checked)
-            )
-            background = settings.background or UNNAMED_BACKGROUND
-            rate = recipes.rate_of_sound(
-                given, checked, background, self._earlier.get("frame_rate")
-            )
+            read = ([as_read(row, settings) for row in rows] for rows in self._rows.values())
+            added = [[mark for mark in marks if mark] for marks in read]
+            rate = self._rate_of_sound(added, self._earlier.get("frame_rate"))
             self._choices["frame_rate"] = rate
             self._reason_for_rate = "to resolve your labels" if rate else "as suits the sound"
         rateless = self._maker.survey(paths, rate)
@@ -183,6 +233,24 @@ class Project:
             rate = settings.frame_rate if self._files.kind == "audio" else recipe["frame_rate"]
             self._given, self._checked = read_sources(self._files, rate, settings, self.failures)
         return made
+
+    def _rate_of_sound(self, added: list[list[Mark]], earlier: float | None) -> float | None:
+        given, checked = (list(chain(*self._spans(each))) for each in (self._given, self._checked))
+        checked += as_spans(mark for mark in chain(*added) if mark.kind == EVENT)
+        return recipes.rate_of_sound(given, checked, self.settings.quiet, earlier)
+
+    def _read_edits(self, recording: Path) -> list[Mark]:
+        with self.failures.of(path := path_for(recording)):
+            return read_rows(path) if path in self._files.edited else []
+        return []
+
+    def _with_edits(self, recording: Recording, given: list[Event] | None) -> Edited:
+        edited = Edited(recording, given, self._rows[recording.path], self.settings)
+        with self.failures.of(edited.path):
+            edited.labels(self.settings.overlap is not False)
+            edited.warn_of_strays()
+            return edited
+        return replace(edited, rows=[])
 
     def _spans(self, sources: Sources) -> list[list[Span]]:
         spans = []
@@ -211,14 +279,10 @@ class Project:
             else:
                 stretches.append([(0, max(event.stop for event in given))] if given else [])
             if checked and overlap:
-                given = tiers.merged(
-                    given or [], checked, named, settings.background or UNNAMED_BACKGROUND
-                )
+                given = tiers.merged(given or [], checked, named, settings.quiet)
             elif checked:
                 (given,) = merge_labels([given or []], [checked])
             y.append(given)
-        if self._files.has_labels:
-            self._check_labels({event.label for events in y for event in events or []}, named)
         names, paths = [r.name for r in self.recordings], [r.path for r in self.recordings]
         return Folder(names, paths, X, y, stretches if settings.complete else None, overlap, named)
 
@@ -235,10 +299,15 @@ class Project:
                 return events
         return None
 
-    def _check_labels(self, found: set[Hashable], named: list[str]) -> None:
+    def _check_labels(self, needs_labels: bool) -> None:
         settings, where = self.settings, self.settings.labels or self.path
+        found = {event.label for events in self.data.y for event in events or []}
+        if not found and not needs_labels:
+            return
+        if needs_labels and (settings.n_classes or settings.event_length):
+            raise ValueError("n_classes= and event_length= are for a folder with no labels")
         renamed = [(settings.rename or {}).get(label, label) for label in settings.only or []]
-        plain = {tiers.split(label, named)[1] for label in found}
+        plain = {tiers.split(label, self.data.tiers)[1] for label in found}
         absent = [label for label in renamed if label not in plain]
         if absent or not found:
             self.failures.raise_any()
@@ -272,5 +341,6 @@ class Project:
         rivals = rivals if is_settled else rivals[::-1]
         winner, evaluation = choose_between(rivals[0][1], rivals[1][1])
         self.data = rivals[winner][0]
+        self.own = replace(self.own, X=self.data.X)
         self._choices["detail"] = self.data.X[0].recipe["detail"]
         return evaluation

@@ -117,6 +117,11 @@ class Settings:
         read_zone(self.time_zone)
 
     @property
+    def quiet(self) -> str:
+        """The name of the background, if there is one."""
+        return self.background or UNNAMED_BACKGROUND
+
+    @property
     def expects_labels(self) -> bool:
         return any(
             [self.labels, self.background, self.complete, self.tier, self.only, self.overlap]

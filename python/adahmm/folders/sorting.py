@@ -9,7 +9,7 @@ from fnmatch import fnmatch
 from pathlib import Path
 
 from adahmm._support.types import FilePath
-from adahmm.folders import pairing
+from adahmm.folders import edits, pairing
 from adahmm.folders.manifest import is_named_as_result, read_manifest
 from adahmm.folders.notes import Failures, file_names, warn_unused
 from adahmm.folders.settings import Settings
@@ -36,19 +36,24 @@ class FolderFiles:
     table: Path | None
     study: Path | None
     videos: dict[Path, Path]
+    edited: set[Path]
 
     @property
     def has_labels(self) -> bool:
         return bool(self.table or self.label_files or self.corrections)
 
 
-def sort_folder(folder: Path, settings: Settings, out: Path | None) -> FolderFiles:
+def sort_folder(
+    folder: Path, settings: Settings, out: Path | None, needs_labels: bool = True
+) -> FolderFiles:
     labels, study = (None if p is None else Path(p) for p in (settings.labels, settings.study))
     for named in (labels, study):
         if named is not None and not named.exists():
             raise FileNotFoundError(f"{named} does not exist")
     table = labels if labels is not None and not labels.is_dir() else None
     paths = files_in(folder, settings, [labels, study, out])
+    edited = {path for path in paths if path.name.endswith(edits.SUFFIX)}
+    paths = [path for path in paths if path not in edited]
     study = study or _find_study(folder, paths, settings)
     paths = [path for path in paths if path != study]
     kinds = _kinds(paths, settings)
@@ -68,7 +73,11 @@ def sort_folder(folder: Path, settings: Settings, out: Path | None) -> FolderFil
         found += [] if table else _label_files_in(labels, settings, [folder, out])
 
     labelled = [recording for path in found for recording in owners.of(path)]
-    if not labelled and not table and (found or settings.expects_labels):
+    warn_unused(
+        sorted(edited - {*map(edits.path_for, recordings)}), "no recording has the same name"
+    )
+    labelled += [path for path in recordings if edits.path_for(path) in edited]
+    if needs_labels and not labelled and not table and (found or settings.expects_labels):
         has = f"only {file_names(found)}" if found else "none"
         raise ValueError(
             f"{labels or folder} needs a label file with the name of a recording, such as "
@@ -90,6 +99,7 @@ def sort_folder(folder: Path, settings: Settings, out: Path | None) -> FolderFil
         table=table,
         study=study,
         videos=videos,
+        edited=edited,
     )
 
 

@@ -9,7 +9,8 @@ from dataclasses import replace
 from itertools import pairwise
 
 from adahmm._data.event import Event
-from adahmm._data.overlapping import Overlapping, read_overlapping
+from adahmm._data.overlapping import ABSENT, Overlapping, read_overlapping
+from adahmm._data.spans import Spans
 from adahmm.events import merge_labels
 from adahmm.io.labels.frames import SLIP
 from adahmm.io.labels.spans import Span
@@ -75,6 +76,16 @@ def by_class(
         parts.append(read_overlapping(own, lengths, "y", None, joined(tier, background), complete))
     classes = [label for part in parts for label in part.classes]
     return Overlapping(classes, [spans for part in parts for spans in part.spans], lengths)
+
+
+def with_absences(given: Overlapping, absent: Sequence[list[Event]]) -> Overlapping:
+    """With the class of each of the `absent` events known to be absent there."""
+    spans = [list(own) for own in given.spans]
+    for i, events in enumerate(absent):
+        for label, own in zip(given.classes, spans, strict=True):
+            if stretches := [(e.start, e.stop) for e in events if e.label == label]:
+                own[i] = own[i].filled(Spans.of(stretches).merged(), ABSENT)
+    return replace(given, spans=spans)
 
 
 def exclusive(y: Labels, classes: list[Hashable], tiers: Sequence[str]) -> list[list[Hashable]]:

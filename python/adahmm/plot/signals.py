@@ -8,30 +8,38 @@ from numpy.typing import NDArray
 from adahmm._support.types import Floats
 
 MOST_LINES = 8  # More features than this are drawn as an image.
-_CLIPPED_PERCENT = 1
+_PERCENTS, _SOUND_PERCENTS = (1, 99), (10, 100)  # that are white and black
 
 
-def as_image(values: NDArray[np.floating], width: int, same_scale: bool) -> Floats:
+def as_image(
+    values: NDArray[np.floating], width: int, same_scale: bool, like: NDArray | None = None
+) -> Floats:
     """(features, at most `width`) means from 0 to 1, with NaN where all frames are missing.
 
-    Each feature has its own scale, unless they share one as the bands of a spectrogram do.
+    Each feature has its own scale, unless they share one as the bands of a spectrogram do. The
+    scale may be set by other frames, so that all excerpts of a recording look `like` the whole.
     """
     firsts = _blocks(len(values), width)
     is_seen = np.isfinite(values)
     sums = np.add.reduceat(np.where(is_seen, values, 0), firsts, dtype=float)
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # nothing seen
         means = sums / np.add.reduceat(is_seen, firsts, dtype=np.intp)
-        limits = [_CLIPPED_PERCENT, 100 - _CLIPPED_PERCENT]
-        low, high = np.nanpercentile(means, limits, axis=None if same_scale else 0)
+        limits = _SOUND_PERCENTS if same_scale and like is not None else _PERCENTS
+        low, high = np.nanpercentile(
+            means if like is None else like, limits, axis=None if same_scale else 0
+        )
     return ((means - low) / np.where(high > low, high - low, 1)).clip(0, 1).T
 
 
-def as_lines(values: NDArray[np.floating], width: int) -> tuple[Floats, Floats]:
+def as_lines(
+    values: NDArray[np.floating], width: int, like: NDArray | None = None
+) -> tuple[Floats, Floats]:
     """Times in frames, and the features from 0 to 1. Of many frames, the extremes are kept."""
     firsts = _blocks(len(values), width)
     extremes = np.stack([np.fmin.reduceat(values, firsts), np.fmax.reduceat(values, firsts)], 1)
     lines = extremes.reshape(-1, values.shape[1]).astype(float)
-    low, high = np.fmin.reduce(lines), np.fmax.reduce(lines)
+    reach = lines if like is None else np.concatenate([lines, like])
+    low, high = np.fmin.reduce(reach), np.fmax.reduce(reach)
     middles = (firsts + np.r_[firsts[1:], len(values)]) / 2
     return middles.repeat(2), (lines - low) / np.where(high > low, high - low, 1)
 

@@ -3,16 +3,16 @@
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable
+from dataclasses import asdict
 from importlib.metadata import version
-from itertools import pairwise
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import jinja2
 import pandas as pd
 
-from adahmm._data.event import Event
 from adahmm.folders.budgets import summed
+from adahmm.folders.report.timeline import missing_of, packed
 from adahmm.io.times import format_time
 from adahmm.plot.colours import label_colours
 
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from adahmm.folders.results import Results, Segmented
 
 _SCORE_COLUMNS = {"frame_f1": "Frame F1", "event_f1": "Event F1"}
-_MOST_BINS, _MOST_GAPS = 100, 5000
+_MOST_BINS = 100
 
 Budget = dict[str, dict[Hashable, float]]  # for each row, each label's share
 
@@ -39,27 +39,30 @@ def render(results: "Results") -> str:
         "percent": _percent,
         "clock": lambda frames: _clock(frames / results.frame_rate, decimals),
         "duration": _duration,
-        "boxes": _boxes,
-        "repeats": _repeats,
-        "lanes": lambda recording: _lanes(recording, results.may_overlap),
-        "gaps": lambda spans: "".join(f"M{a} 0H{b}V1H{a}z" for a, b, _ in spans[:_MOST_GAPS]),
         "time": format_time,
         "flags": lambda names: (
             re.sub(r"(?<!\w)(?!or\b)(?=\w)", "--", names)
             .replace("_", "-")
             .replace("--n-classes", "--classes")
         ),
-        "confidence_bars": lambda events: _confidence_bars(events, background),
     }
     summary, tables = results.summary(), results.tables()
     recordings = [each.recording for each in results.recordings]
     given = (event.label for each in results.recordings for event in each.labels or [])
+    colours = label_colours(results.recognizer.classes_.tolist(), background)
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     return environment.get_template("page.html").render(
         results=results,
         evaluation=results.evaluation,
         score_columns=_SCORE_COLUMNS,
         background=background,
-        colours=label_colours(results.recognizer.classes_.tolist(), background),
+        colours=colours,
+        timelines={
+            "colours": [(str(label), colour) for label, colour in colours.items()],
+            "background": None if background is None else str(background),
+            "overlap": results.may_overlap,
+            "recordings": list(map(_timeline, results.recordings)),
+        },
         n_labels=Counter(given),
         totals=summary.groupby("label", observed=True)[["bouts", "total"]].sum().to_dict("index"),
         budgets=_budgets(tables, results.group_by),
@@ -69,6 +72,17 @@ def render(results: "Results") -> str:
         places={each.name: place for place, each in enumerate(results.recordings)},
         version=version("adahmm"),
     )
+
+
+def _timeline(each: "Segmented") -> dict[str, Any]:
+    rate = each.recording.frame_rate
+    return {
+        "seconds": each.recording.seconds,
+        "given": packed(each.labels or [], rate),
+        "found": packed(each.events, rate),
+        "missing": missing_of(each.recording),
+        "picture": asdict(each.picture),
+    }
 
 
 def _budgets(tables: dict[str, pd.DataFrame], group_by: str | None) -> dict[str, Budget]:
@@ -112,35 +126,3 @@ def _duration(seconds: float) -> str:
         if seconds >= least * size:
             return f"{seconds / size:,.1f} {unit}"
     return f"{1000 * seconds:.3g} ms"
-
-
-def _boxes(events: Iterable[Event]) -> dict[Hashable, str]:
-    """One SVG path for each label, which is far smaller than an element for each event."""
-    steps = defaultdict(list)
-    for event in events:
-        steps[event.label].append(f"M{event.start} 0H{event.stop}V1H{event.start}z")
-    return {label: "".join(path) for label, path in steps.items()}
-
-
-def _lanes(recording: "Segmented", may_overlap: bool) -> list[tuple[str, str, list[Event]]]:
-    """The kind, title and events of each. Classes that may overlap have a lane each."""
-    given, found = recording.labels or [], recording.events
-    if not may_overlap:
-        return [("given", "your labels", given)] * bool(given) + [("found", "found", found)]
-    lanes = []
-    for label in sorted({event.label for event in found}, key=str):
-        own = [event for event in given if event.label == label]
-        lanes += [("given", f"your {label}", own)] * bool(own)
-        lanes.append(("found", str(label), [event for event in found if event.label == label]))
-    return lanes
-
-
-def _repeats(events: Iterable[Event]) -> str:
-    """A line wherever an event is followed at once by another of its colour."""
-    pairs = pairwise(events)
-    return "".join(f"M{a.stop} 0V1" for a, b in pairs if (a.stop, a.label) == (b.start, b.label))
-
-
-def _confidence_bars(events: Iterable[Event], background: Hashable) -> str:
-    rated = (event for event in events if event.label != background)
-    return "".join(f"M{e.start} 1V{1 - (e.confidence or 0):.2f}H{e.stop}V1z" for e in rated)

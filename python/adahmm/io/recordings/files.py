@@ -138,6 +138,11 @@ class RecordingFile:
         values, names, rate = made.features.values, made.features.names, made.features.frame_rate
         return FileFeatures(values, names, rate, made.left_out, recipe, made.start, made.assumed)
 
+    def bodies(self, recipe: Recipe) -> Any:
+        """The (frames, animals, parts, axes) of pose tracks."""
+        assert isinstance(self._opened, OpenedTracks)
+        return self._opened.bodies(_as_settings(recipe))
+
     def _open(self, path: Path, layout: TextLayout | None, blanks: str | None) -> Opened:
         if self.kind == "audio":
             return sound.OpenedSound(path)

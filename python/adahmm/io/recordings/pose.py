@@ -94,6 +94,10 @@ class OpenedTracks:
         }
         return Made(features, left_out, assumed)
 
+    def bodies(self, recipe: PoseRecipe) -> NDArray[np.float32]:
+        """The (frames, animals, parts, axes) that the features are made of."""
+        return self._bodies(recipe)[0]
+
     def _trusted(self, recipe: PoseRecipe) -> NDArray[np.float32]:
         tracked, cutoff = self._tracked, check_number("min_confidence", recipe.min_confidence)
         is_doubtful = (tracked.scores < cutoff) | ~np.isfinite(tracked.points).all(axis=3)

@@ -46,9 +46,21 @@ class OpenedSound:
         return Made(features, {}, {"band": f"{recipe.low:g} to {heard:g} Hz"})
 
 
+def read_stretch(path: Path, start: float, end: float) -> tuple[NDArray[np.float32], int]:
+    """The (samples, channels) between two times, and the sample rate."""
+    with open_sound(path, start) as (blocks, rate):
+        kept, wanted = [], max(1, round((end - start) * rate))
+        while wanted > 0 and (block := next(blocks, None)) is not None:
+            kept.append(block[:wanted])
+            wanted -= len(block)
+    if not kept:
+        raise ValueError(f"{path} ends before {start:g} s")
+    return np.concatenate(kept), rate
+
+
 @contextmanager
-def open_sound(path: Path) -> Iterator[tuple[Blocks, int]]:
-    """Blocks of (samples, channels), and the sample rate."""
+def open_sound(path: Path, start: float = 0.0) -> Iterator[tuple[Blocks, int]]:
+    """Blocks of (samples, channels) from `start` seconds on, and the sample rate."""
     if path.suffix.lower() in _AAC:
         with open_media(path) as container:
             if not container.streams.audio:
@@ -56,7 +68,8 @@ def open_sound(path: Path) -> Iterator[tuple[Blocks, int]]:
             stream = container.streams.audio[0]
             rate = stream.codec_context.sample_rate
             packets = (piece for piece in timed_samples(path, stream, rate) if len(piece))
-            yield map(np.concatenate, iter(lambda: list(islice(packets, 256)), [])), rate
+            blocks = map(np.concatenate, iter(lambda: list(islice(packets, 256)), []))
+            yield _after(round(start * rate), blocks), rate
         return
 
     import soundfile  # Here, so that a system without libsndfile can still read tables.
@@ -69,9 +82,18 @@ def open_sound(path: Path) -> Iterator[tuple[Blocks, int]]:
     try:
         with Stream(path) as sound:
             longer = _longer_mp3(path, sound.frames) if sound.format == "MP3" else None
-            yield longer or _blocks(sound, path), sound.samplerate
+            if (first := round(start * sound.samplerate)) and not longer:
+                sound.seek(min(first, sound.frames))
+            yield _after(first, longer) if longer else _blocks(sound, path), sound.samplerate
     except soundfile.LibsndfileError as error:
         raise ValueError(f"{path} is damaged, or is not sound: {error.error_string}") from error
+
+
+def _after(n_samples: int, blocks: Blocks) -> Blocks:
+    for block in blocks:
+        if n_samples < len(block):
+            yield block[max(n_samples, 0) :]
+        n_samples -= len(block)
 
 
 def _longer_mp3(path: Path, n_samples: int) -> Blocks | None:

@@ -163,3 +163,31 @@ def test_tables_and_plots_take_events_that_overlap():
 def test_bad_input_names_its_cause(y, options, message):
     with pytest.raises(ValueError, match=message):
         EventDetector(**options).fit(mixtures(1)[0], y)
+
+
+def two_sources():
+    time = np.arange(3000)
+    on = np.column_stack([time % 100 < 30, time % 170 < 60])
+    x = on @ [[2, 0, 2], [0, 2, 2]] + np.random.default_rng(0).normal(size=(3000, 3))
+    labels = [Event(100 * k, 100 * k + 30, "wren") for k in range(5)]
+    return x, on, labels + [Event(170 * k, 170 * k + 60, "thrush") for k in range(5)]
+
+
+def test_a_long_class_leaves_the_short_ones_as_they_were():
+    x, _, labels = two_sources()
+    alone = EventDetector(random_state=0).fit(x, labels).predict(x)
+    beside = EventDetector(random_state=0).fit(x, [*labels, Event(2000, 2800, "zephyr")])
+    assert (beside.predict(x)[:, :2] == alone).mean() > 0.99
+
+
+def test_columns_keep_their_order_and_are_not_mixed_up():
+    x, on, labels = two_sources()
+    table = pd.DataFrame(on, columns=["wren", "thrush"])
+    model = EventDetector(random_state=0).fit(x, table.assign(owl=False))
+    assert (model.predict(x)[:, :2] == on).mean() > 0.97
+    with pytest.raises(ValueError, match="unnamed columns"):
+        EventDetector().fit([x, x], [labels, on])
+    with pytest.raises(ValueError, match="'owl', of which y had no event"):
+        model.segment(x, known=[Event(40, 60, "owl")])
+    with pytest.raises(ValueError, match="pass the events"):
+        tables.time_budgets(model.predict(x))

@@ -148,3 +148,19 @@ def test_each_word_is_the_nearest_exemplar(each_build):
             vectors /= np.sqrt(vectors.var(axis=1, keepdims=True) + book.floor)
         distances = np.sum((vectors[:, None] - book.exemplars) ** 2, axis=2)
         assert_allclose(distances[np.arange(700), found], distances.min(axis=1), atol=1e-3)
+
+
+@pytest.mark.parametrize(("period", "noise"), [(100, 0.05), (400, 0.05), (100, 1), (400, 1)])
+@pytest.mark.parametrize("parts", [1, 2])
+def test_a_regular_duty_cycle_has_two_states(period, noise, parts):
+    on = np.arange(3000) % period < 0.3 * period
+    x = on[:, None] * [2, 0, 2] + noise * np.random.default_rng(0).normal(size=(3000, 3))
+    found = EventDiscoverer(random_state=0).fit_predict(np.split(x, parts))
+    assert agreement(on, np.concatenate(found)) > 0.7
+
+
+def test_a_coarse_clock_is_no_feature():
+    x, truth = waves()
+    with pytest.warns(UserWarning, match="only drift"):
+        found = EventDiscoverer(random_state=0).fit_predict(np.c_[x, np.arange(len(x)) // 50])
+    assert agreement(truth, found) > 0.9

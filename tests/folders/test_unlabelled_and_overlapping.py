@@ -112,3 +112,63 @@ def test_the_dawn_chorus_keeps_its_selections(shared_data, tmp_path):
     (recording,) = results.recordings
     assert results.may_overlap
     assert spans(recording.labels) <= spans(recording.events)
+
+
+WALKS = [Event(0, 20, "walk"), Event(20, 40, "groom")]
+
+
+def write_tiers(path, *tiers, events=WALKS):
+    for tier in tiers:
+        write_events(path, events, RATE, tier=tier)
+
+
+def test_a_correction_wins_within_a_tier_whose_classes_exclude_each_other(tmp_path):
+    write_mixtures(tmp_path)
+    write_tiers(tmp_path / "r0.TextGrid", "A", "B")
+    write_tiers(tmp_path / "r0.checked.TextGrid", "A", events=[Event(20, 40, "walk")])
+    assert spans(folders.read_folder(tmp_path).y[0]) == {
+        (0, 20, "A: walk"), (20, 40, "A: walk"), (0, 20, "B: walk"), (20, 40, "B: groom"),
+    }  # fmt: skip
+
+
+def test_options_and_corrections_name_a_class_as_the_results_do(tmp_path):
+    write_mixtures(tmp_path)
+    write_tiers(tmp_path / "r0.TextGrid", "A", "B")
+
+    def classes(**options):
+        return {event.label for event in folders.read_folder(tmp_path, **options).y[0]}
+
+    assert classes(rename={"A: walk": "A: run"}) == {"A: run", "A: groom", "B: walk", "B: groom"}
+    assert classes(only=["A: walk", "B: groom"]) == {"A: walk", "B: groom"}
+    assert classes(only=["A: walk"]) == {"walk"}
+    write_events(tmp_path / "r1.checked.txt", WALKS, RATE)
+    with pytest.raises(ValueError, match="write it as 'A: walk'"):
+        classes()
+
+
+def test_subjects_with_other_names_in_each_file_are_refused(tmp_path):
+    write_mixtures(tmp_path)
+    write_tiers(tmp_path / "r0_labels.csv", "m1", "m2")
+    write_tiers(tmp_path / "r1_labels.csv", "m3", "m4")
+    with pytest.raises(ValueError, match="same names in every file"):
+        folders.read_folder(tmp_path)
+
+
+def test_a_tier_that_a_file_lacks_is_unknown_there(tmp_path):
+    y = write_mixtures(tmp_path)
+    for number, names in enumerate(["a", "abc", "abc"]):
+        for name in names:
+            own = [event for event in y[number] if event.label == name]
+            write_tiers(tmp_path / f"r{number}.TextGrid", name.upper(), events=own)
+    found = folders.run(tmp_path, complete="files", evaluate=False).events["r0"]
+    found = [Event(event.start, event.stop, event.label[-1]) for event in found]
+    assert detection_scores(y[0], found, complete=True)["frame_f1"].min() > 0.8
+
+
+def test_a_new_class_that_covers_first_labels_gets_a_note(tmp_path):
+    write_mixtures(tmp_path)
+    write_events(tmp_path / "r0.txt", WALKS, RATE)
+    write_events(tmp_path / "r0.checked.txt", [Event(2, 8, "call"), Event(10, 30, "call")], RATE)
+    with pytest.warns(UserWarning, match="to keep both, pass overlap="):
+        folders.read_folder(tmp_path)
+    assert len(folders.read_folder(tmp_path, overlap=True).y[0]) == 4

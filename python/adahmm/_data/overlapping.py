@@ -79,6 +79,10 @@ def read_overlapping(
             sizes.append(len(labels))
             widths |= set() if hasattr(labels, "columns") else {len(own)}
         found.append(own)
+    if widths and classes is None and len(codes.labels) > max(widths):
+        raise ValueError(
+            f"{name} mixes named classes with an array's unnamed columns: make that a data frame"
+        )
     if len(widths) > 1:
         raise ValueError(f"the arrays in {name} must have one column for each class, not {widths}")
     stretches = read_complete(complete, [labels is not None for labels in recordings], sizes)
@@ -88,8 +92,9 @@ def read_overlapping(
         stretches = [
             Spans.concatenate(pair).merged() for pair in zip(stretches, quiet, strict=True)
         ]
-    others = {*codes.labels} - {*(classes or ()), background}
-    named = [*(classes or ()), *in_order(others)]
+    headers = next((list(each.columns) for each in recordings if hasattr(each, "columns")), [])
+    named = list(classes or (label for label in headers if label != background))
+    named += in_order({*codes.labels} - {*named, background})
     spans = [
         [
             own.get(code, Spans.of()).filled(known, ABSENT)

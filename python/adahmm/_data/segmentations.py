@@ -31,6 +31,9 @@ def read_segmentations(events: Any, name: str, n_frames: Any = None) -> Segmenta
 
     Without `n_frames`, a recording of `Event`s ends with its last one. They may overlap.
     """
+    first = next(iter(events), None) if isinstance(events, list) else events
+    if isinstance(first, np.ndarray) and first.dtype == bool and first.ndim == 2:
+        raise ValueError(f"{name} is a table of frames by classes: pass the events from `segment`")
     named = events if isinstance(events, Mapping) else dict(enumerate(as_recordings(events, name)))
     if not named:
         raise ValueError(f"{name} has no recording")

@@ -193,13 +193,17 @@ class EventDetector(EventEstimator):
                 picks = list(filter(None, picks))
         return [pick for turn in zip_longest(*picks) for pick in turn if pick][:n]
 
-    def live(self, delay: int | None = None, *, latency: int | None = None) -> LiveTiers:
+    def live(
+        self, delay: int | None = None, *, latency: int | None = None, n_frames: int | None = None
+    ) -> LiveTiers:
         """Start decoding a recording chunk by chunk, as `EventRecognizer.live` does."""
         check_is_fitted(self)
         read, decoders = functools.partial(self._read_one, name="chunk"), []
         for tier, model in zip(self.tiers_, self.models_, strict=True):
             waits = Waits.of(delay, latency, model.scorer.reach)
-            decoders.append(LiveDecoder(model, self._names(tier), read, waits, None, self.n_jobs))
+            decoders.append(
+                LiveDecoder(model, self._names(tier), read, waits, n_frames, self.n_jobs)
+            )
         return LiveTiers(decoders)
 
     def _read_labels(
@@ -237,6 +241,9 @@ class EventDetector(EventEstimator):
             raise ValueError(
                 f"known has the label {new[0]!r}, but the classes are {classes}: fit again"
             )
+        for k in set(range(len(classes))).difference(*self.tiers_):
+            if given and any(PRESENT in own.codes for own in given.spans[k]):
+                raise ValueError(f"known has {classes[k]!r}, of which y had no event: fit again")
         with Progress(self.verbose, len(self.tiers_), "decoding", unit="chains") as bar:
             for tier, model in zip(self.tiers_, self.models_, strict=True):
                 held = None if given is None else _known_in(given, tier)

@@ -147,12 +147,11 @@ def _renamed(events: list[Event], names: Mapping[Any, Hashable]) -> list[Event]:
 
 
 def _counters(recordings: Sequences) -> list[int]:
-    """The columns that rise in every frame. With no labels, any other drift may be the signal."""
-    steps = np.concatenate(
-        [np.diff(x[:1000], axis=0) for x in recordings.take(np.arange(min(len(recordings), 20)))]
-    )
-    columns = np.flatnonzero((steps > 0).all(axis=0)).tolist()
-    return columns if len(steps) >= 20 and len(columns) < recordings.n_features else []
+    """The columns that often rise and never fall. With no labels, other drift may be the signal."""
+    some = recordings.take(np.arange(min(len(recordings), 20)))
+    steps = np.concatenate([np.diff(x[:: len(x) // 1000 + 1], axis=0) for x in some])
+    columns = np.flatnonzero((steps >= 0).all(axis=0) & ((steps > 0).sum(axis=0) >= 20)).tolist()
+    return columns if len(columns) < recordings.n_features else []
 
 
 def _limits(recordings: Sequences, scaling: Standardiser) -> np.ndarray:

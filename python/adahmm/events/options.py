@@ -152,6 +152,7 @@ class DiscoveryOptions:
     rhythm: float = 0.6  # A signal that repeats itself this closely is a wave.
     unchanged: float = 1.02  # A wave whose far cycles differ no more than this times its near ones.
     most_unexplained: float = 0.3
+    most_in_rhythm: float = 0.1
 
     # The states.
     most_states: int = 32
@@ -171,6 +172,9 @@ class DiscoveryOptions:
 class DetectionOptions(Options):
     """For classes that overlap. Those that are not here are the recogniser's."""
 
+    length_ratio: float = (
+        4.0  # of the longest class to the shortest, among those that share windows
+    )
     most_columns: int = 1500
     pool_rows: tuple[int, int] = (4000, 20_000)  # the fewest and the most, from all the data
     most_events: int = 200  # of a class

@@ -1,7 +1,7 @@
 """Each recording's labels, and the style in which to give labels back."""
 
 import warnings
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -16,6 +16,8 @@ from adahmm.folders.sorting import FolderFiles
 from adahmm.io import LabelFile, read_labels, write_events
 from adahmm.io.labels.spans import Span
 from adahmm.io.times import DAY
+
+_WITH_EMPTY_TIERS = ("textgrid", "elan")
 
 
 class LabelStyle(NamedTuple):
@@ -47,10 +49,12 @@ class LabelStyle(NamedTuple):
         for event in events:
             tier, label = tiers.split(event.label, () if format == "audacity" else self.tiers)
             by_tier.setdefault(tier or self.tier, []).append(replace(event, label=label))
-        if format in ("textgrid", "elan") and any(map(tiers.overlap, by_tier.values())):
+        if format in _WITH_EMPTY_TIERS and any(map(tiers.overlap, by_tier.values())):
+            message = f"writing CSV files, since a {suffix} file cannot hold overlaps in one tier"
+            warnings.warn(message, stacklevel=2)
             format, suffix = "csv", ".csv"
         for tier, own in by_tier.items():
-            if not own and events and format not in ("textgrid", "elan"):
+            if not own and events and format not in _WITH_EMPTY_TIERS:
                 continue  # Only those have a place for an empty tier.
             write_events(
                 folder / f"{name}.{role}{suffix}",
@@ -89,8 +93,8 @@ class LabelSource:
             spans = [span for tier in self.tiers or (None,) for span in self._spans_of(tier)]
         return [span._replace(label=self._renamed(span.label)) for span in spans]
 
-    def events(self, recording: Recording, may_overlap: bool, names_tiers: bool) -> list[Event]:
-        """If it `names_tiers`, each label has its tier in front."""
+    def events(self, recording: Recording, may_overlap: bool, named: Sequence[str]) -> list[Event]:
+        """If the folder has `named` tiers, each label has its tier in front."""
         events = []
         with in_folder_terms():
             if recording.is_start_in_name and not self.settings.label_times:
@@ -102,19 +106,31 @@ class LabelSource:
                 )
             for tier in self.tiers or (None,):
                 spans = self._spans_of(tier)
-                is_free = may_overlap and (not names_tiers or tiers.count_clashes(spans) > 0)
+                is_free = may_overlap and (not named or tiers.count_clashes(spans) > 0)
                 each = [[label] for label in sorted({span.label for span in spans})]
-                for labels in each if is_free else [self.settings.only or None]:
-                    events += [
-                        replace(
-                            e,
-                            label=tiers.joined(
-                                tier if names_tiers else None, self._renamed(str(e.label))
-                            ),
-                        )
-                        for e in self._read(recording, tier, labels)
-                    ]
+                for labels in each if is_free else [self._only(tier)]:
+                    found = self._read(recording, tier, labels)
+                    events += [replace(e, label=self._class(e.label, tier, named)) for e in found]
         return sorted(events, key=lambda event: (event.start, event.stop))
+
+    def lacks(self, named: Sequence[str]) -> list[str]:
+        """The tiers that it would show if they were empty. A table cannot show those."""
+        shows_empty = self.file.format in _WITH_EMPTY_TIERS
+        return [tier for tier in named if shows_empty and tier not in self.file.tiers]
+
+    def _class(self, label: Hashable, tier: str | None, named: Sequence[str]) -> str:
+        name = self._renamed(tiers.joined(tier if named else None, self._renamed(str(label))))
+        if named and not self.file.tiers and tiers.split(name, named)[0] is None:
+            raise ValueError(
+                f"{self.file.path} does not say whose {name!r} it is: write it as "
+                f"{tiers.joined(named[0], name)!r}"
+            )
+        return name if named else self._renamed(str(label))
+
+    def _only(self, tier: str | None) -> list[str] | None:
+        """The user may name a label, or a label of one tier."""
+        front = tiers.joined(tier, "")
+        return [name.removeprefix(front) for name in self.settings.only or []] or None
 
     def _read(
         self, recording: Recording, tier: str | None, labels: Collection[str] | None
@@ -130,7 +146,7 @@ class LabelSource:
         )
 
     def _spans_of(self, tier: str | None) -> list[Span]:
-        spans = self.file.spans(self.recording, tier, self.settings.only or None)
+        spans = self.file.spans(self.recording, tier, self._only(tier))
         return [span for span in spans if span.label]
 
     def style(self, recording: Recording) -> LabelStyle:

@@ -29,6 +29,7 @@ class Folder:
 
     They have an entry for each of the recordings' `names` and `paths`. If the labels `overlap`,
     they are for `EventDetector.fit`, and a class of one of the `tiers` is "tier: label".
+    No labels overlap within the `exclusive` tiers, and a recording may be `lacking` some tiers.
     The labelling page adds where a class is `absent`, and that there is a `background`.
     """
 
@@ -39,6 +40,8 @@ class Folder:
     complete: list[list[tuple[int, int]]] | None
     overlap: bool = False
     tiers: Sequence[str] = ()
+    exclusive: Sequence[str] = ()
+    lacking: Sequence[Sequence[str]] = ()
     absent: Sequence[list[Event]] = ()
     background: str | None = None
 
@@ -86,7 +89,9 @@ class Learner:
         least = settings.min_bout and math.ceil(settings.min_bout * data.frame_rate - 1e-6)
         if data.overlap:
             lengths = [len(x) for x in data.X]
-            given = tiers.by_class(data.y, lengths, data.complete, data.tiers, settings.quiet)
+            given = tiers.by_class(
+                data.y, lengths, data.complete, data.tiers, data.lacking, settings.quiet
+            )
             self._y = self._known = tiers.with_absences(given, data.absent)
             self._complete, groups = None, tiers.exclusive(data.y, self._y.classes, data.tiers)
             self.model = FileDetector(tiers=groups, min_duration=least or None, **options)

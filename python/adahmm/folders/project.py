@@ -9,7 +9,7 @@ from typing import Any
 
 from adahmm._data.event import Event
 from adahmm._support.types import FilePath
-from adahmm.events import Evaluation, merge_labels
+from adahmm.events import Evaluation
 from adahmm.events.estimates import choose_between
 from adahmm.folders import manifest, pairing, recipes, tiers
 from adahmm.folders.edits import (
@@ -22,9 +22,10 @@ from adahmm.folders.edits import (
     read_rows,
     with_edits,
 )
-from adahmm.folders.label_files import LabelStyle, Sources, read_sources
-from adahmm.folders.learning import Folder, Learner
+from adahmm.folders.label_files import LabelStyle, read_sources
+from adahmm.folders.learning import Learner
 from adahmm.folders.notes import Assumption, Failures, file_names, noting, refuse_near_spellings
+from adahmm.folders.own_labels import read_own_labels, spans_of
 from adahmm.folders.recordings import Recording, assumptions_of, warn_of_left_out
 from adahmm.folders.report.signal import draw
 from adahmm.folders.reported import as_reported, background_of
@@ -33,7 +34,6 @@ from adahmm.folders.settings import Settings
 from adahmm.folders.sorting import sort_folder
 from adahmm.folders.study import Study
 from adahmm.io import FileFeatures
-from adahmm.io.labels.spans import Span
 
 
 class Project:
@@ -82,7 +82,13 @@ class Project:
                 for path, x in made.items()
             ]
             warn_of_left_out(self.recordings)
-            self.own = self._with_labels(list(made.values()))
+            self.own, self._styles = read_own_labels(
+                self.recordings,
+                list(made.values()),
+                (self._given, self._checked),
+                self.settings,
+                self.failures,
+            )
             self.labels = list(map(self._with_edits, self.recordings, self.own.y))
             self.data = with_edits(self.own, self.labels, self.settings)
             if self._files.has_labels or any(self.data.y):
@@ -235,7 +241,7 @@ class Project:
         return made
 
     def _rate_of_sound(self, added: list[list[Mark]], earlier: float | None) -> float | None:
-        given, checked = (list(chain(*self._spans(each))) for each in (self._given, self._checked))
+        given, checked = (list(chain(*spans_of(each))) for each in (self._given, self._checked))
         checked += as_spans(mark for mark in chain(*added) if mark.kind == EVENT)
         return recipes.rate_of_sound(given, checked, self.settings.quiet, earlier)
 
@@ -252,53 +258,6 @@ class Project:
             return edited
         return replace(edited, rows=[])
 
-    def _spans(self, sources: Sources) -> list[list[Span]]:
-        spans = []
-        for source in sources.values():
-            with Failures().of(source.file.path):  # It is reported when its events are read.
-                spans.append(source.spans())
-        return spans
-
-    def _with_labels(self, X: list[FileFeatures]) -> Folder:
-        settings, first = self.settings, self._given or self._checked
-        every = [*self._given.values(), *self._checked.values()]
-        are_tiered = any(len(source.tiers) > 1 for source in first.values())
-        named = sorted({tier for source in every for tier in source.tiers}) if are_tiered else []
-        overlap = settings.overlap
-        if overlap is None:
-            overlap = are_tiered or tiers.mean_to_overlap(self._spans(first))
-        y: list[list[Event] | None] = []
-        stretches, self._styles = [], dict[Path, LabelStyle]()
-        for recording in self.recordings:
-            given, checked = (
-                self._events(each, recording, overlap, named * overlap)
-                for each in (self._given, self._checked)
-            )
-            if settings.complete == "files":
-                stretches.append([] if given is None else [(0, recording.n_frames)])
-            else:
-                stretches.append([(0, max(event.stop for event in given))] if given else [])
-            if checked and overlap:
-                given = tiers.merged(given or [], checked, named, settings.quiet)
-            elif checked:
-                (given,) = merge_labels([given or []], [checked])
-            y.append(given)
-        names, paths = [r.name for r in self.recordings], [r.path for r in self.recordings]
-        return Folder(names, paths, X, y, stretches if settings.complete else None, overlap, named)
-
-    def _events(
-        self, sources: Sources, recording: Recording, overlap: bool, named: list[str]
-    ) -> list[Event] | None:
-        if source := sources.pop(recording.path, None):
-            with self.failures.of(source.file.path):
-                events = source.events(recording, overlap, bool(named))
-                self._styles.setdefault(
-                    recording.path, source.style(recording)._replace(tiers=named)
-                )
-                sources[recording.path] = source
-                return events
-        return None
-
     def _check_labels(self, needs_labels: bool) -> None:
         settings, where = self.settings, self.settings.labels or self.path
         found = {event.label for events in self.data.y for event in events or []}
@@ -308,7 +267,10 @@ class Project:
             raise ValueError("n_classes= and event_length= are for a folder with no labels")
         renamed = [(settings.rename or {}).get(label, label) for label in settings.only or []]
         plain = {tiers.split(label, self.data.tiers)[1] for label in found}
-        absent = [label for label in renamed if label not in plain]
+        # Where one tier is left, its labels go without its name.
+        absent = [
+            name for name in renamed if not {name, name.rpartition(": ")[2]} & (plain | found)
+        ]
         if absent or not found:
             self.failures.raise_any()
         if absent:

@@ -82,6 +82,8 @@ def sort_folder(
         raise ValueError(
             f"{labels or folder} needs a label file with the name of a recording, such as "
             f"{recordings[0].stem}.txt, and has {has}. Give one table for all with labels="
+            + ", or to discover classes, leave out the options about labels"
+            * (not found)
         )
     if len(examples := {kinds[path]: path for path in labelled or recordings}) > 1:
         raise ValueError(

@@ -4,7 +4,7 @@ A class of a named tier is called "tier: label", so that two animals' grooming a
 """
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Collection, Hashable, Iterable, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
@@ -51,10 +51,23 @@ def _clash(first: Span, second: Span) -> bool:
 
 
 def merged(
-    given: list[Event], corrections: list[Event], tiers: Sequence[str], background: str
+    given: list[Event],
+    corrections: list[Event],
+    tiers: Sequence[str],
+    exclusive: Collection[str],
+    background: str,
 ) -> list[Event]:
-    """A correction wins over its own class's labels, and the background over its whole tier's."""
+    """A correction wins over its own class's labels, or over its whole tier's if that is
+    `exclusive` or the correction is the background."""
     events = []
+    for tier in exclusive:
+        old, new = (of_tier(each, tier, tiers) for each in (given, corrections))
+        if not overlap(new):
+            events += merge_labels([old], [new])[0]
+            given, corrections = (
+                [e for e in each if split(e.label, tiers)[0] != tier]
+                for each in (given, corrections)
+            )
     for label in dict.fromkeys(event.label for event in given + corrections):
         quiet = joined(split(label, tiers)[0], background)
         old = [event for event in given if event.label == label]
@@ -65,15 +78,29 @@ def merged(
     return sorted(events, key=lambda event: (event.start, event.stop))
 
 
+def of_tier(events: list[Event], tier: str | None, tiers: Sequence[str]) -> list[Event]:
+    return [event for event in events if split(event.label, tiers)[0] == tier]
+
+
 def by_class(
-    y: Labels, lengths: list[int], complete: object, tiers: Sequence[str], background: str
+    y: Labels,
+    lengths: list[int],
+    complete: Sequence[list[tuple[int, int]]] | None,
+    tiers: Sequence[str],
+    lacking: Sequence[Collection[str]],
+    background: str,
 ) -> Overlapping:
-    """Each tier's background says only that its own classes are absent."""
+    """Each tier's background says only that its own classes are absent.
+
+    Nothing is complete in a tier that a recording's label file is `lacking`.
+    """
     found = {split(event.label, tiers)[0] for events in y for event in events or []}
     parts = []
     for tier in sorted(found, key=str):
-        own = [events and [e for e in events if split(e.label, tiers)[0] == tier] for events in y]
-        parts.append(read_overlapping(own, lengths, "y", None, joined(tier, background), complete))
+        own = [events and of_tier(events, tier, tiers) for events in y]
+        lacks = [i for i, left in enumerate(lacking) if tier in left]
+        known = complete and [[] if i in lacks else each for i, each in enumerate(complete)]
+        parts.append(read_overlapping(own, lengths, "y", None, joined(tier, background), known))
     classes = [label for part in parts for label in part.classes]
     return Overlapping(classes, [spans for part in parts for spans in part.spans], lengths)
 

@@ -4,13 +4,13 @@ import threading
 import unicodedata
 import uuid
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from typing import NamedTuple
 
 from adahmm._support.atomic import replacing
-from adahmm.folders import edits
+from adahmm.folders import edits, tiers
 from adahmm.folders.edits import ABSENT, BACKGROUND, COMPLETE, EVENT, Edited, Mark
 from adahmm.folders.notes import refuse_near_spellings
 from adahmm.folders.project import Project
@@ -34,7 +34,7 @@ class Book:
         self.labels = {each.recording.name: each for each in project.labels}
         self.overlap, self.edition = project.data.overlap, 0
         self.counts = {name: _counted(each) for name, each in self.labels.items()}
-        self._settings, self._must_overlap = project.settings, project.own.overlap
+        self._settings, self._own = project.settings, project.own
         self._lock = threading.RLock()
         self._history: dict[str, dict[str, tuple[Sequence[Mark], Sequence[Mark]]]] = {}
 
@@ -67,9 +67,7 @@ class Book:
         with self._lock:
             if self._settings.overlap not in (None, overlap):
                 raise ValueError("the command's --overlap or --no-overlap has settled that")
-            if not overlap and (
-                self._must_overlap or any(e.overlaps for e in self.labels.values())
-            ):
+            if not overlap and (self._own.overlap or any(e.overlaps for e in self.labels.values())):
                 raise ValueError("some labels overlap, or are of one class's absence: delete those")
             self.overlap = overlap
             self.edition += 1
@@ -101,9 +99,18 @@ class Book:
                 raise ValueError(f"{new.start:g} to {new.end:g} s is not within {recording.name}")
             if new.kind == ABSENT and not self.overlap:
                 raise Stale("events no longer overlap")
-            marks = _placed(marks, new, self.overlap, 1 / recording.frame_rate)
+            marks = _placed(marks, new, self._exclude, 1 / recording.frame_rate)
         after = Counter(marks)
         return labels.changed((before - after).elements(), (after - before).elements())
+
+    def _exclude(self, first: Mark, second: Mark) -> bool:
+        kinds = {first.kind, second.kind}
+        if COMPLETE in kinds:
+            return len(kinds) == 1
+        if not self.overlap or BACKGROUND in kinds or first.label == second.label:
+            return True
+        tier, other = (tiers.split(m.label, self._own.exclusive)[0] for m in (first, second))
+        return kinds == {EVENT} and tier is not None and tier == other
 
     def _save(self, before: dict[str, Edited], after: dict[str, Edited]) -> str:
         with ExitStack() as files:  # None is replaced until all have been written.
@@ -154,11 +161,13 @@ def _counted(labels: Edited) -> Counter[str]:
     return Counter(mark.label for mark in labels.marks if mark.kind in (EVENT, BACKGROUND))
 
 
-def _placed(marks: list[Mark], new: Mark, may_overlap: bool, frame: float) -> list[Mark]:
+def _placed(
+    marks: list[Mark], new: Mark, exclude: Callable[[Mark, Mark], bool], frame: float
+) -> list[Mark]:
     """With `new`, and without what it contradicts."""
     placed = []
     for old in marks:
-        if not (old.meets(new) and _exclude(old, new, may_overlap)):
+        if not (old.meets(new) and exclude(old, new)):
             placed.append(old)
         elif old[2:] != new[2:]:
             placed += _outside(old, new, frame)
@@ -167,13 +176,6 @@ def _placed(marks: list[Mark], new: Mark, may_overlap: bool, frame: float) -> li
         elif edits.shared(old, new) < 0.5:  # Otherwise it is the same event, drawn again.
             placed += _outside(old, new, frame)
     return [*placed, new]
-
-
-def _exclude(first: Mark, second: Mark, may_overlap: bool) -> bool:
-    kinds = {first.kind, second.kind}
-    if COMPLETE in kinds:
-        return len(kinds) == 1
-    return not may_overlap or BACKGROUND in kinds or first.label == second.label
 
 
 def _outside(old: Mark, new: Mark, frame: float) -> Iterable[Mark]:

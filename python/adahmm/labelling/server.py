@@ -48,6 +48,7 @@ class Server:
         self, folder: FilePath, out: FilePath = "results", port: int = 0, **options: Any
     ) -> None:
         open_project = functools.partial(Project, folder, out, needs_labels=False, **options)
+        self._server: Any
         with ExitStack() as stack:
             if Path(folder).is_dir():  # Otherwise the project says what is wrong.
                 _hold(Path(folder), stack)
@@ -57,7 +58,7 @@ class Server:
             self._key, self._once = secrets.token_urlsafe(24), secrets.token_urlsafe(24)
             self.app = self._make_app(Path(out))
             try:
-                self._server: Any = create_server(
+                self._server = create_server(
                     self.app,
                     host=_LOOPBACK[0],
                     port=port,
@@ -67,8 +68,9 @@ class Server:
             except OSError as error:
                 raise OSError(f"cannot listen on port {port}: {error.strerror}") from error
             stack.callback(self._server.close)
+            port = self._server.effective_port  # type: ignore[union-attr]
             self._stack = stack.pop_all()
-        root = f"http://{_LOOPBACK[0]}:{self._server.effective_port}"
+        root = f"http://{_LOOPBACK[0]}:{port}"
         self.address, self.invitation = f"{root}/{self._key}/", f"{root}/{self._once}"
 
     def __enter__(self) -> Self:

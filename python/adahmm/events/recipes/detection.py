@@ -44,7 +44,33 @@ def fit_tiers(
     n_jobs: int | None,
     bar: Progress,
 ) -> list[EventModel]:
-    """`labels` say where on the timeline each class is present or absent. Each has an event."""
+    """`labels` say where on the timeline each class is present or absent. Each has an event.
+
+    Only tiers of like lengths share windows. One that is far wider than a class's events would
+    learn where its few labels lie, and not what they are like.
+    """
+    lengths = [
+        max(np.median(labels[label].of_class(PRESENT).lengths) for label in tier) for tier in tiers
+    ]
+    models: dict[int, EventModel] = {}
+    while left := [at for at in range(len(tiers)) if at not in models]:
+        most = OPTIONS.length_ratio * min(lengths[at] for at in left)
+        alike = {at: tiers[at] for at in left if lengths[at] <= most}
+        own = {label: labels[label] for tier in alike.values() for label in tier}
+        fitted = _fit_alike(timeline, own, [*alike.values()], shortest, rng, n_jobs, bar)
+        models |= dict(zip(alike, fitted, strict=True))
+    return [models[at] for at in range(len(tiers))]
+
+
+def _fit_alike(
+    timeline: Timeline,
+    labels: dict[Hashable, Spans],
+    tiers: list[list[Hashable]],
+    shortest: dict[Hashable, int],
+    rng: np.random.Generator,
+    n_jobs: int | None,
+    bar: Progress,
+) -> list[EventModel]:
     events = [own.of_class(PRESENT).with_codes(code) for code, own in enumerate(labels.values())]
     prior = OPTIONS.log_deviation, OPTIONS.prior_events
     durations = LogNormalDurations.of(Spans.concatenate(events), len(events), None, *prior)

@@ -53,7 +53,8 @@ def _at_the_best_scale(
     """Long states if persistence rises again after a dip, and else short ones if there are any.
 
     Any smooth signal persists from frame to frame. So in a few channels, short states count only if
-    there is no rhythm, and they leave little of that persistence unexplained.
+    they leave little of that persistence unexplained. In a rhythm they must leave next to none, as
+    the levels of a duty cycle do, and the phases of a wave do not.
     """
 
     def cluster(at: int) -> tuple[Clustering, States]:
@@ -74,9 +75,24 @@ def _at_the_best_scale(
     is_raw = timeline.n_features <= OPTIONS.most_raw_channels
     step, cycle, far = _mismatches(timeline) if is_raw else (0, 1, 1)
     is_wave = 1 - cycle > OPTIONS.rhythm * max(1 - step, 0.2)
-    if is_wave and far < OPTIONS.unchanged * cycle + 1e-5 and len(timeline.recordings) == 1:
-        n_classes = n_classes or 1
     curve, errors = np.array([(each.persistence, each.error) for each in scales]).T
+    short, excess = None, curve - 1
+    top = int((excess / (errors + 1e-3)).argmax())
+    last = top + int(np.argmin(np.append(excess[top:] >= excess[top] * OPTIONS.decay, False))) - 1
+    if excess[top] > OPTIONS.least_errors * errors[top]:
+        short = max(min(last, top + OPTIONS.octaves), min(1, len(scales) - 1))
+
+    def short_states() -> tuple[Clustering, States] | None:
+        found = None if short is None else cluster(short)
+        most = OPTIONS.most_in_rhythm if is_wave else OPTIONS.most_unexplained
+        return (
+            None if found and is_raw and _unexplained(timeline, found[1].events) >= most else found
+        )
+
+    if is_wave and far < OPTIONS.unchanged * cycle + 1e-5 and len(timeline.recordings) == 1:
+        if levels := short_states():
+            return levels
+        n_classes, short = n_classes or 1, None
     sure = curve - OPTIONS.doubt * errors
     rises = sure / np.minimum.accumulate(curve).clip(1)
     dip = int(curve[: rises.argmax() + 1].argmin())
@@ -85,17 +101,8 @@ def _at_the_best_scale(
         long = cluster(dip + int(sure[dip:].argmax()))
         if len(long[1].counts) > 1:
             return long
-    excess = curve - 1
-    top = int((excess / (errors + 1e-3)).argmax())
-    if excess[top] > OPTIONS.least_errors * errors[top] and not is_wave:
-        last = (
-            top + int(np.argmin(np.append(excess[top:] >= excess[top] * OPTIONS.decay, False))) - 1
-        )
-        short = cluster(max(min(last, top + OPTIONS.octaves), min(1, len(scales) - 1)))
-        if not is_raw or _unexplained(timeline, short[1].events) < OPTIONS.most_unexplained:
-            return short
     first = max(0, len(scales) - OPTIONS.long_scales)
-    return cluster(first + int(sure[first:].argmax()))
+    return short_states() or cluster(first + int(sure[first:].argmax()))
 
 
 def _mismatches(timeline: Timeline) -> tuple[float, float, float]:

@@ -167,7 +167,7 @@ class Project:
             self._maker.release()
             data, recognizer = self.data, learner.model
             learner.fit(data.X)
-            found = learner.segment(data.X, range(len(data.X)))
+            found = self.find(learner, range(len(data.X)))
             suggestions = learner.suggest(data.X, found)
             if evaluate and self._files.kind != "pose":
                 evaluation = learner.estimate(data.X)
@@ -177,7 +177,7 @@ class Project:
         segmented = [
             Segmented(
                 recording,
-                as_reported(events, labels, recording, background_of(recognizer), settings),
+                events,
                 labels,
                 draw(x, len(data.X)),
                 self._styles.get(recording.path, usual),
@@ -201,6 +201,14 @@ class Project:
             bin_length=settings.bin_length,
             choices=self._choices,
         )
+
+    def find(self, learner: Learner, indices: Sequence[int]) -> list[list[Event]]:
+        """The events to report in some of the recordings, once the `learner` is fitted."""
+        found, background = learner.segment(self.data.X, indices), background_of(learner.model)
+        return [
+            as_reported(events, self.data.y[i], self.recordings[i], background, self.settings)
+            for i, events in zip(indices, found, strict=True)
+        ]
 
     def _make_features(self) -> dict[Path, FileFeatures]:
         """Labels may state the frame rate or call for one, and may also count in its frames."""

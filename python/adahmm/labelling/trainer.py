@@ -16,10 +16,10 @@ from adahmm.folders.learning import Learner, Model
 from adahmm.folders.notes import noting
 from adahmm.folders.output import ResultsFolder
 from adahmm.folders.project import Project
-from adahmm.folders.reported import as_reported, background_of
 from adahmm.labelling.book import Book
 
 _FRAMES_A_STEP = 100_000  # that are decoded before it looks again at which recording is shown
+_SORTS = 4  # suggestions in a row, among which each sort has its turn
 _PAUSE = 0.5  # seconds with no edit, before the several fits that estimate the accuracy
 
 
@@ -107,11 +107,8 @@ class Trainer(threading.Thread):
         found: dict[int, list[Event]] = {}
 
         def decode(indices: list[int]) -> None:
-            shown, background = {}, background_of(learner.model)
-            for i, events in zip(indices, learner.segment(data.X, indices), strict=True):
-                found[i], recording = events, project.recordings[i]
-                events = as_reported(events, data.y[i], recording, background, project.settings)
-                shown[recording.name] = Found(events, data.frame_rate, edition)
+            found.update(zip(indices, project.find(learner, indices), strict=True))
+            shown = {data.names[i]: Found(found[i], data.frame_rate, edition) for i in indices}
             self._publish(found=self.learnt.found | shown, model=learner.model, problem="")
 
         # What is shown is never given up for a later edit, or quick edits would show nothing.
@@ -120,6 +117,9 @@ class Trainer(threading.Thread):
             while len(found) < len(data.X):
                 decode(self._next(found))
             picks = learner.suggest(data.X, [found[i] for i in range(len(data.X))])
+            # They are chosen as a batch, of several sorts. Always the first would be one sort.
+            turn = edition % _SORTS
+            picks = picks[turn:] + picks[:turn]
             self._publish(
                 suggestions=[
                     (data.names[i], Found([event], data.frame_rate, edition)) for i, event in picks

@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from typing import Any
 
-from adahmm.events import Evaluation, EventDiscoverer
+from adahmm.events import Evaluation, EventDiscoverer, EventRecognizer
 from adahmm.folders.edits import BACKGROUND, COMPLETE, EVENT, Mark
 from adahmm.folders.project import Project
 from adahmm.folders.report.timeline import missing_of, packed
@@ -38,6 +38,7 @@ def of_progress(project: Project, book: Book, learnt: Learnt) -> Json:
         "classes": sorted(sum(counts.values(), Counter()).items()),
         "discovered": model.classes_.tolist() if model and is_discovered else [],
         "background": model and background_of(model),
+        "seesPieces": isinstance(model, EventRecognizer) and not model.model_.knows_edges,
         "doing": learnt.doing,
         "problem": learnt.problem,
         "notes": list(dict.fromkeys([*project.notes, *learnt.notes])),

@@ -147,6 +147,8 @@ function drawCard() {
   $("about").replaceChildren(...parts);
   $("hint").textContent = progress.problem
     ? `Nothing can be learnt yet: ${progress.problem}.`
+    : progress.seesPieces
+    ? "Your labels look like parts of longer events. If they are whole, mark the time around them complete: Shift C."
     : selection
     ? "A number key gives it that class. Drag an edge to move it. Space plays it."
     : "Your labels are solid, and found events are outlined. Click one to select it.";

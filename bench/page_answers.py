@@ -1,6 +1,7 @@
 """F1 after simulated answers to the page's suggestions. It rewrites docs/labelling.md's table."""
 
 import argparse
+import os
 import shutil
 import tempfile
 import warnings
@@ -83,6 +84,7 @@ if __name__ == "__main__":
     parser.add_argument("--data", type=Path, required=True, help="see docs/corpora.md")
     data = parser.parse_args().data / "folders"
     warnings.simplefilter("ignore")
+    os.environ["ADAHMM_CACHE_GB"] = "0"
     rows = [f"| Answers | {' | '.join(map(str, ANSWERS))} |", "|---" * (1 + len(ANSWERS)) + "|"]
     for name in FOLDERS:
         means = np.mean([simulate(data, name, seed) for seed in SEEDS], axis=0)

@@ -99,7 +99,12 @@ class Window:
         return self.tab.evaluate(expression)
 
     def until(self, expression):
-        return wait_for(lambda: self(expression))
+        self(f"""async () => {{
+          for (const deadline = Date.now() + {1000 * PATIENCE}; !({expression});) {{
+            if (Date.now() > deadline) throw new Error("the page did not get there");
+            await new Promise((done) => setTimeout(done, 5));
+          }}
+        }}""")
 
     def saved(self):
         self("async () => (await import('./static/session.js')).inTurn(() => {})")

@@ -1,5 +1,6 @@
 """Times the labelling page and the report in Chromium. It rewrites docs/labelling.md's table."""
 
+import os
 import statistics
 import subprocess
 import sys
@@ -73,6 +74,7 @@ def report(browser, folder):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as place, chromium() as browser:
+        os.environ["ADAHMM_CACHE"] = f"{place}/cache"
         one, sixty, many, most = (
             make_folder(place, *shape) for shape in ((1, 600), (60, 10), (1000, 1), (2000, 1))
         )
@@ -80,7 +82,7 @@ if __name__ == "__main__":
             "From a correction to new events, in an hour of sound": corrections(browser, one),
             "The same, with the hour in 60 files": corrections(browser, sixty),
             "From the command to a view of 1,000 recordings": opening(browser, many),
-            "The same, a second time": opening(browser, many),
+            "The same, once their features are cached": opening(browser, many),
             "Opening `report.html` of 2,000 recordings": report(browser, most),
         }
     rows = ["| | Time |", "|---|---|", *(f"| {name} | {text} |" for name, text in times.items())]

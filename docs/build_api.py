@@ -14,6 +14,7 @@ MODULES = [
     ".models",
     ".events",
     ".folders",
+    ".labelling",
     ".metrics",
     ".tables",
     ".io",

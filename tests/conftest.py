@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,24 @@ def shared_data():
     if not DATA.is_dir():
         pytest.skip("the third-party corpora are absent")
     return DATA
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(tmp_path_factory):
+    """The tests leave the user's cache of features alone."""
+    os.environ["ADAHMM_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """For one module at a time, since Playwright's event loop would be in the way of Dask's."""
+    if not shutil.which("chromium"):
+        pytest.skip("Chromium is absent")
+    pytest.importorskip("playwright")
+    from page_driver import chromium
+
+    with chromium() as browser:
+        yield browser
 
 
 @pytest.fixture(params=core.available())

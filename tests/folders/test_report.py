@@ -1,35 +1,15 @@
 """The report, as a browser shows it."""
 
-import html
-import json
 import re
-import shutil
-import subprocess
 
 import pytest
 
 from adahmm import folders
-from folders.logs import make_folder
+from adahmm.plot.colours import label_colours
+from folders.logs import RATE, make_folder, simulate
 
 LABELS = ("</script><script>document.title=1</script>", "<img src=x>", "\"{{ 1 }}' &amp; é")
 NAME = "<b>c&amp;"
-PROBE = """<pre id="probe"></pre><script>
-document.querySelector("a[data-start]").click();
-const texts = (query) => [...document.querySelectorAll(query)].map((node) => node.textContent);
-const figure = document.querySelector("#recording-0"), view = figure.querySelector(".window");
-const [mark, frame] = [figure.querySelector(".mark"), view].map((e) => e.getBoundingClientRect());
-document.getElementById("probe").textContent = JSON.stringify({
-  title: document.title,
-  headings: texts("h2"),
-  classes: texts("#classes .chip"),
-  names: texts("figcaption b"),
-  ticks: texts("#recording-0 .tick"),
-  zoom: view.scrollWidth / view.clientWidth,
-  isMarkInView: mark.width > 0 && mark.left >= frame.left - 1 && mark.right <= frame.right + 1,
-  injected: document.querySelectorAll("img[src=x]").length,
-  overflow: document.documentElement.scrollWidth - innerWidth,
-});
-</script>"""
 
 
 @pytest.fixture(scope="module")
@@ -47,19 +27,38 @@ def test_the_report_refers_to_nothing_outside_itself(report):
     assert "not using [&#39;&lt;i&gt;.mp4&#39;]" in page
 
 
-def test_names_stay_text_and_a_suggestion_zooms_to_its_stretch(report, tmp_path):
-    browser = shutil.which("chromium") or pytest.skip("Chromium is absent")
-    probed = tmp_path / "probed.html"
-    probed.write_text(report.read_text("utf-8").replace("</body>", PROBE + "</body>"), "utf-8")
-    options = ["--headless", "--no-sandbox", "--disable-background-networking", "--dump-dom"]
-    command = [browser, *options, f"--user-data-dir={tmp_path}/profile", probed.as_uri()]
-    page = subprocess.run(command, capture_output=True, check=True, timeout=120).stdout.decode()
-    seen = json.loads(html.unescape(re.search(r'<pre id="probe">(.*?)</pre>', page, re.S)[1]))
-    assert (seen["title"], seen["injected"]) == ("adahmm report", 0)
-    assert (seen["classes"], seen["names"]) == (sorted(LABELS), [NAME, "a", "b"])
-    assert seen["headings"] == [
+def test_names_stay_text_and_a_suggestion_zooms_to_its_stretch(report, browser):
+    tab, errors = browser.new_page(), []
+    tab.on("pageerror", lambda error: errors.append(error))
+    tab.goto(report.as_uri())
+    link = tab.locator("a[data-start]").first
+    link.click()
+    assert (tab.title(), tab.locator("img").count()) == ("adahmm report", 0)
+    assert tab.locator("#classes .chip").all_text_contents() == sorted(LABELS)
+    assert tab.locator("figcaption b").all_text_contents() == [NAME, "a", "b"]
+    assert tab.locator("h2").all_text_contents() == [
         "Estimated accuracy", "By class", "What to label next", "Timelines", "Time budgets",
         "Confusions", "What was assumed",
     ]  # fmt: skip
-    assert seen["zoom"] > 1.1 and seen["isMarkInView"] and seen["overflow"] <= 0
-    assert "10 s" in seen["ticks"]
+    figure = tab.locator(link.get_attribute("href"))
+    start, end = figure.evaluate("({timeline}) => [timeline.start, timeline.end]")
+    assert start <= float(link.get_attribute("data-start")) < end
+    assert float(link.get_attribute("data-end")) <= end < start + 24 / 1.1
+    assert tab.evaluate("document.documentElement.scrollWidth <= innerWidth")
+    assert errors == []
+
+
+def test_events_are_drawn_in_their_colours_at_their_times(report, browser):
+    tab = browser.new_page()
+    tab.goto(report.as_uri())
+    figure, events = tab.locator("#recording-1"), simulate(0, LABELS)[1]
+    figure.scroll_into_view_if_needed()
+    figure.locator("canvas").wait_for()
+    pixels = figure.evaluate(
+        "({timeline}, times) => times"
+        ".map((t) => timeline.pen.getImageData(timeline.xOf(t), 2, 1, 1))"
+        ".map(({data}) => [...data].slice(0, 3))",
+        [(event.start + 3) / RATE for event in events],
+    )
+    colours = label_colours(LABELS, None)
+    assert [f"#{bytes(pixel).hex()}" for pixel in pixels] == [colours[e.label] for e in events]

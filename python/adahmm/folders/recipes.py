@@ -3,12 +3,14 @@
 import math
 from collections import defaultdict
 from collections.abc import Collection, Iterable
+from functools import partial
 from pathlib import Path
 from statistics import median
 from typing import Any
 
 from adahmm._support.progress import Progress
 from adahmm.features.audio.mel import FRAMES_AN_EVENT
+from adahmm.folders.cache import FeatureCache
 from adahmm.folders.label_files import LabelSource
 from adahmm.folders.notes import Failures, file_names
 from adahmm.folders.settings import Settings
@@ -28,19 +30,18 @@ class FeatureMaker:
         self._failures, self._verbose = failures, settings.verbose
         self._chosen, self._options = settings.recipe(kind), settings.of_recordings
         self._held: dict[Path, RecordingFile] = {}
+        self._cache, self._room = FeatureCache(), _MOST_HELD
         self.recipes: dict[Path, Recipe] = {}
 
     def survey(self, paths: list[Path], frame_rate: float | None) -> dict[Path, MissingFrameRate]:
         """Returns the files that state no rate."""
-        self._options["frame_rate"], room, rateless = frame_rate, _MOST_HELD, {}
+        self._options["frame_rate"], rateless = frame_rate, {}
         with Progress(self._verbose, len(paths), "reading", unit="files") as bar:
             for path in paths:
                 with self._failures.of(path):
                     try:
-                        file = self._open(path)
-                        self.recipes[path] = file.own_recipe()
-                        if (room := room - path.stat().st_size) > 0:
-                            self._held[path] = file
+                        survey = partial(self._survey, path)
+                        self.recipes[path] = self._cache.recipe(path, self._asked, survey)
                     except MissingFrameRate as error:
                         rateless[path] = error
                 bar.update()
@@ -64,12 +65,28 @@ class FeatureMaker:
         with Progress(self._verbose, len(self.recipes), "making features", unit="files") as bar:
             for path in self.recipes:
                 with self._failures.of(path):
-                    made[path] = (self._held.get(path) or self._open(path)).features(recipe)
+                    make = partial(self._make, path, recipe)
+                    made[path] = self._cache.features(path, self._asked, recipe, make)
                 bar.update()
+        self._cache.trim()
         return made
 
     def release(self) -> None:
-        self._held.clear()
+        self._held, self._room = {}, _MOST_HELD
+
+    @property
+    def _asked(self) -> tuple[Recipe, dict[str, Any]]:
+        return self._chosen, self._options
+
+    def _survey(self, path: Path) -> Recipe:
+        recipe = (file := self._open(path)).own_recipe()
+        self._room -= path.stat().st_size
+        if self._room > 0:
+            self._held[path] = file
+        return recipe
+
+    def _make(self, path: Path, recipe: Recipe) -> FileFeatures:
+        return (self._held.get(path) or self._open(path)).features(recipe)
 
     def _open(self, path: Path) -> RecordingFile:
         return RecordingFile(path, self._chosen, **self._options)

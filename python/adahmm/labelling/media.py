@@ -14,7 +14,7 @@ from scipy.sparse.csgraph import minimum_spanning_tree
 from adahmm._data.spread import even_positions
 from adahmm.features.audio.mel import mel_features
 from adahmm.features.table import Features
-from adahmm.folders.report.signal import Picture, picture_of
+from adahmm.folders.report.signal import Picture, picture_of, usual_frames
 from adahmm.folders.settings import Settings
 from adahmm.io import FileFeatures
 from adahmm.io.recordings.files import RecordingFile
@@ -24,14 +24,13 @@ LONGEST_CLIP = 60.0  # seconds
 MOST_POSES = 2000  # frames in one answer
 _MOST_SAMPLES = 4_000_000  # of which a spectrogram is made afresh, and not from the features
 _BANDS, _SHORTEST_WINDOW = 128, 160  # the window in samples
-_FRAMES_A_COLUMN, _FRAMES_FOR_SCALE = 64, 4000
+_FRAMES_A_COLUMN, _FRAMES_FOR_BONES = 64, 4000
 _LOWEST_RATE, _HIGHEST_RATE, _SHIFT = 4000, 96_000, 10
 _LOUDEST, _MOST_GAIN = 0.7, 20
 
 
 def picture(path: Path, x: FileFeatures, start: float, end: float, width: int) -> Picture:
     recipe, rate = x.recipe, x.frame_rate
-    like = x.values[even_positions(len(x), _FRAMES_FOR_SCALE)]
     if recipe["kind"] == "audio" and (end - start) * 2 * recipe["high"] <= _MOST_SAMPLES:
         samples, sample_rate = read_stretch(path, start, end)
         rate = min(width / (end - start), sample_rate / 8)
@@ -47,7 +46,7 @@ def picture(path: Path, x: FileFeatures, start: float, end: float, width: int) -
         values, start = x.values[first : max(math.ceil(end * rate), first + 1)], first / rate
         step = max(1, len(values) // (_FRAMES_A_COLUMN * width))
         part = Features(values[::step], x.names, rate / step)
-    return picture_of(part, recipe, width, start, like, quality=88)
+    return picture_of(part, recipe, width, start, usual_frames(x), quality=88)
 
 
 def clip(path: Path, start: float, end: float) -> bytes:
@@ -72,16 +71,17 @@ class Skeletons:
 
     def between(self, path: Path, first: int, stop: int) -> dict[str, Any]:
         """`frames` is (frames, animals, parts, 2) with None for unseen, and `bones` joins parts."""
-        points, bones, bounds = self._read(path)
+        points, body = self._read(path)
         part = points[first : min(stop, first + MOST_POSES)].astype(float).round(4)
         frames = np.where(np.isfinite(part), part, np.array(None)).tolist()
-        return {"first": first, "frames": frames, "bones": bones, "bounds": bounds}
+        return {"first": first, "frames": frames, **body}
 
-    def _read_afresh(self, path: Path) -> tuple[NDArray, list[list[int]], list[list[float]]]:
+    def _read_afresh(self, path: Path) -> tuple[NDArray, dict[str, Any]]:
         points = RecordingFile(path, self._recipe, **self._options).bodies(self._recipe)[..., :2]
-        sample = points[even_positions(len(points), _FRAMES_FOR_SCALE)]
+        sample = points[even_positions(len(points), _FRAMES_FOR_BONES)]
         sample = np.ma.masked_invalid(sample.reshape(-1, *points.shape[2:]))
         # Trackers' files name no bones, so each part is joined to those that stay nearest.
         lengths = np.ma.median(np.ma.hypot(*(sample[:, :, None] - sample[:, None]).T), axis=-1)
         bones = np.transpose(minimum_spanning_tree(lengths.filled(0)).nonzero()).tolist()
-        return points, bones, np.nanpercentile(points, [0.1, 99.9], axis=(0, 1, 2)).tolist()
+        bounds = np.nanpercentile(points, [0.1, 99.9], axis=(0, 1, 2)).tolist()
+        return points, {"bones": bones, "bounds": bounds, "size": float(lengths.filled(0).max())}

@@ -68,7 +68,8 @@ def of_recording(project: Project, book: Book, learnt: Learnt, name: str, seen: 
         "foundAt": edition,
     }
     if edition != seen:
-        view["found"] = packed(found.events, found.frame_rate) if found else packed([], 1)
+        quiet = learnt.model and background_of(learnt.model)
+        view["found"] = packed(found.events, found.frame_rate, quiet) if found else packed([], 1)
     return view
 
 

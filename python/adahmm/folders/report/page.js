@@ -23,7 +23,8 @@ function makeTimeline(figure) {
   timeline.missing = unpack(recording.missing);
   timeline.setPicture(recording.picture);
   const range = Math.max(timeline.seconds / timeline.shortest, 2);
-  timeline.onView = () => slider.value = Math.log(timeline.seconds / timeline.span) / Math.log(range);
+  timeline.onView = () =>
+    slider.value = Math.log(timeline.seconds / timeline.span) / Math.log(range);
   slider.oninput = () => timeline.zoom(timeline.span / timeline.seconds * range ** slider.value);
   timeline.draw();
   return timeline;

@@ -61,7 +61,7 @@ def render(results: "Results") -> str:
             "colours": [(str(label), colour) for label, colour in colours.items()],
             "background": None if background is None else str(background),
             "overlap": results.may_overlap,
-            "recordings": list(map(_timeline, results.recordings)),
+            "recordings": [_timeline(each, background) for each in results.recordings],
         },
         n_labels=Counter(given),
         totals=summary.groupby("label", observed=True)[["bouts", "total"]].sum().to_dict("index"),
@@ -74,12 +74,12 @@ def render(results: "Results") -> str:
     )
 
 
-def _timeline(each: "Segmented") -> dict[str, Any]:
+def _timeline(each: "Segmented", background: Hashable) -> dict[str, Any]:
     rate = each.recording.frame_rate
     return {
         "seconds": each.recording.seconds,
         "given": packed(each.labels or [], rate),
-        "found": packed(each.events, rate),
+        "found": packed(each.events, rate, background),
         "missing": missing_of(each.recording),
         "picture": asdict(each.picture),
     }

@@ -8,14 +8,15 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from adahmm._data.spread import even_positions
 from adahmm.features.table import Features
 from adahmm.io import FileFeatures
 from adahmm.io.recordings.files import Recipe
 from adahmm.plot.signals import MOST_LINES, as_image, as_lines
 
 # Columns of pixels: for all recordings together, and the fewest and the most for one.
-_ALL_COLUMNS, _FEWEST_COLUMNS, _MOST_COLUMNS = 200_000, 250, 16_000
-_MOST_ROWS = 128
+_ALL_COLUMNS, _FEWEST_COLUMNS, _MOST_COLUMNS = 200_000, 150, 16_000
+_MOST_ROWS, _FRAMES_FOR_SCALE = 128, 4000
 _COLUMNS_A_POINT = 4  # A point of a line takes more bytes than a column of an image.
 
 
@@ -40,7 +41,14 @@ def draw(features: FileFeatures, n_recordings: int) -> Picture:
     """A small one, which the report keeps in place of the features."""
     width = int(np.clip(_ALL_COLUMNS // n_recordings, _FEWEST_COLUMNS, _MOST_COLUMNS))
     thinning = _COLUMNS_A_POINT if _has_lines(features, features.recipe) else 1
-    return picture_of(features, features.recipe, width // thinning)
+    is_sound = features.recipe["kind"] == "audio"
+    like = usual_frames(features) if is_sound else None
+    return picture_of(features, features.recipe, width // thinning, like=like)
+
+
+def usual_frames(features: Features) -> NDArray:
+    """Enough of them to set a picture's scale."""
+    return features.values[even_positions(len(features.values), _FRAMES_FOR_SCALE)]
 
 
 def picture_of(
@@ -49,7 +57,7 @@ def picture_of(
     width: int,
     start: float = 0.0,
     like: NDArray | None = None,
-    quality: int = 70,
+    quality: int = 60,
 ) -> Picture:
     values, names, rate = features.values, features.names, features.frame_rate
     blank, is_sound = Picture(start, start + len(values) / rate, rate), recipe["kind"] == "audio"
@@ -58,7 +66,8 @@ def picture_of(
     shades = 1 - np.nan_to_num(as_image(values, width, is_sound, like))
     image = Image.fromarray((255 * (shades[::-1] if is_sound else shades)).astype(np.uint8))
     file = io.BytesIO()
-    image.resize((image.width, min(image.height, _MOST_ROWS))).save(file, "JPEG", quality=quality)
+    image = image.resize((image.width, min(image.height, _MOST_ROWS)))
+    image.save(file, "JPEG", quality=quality, optimize=True)
     url = "data:image/jpeg;base64," + base64.b64encode(file.getvalue()).decode()
     if not is_sound or recipe["n_cepstra"]:
         axis = () if like is None else _rows(names)

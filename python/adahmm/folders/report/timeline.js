@@ -164,7 +164,7 @@ export class Timeline {
     pen.clip();
     const bottom = this.signalTop + this.signalHeight;
     this.#pictures.forEach((picture) => this.#drawPicture(picture));
-    for (const gap of this.missing) this.#fill("#f3c9c4", gap, this.signalTop, this.signalHeight);
+    for (const gap of this.missing) this.#drawGap(gap);
     for (const lane of this.lanes) this.#drawLane(lane);
     for (const stretch of this.complete) this.#fill("#2e8b57", stretch, this.signalTop, 4);
     if (this.highlight) this.#drawHighlight(bottom);
@@ -205,7 +205,9 @@ export class Timeline {
     const axis = this.#pictures.at(-1)?.axis ?? [];
     const step = Math.ceil(axis.length * PIXELS_A_ROW / this.signalHeight);
     axis.forEach(([percent, text], i) => {
-      if (i % step === 0) write(text, this.signalTop + this.signalHeight * percent / 100, QUIET_INK);
+      if (i % step === 0) {
+        write(text, this.signalTop + this.signalHeight * percent / 100, QUIET_INK);
+      }
     });
   }
 
@@ -224,7 +226,17 @@ export class Timeline {
       const path = new Path2D(), scale = this.width / this.span / rate;
       const place = new DOMMatrix([scale, 0, 0, signalHeight / 100, this.xOf(start), signalTop]);
       path.addPath(picture.path, place);
-      Object.assign(pen, { strokeStyle: "#39424b", lineWidth: 0.8, lineJoin: "bevel" }).stroke(path);
+      Object.assign(pen, { strokeStyle: "#39424b", lineWidth: 0.8, lineJoin: "bevel" }).stroke(
+        path,
+      );
+    }
+  }
+
+  #drawGap(gap) {
+    const [left, width] = this.#extent(gap) ?? [0, 0];
+    this.#fill("#fbeceb", gap, this.signalTop, this.signalHeight);
+    if (width > 60) {
+      this.#text("no data", left + width / 2, this.signalTop + 16, "center", QUIET_INK);
     }
   }
 
@@ -234,7 +246,7 @@ export class Timeline {
     this.#fill(lane.isFound ? "#fff" : "#f4f6f8", this, top, height);
     for (const event of lane.events) {
       const extent = this.#extent(event), isQuiet = event.label === this.background;
-      if (!extent || (isQuiet && lane.isFound)) continue;
+      if (!extent) continue;
       const [left, width] = extent, isAbsent = event.kind === "not";
       const colour = isQuiet || isAbsent ? "#c9ced3" : this.colours.get(event.label) ?? "#888";
       if (lane.isFound) {
@@ -270,7 +282,8 @@ export class Timeline {
     const { highlight, pen } = this, extent = this.#extent(highlight);
     if (!extent) return;
     const lane = this.lanes.includes(highlight.lane) ? highlight.lane : null;
-    const colour = (highlight.label !== this.background && this.colours.get(highlight.label)) || ACCENT;
+    const colour = (highlight.label !== this.background && this.colours.get(highlight.label)) ||
+      ACCENT;
     this.#fill(colour, highlight, this.signalTop, this.signalHeight, 0.13);
     Object.assign(pen, { strokeStyle: colour, lineWidth: 1 });
     pen.strokeRect(extent[0], this.signalTop, extent[1], this.signalHeight);
@@ -280,7 +293,8 @@ export class Timeline {
   }
 
   #drawRuler(top) {
-    const step = TICKS.find((seconds) => seconds / this.span * this.width >= PIXELS_A_TICK) ?? this.span;
+    const step = TICKS.find((seconds) => seconds / this.span * this.width >= PIXELS_A_TICK) ??
+      this.span;
     for (let n = Math.ceil(this.start / step); n * step < this.end; n++) {
       this.#fill(QUIET_INK, { start: n * step }, top, RULER - 6);
       this.#text(clock(n * step, step), this.xOf(n * step) + 4, top + 10, "left", QUIET_INK);
@@ -290,7 +304,11 @@ export class Timeline {
   // The whole recording, with a frame around what is in view.
   #drawOverview(top) {
     const { pen } = this, scale = this.width / this.seconds;
-    const box = (start, end, least) => [GUTTER + start * scale, Math.max((end - start) * scale, least)];
+    const box = (
+      start,
+      end,
+      least,
+    ) => [GUTTER + start * scale, Math.max((end - start) * scale, least)];
     pen.fillStyle = "#f4f6f8";
     pen.fillRect(GUTTER, top, this.width, OVERVIEW);
     for (const { events, isFound } of this.lanes) {

@@ -21,6 +21,7 @@ _AAC = (".m4a", ".aac")
 SUFFIXES = (".wav", ".flac", ".ogg", ".opus", ".mp3", ".aif", ".aiff", ".au", ".caf", ".sph", *_AAC)
 _BLOCK = 2**19  # samples
 _MP3_PADDING = 4096  # samples, by which decoders differ
+_MP3_RUN_UP = 2**16  # samples, since a frame's bits may lie in those before it
 _CUT_SHORT = re.compile(r"(?:data|SSND|Data Size) +: (\d+) \(should be (\d+)\)")
 
 Blocks = Iterator[NDArray[np.float32]]
@@ -82,9 +83,11 @@ def open_sound(path: Path, start: float = 0.0) -> Iterator[tuple[Blocks, int]]:
     try:
         with Stream(path) as sound:
             longer = _longer_mp3(path, sound.frames) if sound.format == "MP3" else None
-            if (first := round(start * sound.samplerate)) and not longer:
-                sound.seek(min(first, sound.frames))
-            yield _after(first, longer) if longer else _blocks(sound, path), sound.samplerate
+            first = round(start * sound.samplerate)
+            sought = 0 if longer else first - _MP3_RUN_UP * (sound.format == "MP3")
+            if sought > 0:
+                first -= sound.seek(min(sought, sound.frames))
+            yield _after(first, longer or _blocks(sound, path)), sound.samplerate
     except soundfile.LibsndfileError as error:
         raise ValueError(f"{path} is damaged, or is not sound: {error.error_string}") from error
 

@@ -19,7 +19,9 @@ function markOf({ start, end }, label, denied) {
 
 export function edit(remove, add) {
   const [{ start, label, kind }] = [...add, ...remove], { name } = state.recording;
-  const place = `${kind === "event" ? `"${label}"` : "the mark"} at ${clock(start, 0.01)} of ${name}`;
+  const place = `${kind === "event" ? `"${label}"` : "the mark"} at ${
+    clock(start, 0.01)
+  } of ${name}`;
   return save(add.length ? place : `deleting ${place}`, "edit", { recording: name, remove, add });
 }
 
@@ -40,7 +42,9 @@ export async function move(selection, { start, end }) {
     ? { ...selection.mark, start, end }
     : markOf({ start, end }, selection.label);
   if (!await edit(selection.mark ? [selection.mark] : [], [moved])) return;
-  const saved = state.recording.marks.find((mark) => mark.label === moved.label && meet(mark, moved));
+  const saved = state.recording.marks.find((mark) =>
+    mark.label === moved.label && meet(mark, moved)
+  );
   state.selection = saved ? asSelection(saved) : null;
   changed();
 }
@@ -67,7 +71,8 @@ export async function choose(label) {
 export async function accept() {
   const { selection, progress } = state;
   if (selection?.isFound && progress.discovered.length) {
-    document.querySelectorAll("#discovered input")[progress.discovered.indexOf(selection.label)]?.focus();
+    document.querySelectorAll("#discovered input")[progress.discovered.indexOf(selection.label)]
+      ?.focus();
   } else if (selection?.isFound) {
     if (await edit([], [markOf(selection, selection.label)])) await next();
   } else if (selection && !selection.mark) await draw(selection);
@@ -85,7 +90,9 @@ export async function remove() {
 async function clear({ start, end }) {
   const isCut = (mark) => mark.kind === "complete" && meet(mark, { start, end });
   const gone = state.recording.marks.filter((m) => isCut(m) || (start <= m.start && m.end <= end));
-  const left = gone.filter(isCut).flatMap((mark) => [{ ...mark, end: start }, { ...mark, start: end }]);
+  const left = gone.filter(isCut).flatMap((
+    mark,
+  ) => [{ ...mark, end: start }, { ...mark, start: end }]);
   if (gone.length) await edit(gone, left.filter((mark) => mark.start < mark.end));
 }
 
@@ -123,7 +130,7 @@ export async function complete(acceptsFound) {
       (!progress.overlap || mark.label === event.label)
     );
   const found = state.found.filter((event) =>
-    acceptsFound && event.label !== progress.background && meet(event, { start, end }) &&
+    acceptsFound && meet(event, { start, end }) &&
     !isLabelled(event)
   );
   // Part of an event would teach a wrong length, so the stretch stops short of it where it can.
@@ -149,7 +156,9 @@ export async function visit(suggestion) {
 
 const openSuggestions = () =>
   state.progress.suggestions.filter((pick) =>
-    !skipped.some((old) => old.recording === pick.recording && old.label === pick.label && meet(old, pick))
+    !skipped.some((old) =>
+      old.recording === pick.recording && old.label === pick.label && meet(old, pick)
+    )
   );
 
 export async function next() {
@@ -165,14 +174,14 @@ export async function next() {
 /** Selects the next label or found event, forward (1) or back (-1). */
 export function step(direction) {
   const marks = state.recording.marks.filter((mark) => mark.kind !== "complete");
-  const isNew = (event) =>
-    event.label !== state.progress.background &&
-    !marks.some((mark) => mark.label === event.label && meet(mark, event));
+  const isNew = (event) => !marks.some((mark) => mark.label === event.label && meet(mark, event));
   const from = state.selection?.start ?? timeline.cursor - direction * 1e-5;
   const ahead = (event) => direction * (event.start - from) > 1e-6;
   const inOrder = (events) => events.filter(ahead).sort((a, b) => direction * (a.start - b.start));
   const [own, found] = [inOrder(marks)[0], inOrder(state.found).find(isNew)];
-  const [first] = inOrder([own && asSelection(own), found && asSelection(found, true)].filter(Boolean));
+  const [first] = inOrder(
+    [own && asSelection(own), found && asSelection(found, true)].filter(Boolean),
+  );
   if (!first) return;
   if (first.start < timeline.start || first.end > timeline.end) {
     timeline.setView((first.start + first.end - timeline.span) / 2, timeline.span);

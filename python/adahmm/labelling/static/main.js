@@ -14,7 +14,9 @@ function zoom(factor) {
 function nudge(direction, isPage) {
   if (isPage) timeline.setView(timeline.start + 0.9 * direction * timeline.span, timeline.span);
   const isInView = timeline.start <= timeline.cursor && timeline.cursor <= timeline.end;
-  player.seek(isInView && !isPage ? timeline.cursor + direction * timeline.span / 200 : timeline.start);
+  player.seek(
+    isInView && !isPage ? timeline.cursor + direction * timeline.span / 200 : timeline.start,
+  );
 }
 
 async function turnTo(direction) {

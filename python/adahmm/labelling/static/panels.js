@@ -57,7 +57,9 @@ function askToRename(label) {
 function classRow(label, key, count, score) {
   const name = label ?? state.progress.background ?? "background";
   const bar = make("span", { className: "score" }, score === undefined ? "" : percent(score));
-  if (score) bar.style.background = `linear-gradient(90deg, #b9e0c5 ${100 * score}%, #e6eaee 0)`;
+  if (score != null) {
+    bar.style.background = `linear-gradient(90deg, #b9e0c5 ${100 * score}%, #e6eaee 0)`;
+  }
   const row = make(
     "button",
     { className: "row", title: name, ariaCurrent: label === state.chosen },
@@ -68,7 +70,11 @@ function classRow(label, key, count, score) {
     bar,
   );
   row.onclick = () => inTurn(() => choose(label));
-  const pencil = make("button", { className: "rename", ariaLabel: `Rename ${name}`, title: "Rename" }, "✎");
+  const pencil = make("button", {
+    className: "rename",
+    ariaLabel: `Rename ${name}`,
+    title: "Rename",
+  }, "✎");
   Object.assign(pencil, { onclick: () => askToRename(label), disabled: label === null });
   return make("div", {}, row, pencil);
 }
@@ -80,7 +86,9 @@ function drawClasses() {
   const scores = new Map(accuracy?.byClass.map(([label, ...f1]) => [label, f1[Number(byEvents)]]));
   $("measure").textContent = accuracy ? `${byEvents ? "event" : "frame"} F1` : "";
   fill("classes", [classes, String(chosen), progress.classes, accuracy, background], () => [
-    ...classes.map((label, i) => classRow(label, i < 9 ? i + 1 : "/", counts.get(label), scores.get(label))),
+    ...classes.map((label, i) =>
+      classRow(label, i < 9 ? i + 1 : "/", counts.get(label), scores.get(label))
+    ),
     classRow(null, 0, counts.get(background)),
   ]);
   fill("names", classes, () => classes.map((value) => make("option", { value })));
@@ -91,17 +99,27 @@ function drawAccuracy() {
   const { accuracy, evaluatedAt, edition, notes } = state.progress;
   $("accuracy").className = accuracy && evaluatedAt < edition ? "stale" : "";
   const line = ([name, value, low, high]) =>
-    make("p", {}, make("b", {}, percent(value)), ` ${name}, likely ${percent(low)} to ${percent(high)}`);
+    make(
+      "p",
+      { title: "With its 90% interval" },
+      make("b", {}, percent(value)),
+      ` ${name} `,
+      make("span", { className: "quiet" }, `${percent(low)}–${percent(high)}`),
+    );
   const quiet = (text) => make("p", { className: "quiet" }, text);
   fill("accuracy", accuracy, () =>
     accuracy
       ? [
         ...accuracy.overall.filter(([, value]) => value !== null).map(line),
-        quiet(accuracy.needsLabels.length ? `Label more of: ${accuracy.needsLabels.join(", ")}.` : ""),
+        quiet(
+          accuracy.needsLabels.length ? `Label more of: ${accuracy.needsLabels.join(", ")}.` : "",
+        ),
         quiet("From your held-out labels. If those are only the clear cases, it is too high."),
       ]
       : [quiet("It needs a few labels of each class.")]);
-  $("noted").textContent = notes.length ? `Notes (${notes.length}), and what was assumed` : "What was assumed";
+  $("noted").textContent = notes.length
+    ? `Notes (${notes.length}), and what was assumed`
+    : "What was assumed";
   const all = [...notes, ...state.project.assumptions];
   fill("notes", all, () => all.map((text) => make("li", {}, text)));
 }
@@ -116,14 +134,23 @@ function drawNaming() {
   $("naming").hidden = !discovered.length || suggestedAt !== edition;
   if ($("naming").hidden) return;
   const button = (example, i) =>
-    make("button", { type: "button", title: "Show and play", onclick: () => inTurn(() => showExample(example)) }, i + 1);
+    make("button", {
+      type: "button",
+      title: "Show and play",
+      onclick: () => inTurn(() => showExample(example)),
+    }, i + 1);
   fill("discovered", [discovered, suggestions], () =>
     discovered.map((label) =>
       make(
         "div",
         { className: "row" },
         swatch(label),
-        make("input", { name: label, placeholder: label, ariaLabel: `A name for ${label}`, autocomplete: "off" }),
+        make("input", {
+          name: label,
+          placeholder: label,
+          ariaLabel: `A name for ${label}`,
+          autocomplete: "off",
+        }),
         ...suggestions.filter((pick) => pick.label === label).map(button),
       )
     ));
@@ -136,14 +163,27 @@ function drawCard() {
   if (selection) {
     const role = mark ? "Your label:" : isSuggested ? "Is this" : isFound ? "Found:" : "Selected:";
     const name = mark?.kind === "not" ? `not ${label}` : label;
-    const times = start === end ? `at ${clock(start, 0.001)}` : `${clock(start, step)} to ${clock(end, step)}`;
-    parts.push(role, ...(name === undefined ? [] : [swatch(label), make("b", {}, name)]), isSuggested ? "? " : " ");
-    parts.push(make("span", { className: "quiet" }, times, isFound ? `, ${percent(confidence)} sure` : ""));
+    const times = start === end
+      ? `at ${clock(start, 0.001)}`
+      : `${clock(start, step)} to ${clock(end, step)}`;
+    parts.push(
+      role,
+      ...(name === undefined ? [] : [swatch(label), make("b", {}, name)]),
+      isSuggested ? "? " : " ",
+    );
+    parts.push(
+      make("span", { className: "quiet" }, times, isFound ? `, ${percent(confidence)} sure` : ""),
+    );
   } else if (isWaiting) parts.push("Looking for what to check next…");
   else if (chosen !== undefined) {
-    parts.push("Drag over the signal to label", swatch(chosen), make("b", {}, chosen ?? "background"));
-  } else if (progress.discovered.length) parts.push("Name the discovered classes, or drag over an event to label it.");
-  else parts.push("Drag over an event to label it.");
+    parts.push(
+      "Drag over the signal to label",
+      swatch(chosen),
+      make("b", {}, chosen ?? "background"),
+    );
+  } else if (progress.discovered.length) {
+    parts.push("Name the discovered classes, or drag over an event to label it.");
+  } else parts.push("Drag over an event to label it.");
   $("about").replaceChildren(...parts);
   $("hint").textContent = progress.problem
     ? `Nothing can be learnt yet: ${progress.problem}.`
@@ -174,8 +214,10 @@ function drawStatus() {
   $("doing").textContent = progress.doing && !isOffline ? `${progress.doing}…` : "";
   $("undo").disabled = !state.undos.length;
   $("redo").disabled = !state.redos.length;
-  const dismiss = (i) => make("button", { onclick: () => changed(failures.splice(i, 1)) }, "Dismiss");
-  const offline = "The server does not answer. All the labels shown are saved. Run adahmm label again to go on.";
+  const dismiss = (i) =>
+    make("button", { onclick: () => changed(failures.splice(i, 1)) }, "Dismiss");
+  const offline =
+    "The server does not answer. All the labels shown are saved. Run adahmm label again to go on.";
   fill("alerts", [failures, isOffline], () => [
     ...(isOffline ? [make("div", {}, offline)] : []),
     ...failures.map((text, i) => make("div", {}, text, dismiss(i))),

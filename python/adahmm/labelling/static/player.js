@@ -12,15 +12,22 @@ let playing = null, shownName = null;
 function show() {
   const { cursor, seconds, span } = timeline;
   time.textContent = `${clock(cursor, span / 1000)} of ${clock(seconds, seconds / 100)}`;
-  const isOff = Math.abs(video.currentTime - cursor) > (playing ? DRIFT * video.playbackRate : 1e-3);
-  if (!video.hidden && !video.seeking && isOff && cursor <= video.duration) video.currentTime = cursor;
+  const isOff =
+    Math.abs(video.currentTime - cursor) > (playing ? DRIFT * video.playbackRate : 1e-3);
+  if (!video.hidden && !video.seeking && isOff && cursor <= video.duration) {
+    video.currentTime = cursor;
+  }
   drawSkeletons(cursor);
 }
 
 function moveTo(cursor) {
   timeline.cursor = clamp(cursor, 0, timeline.seconds);
-  if (timeline.cursor > timeline.end) timeline.setView(timeline.cursor - timeline.span / 20, timeline.span);
-  if (timeline.cursor < timeline.start) timeline.setView(timeline.cursor - timeline.span * 0.95, timeline.span);
+  if (timeline.cursor > timeline.end) {
+    timeline.setView(timeline.cursor - timeline.span / 20, timeline.span);
+  }
+  if (timeline.cursor < timeline.start) {
+    timeline.setView(timeline.cursor - timeline.span * 0.95, timeline.span);
+  }
   timeline.redraw();
   show();
 }
@@ -40,7 +47,8 @@ export function stop() {
 }
 
 const nextFrame = () => new Promise(requestAnimationFrame);
-const fetchClip = async (start, end) => URL.createObjectURL(await (await get("sound", { start, end })).blob());
+const fetchClip = async (start, end) =>
+  URL.createObjectURL(await (await get("sound", { start, end })).blob());
 
 /** The times that a sound has reached. A clip may be slowed, so its share that has played counts. */
 async function* heard(start, end, signal) {
@@ -103,7 +111,9 @@ video.addEventListener("seeked", show);
 video.addEventListener("loadedmetadata", show);
 video.addEventListener("error", () => {
   video.hidden = true;
-  state.failures.push(`The browser cannot play the video of ${shownName}: convert it to MP4 or WebM.`);
+  state.failures.push(
+    `The browser cannot play the video of ${shownName}: convert it to MP4 or WebM.`,
+  );
 });
 
 onChange(() => {

@@ -6,13 +6,11 @@ import { highlight, select, timeline } from "./view.js";
 
 const GRIP = 5, SLOP = 4; // pixels: from an edge, and of a click that slips
 
-const isEvent = (lane, event) => !(lane.isFound && event.label === timeline.background);
-
 /** The event under the pointer, and which of its edges if the pointer is on one. */
 function find({ lane, x, time }) {
   const chosen = state.selection;
   const events = lane
-    ? lane.events.filter((e) => isEvent(lane, e)).map((e) => asSelection(e, lane.isFound))
+    ? lane.events.map((e) => asSelection(e, lane.isFound))
     : [chosen].filter(Boolean);
   const away = (event) => Math.max(timeline.xOf(event.start) - x, x - timeline.xOf(event.end));
   const event = events.find((e) => e.start <= time && time < e.end) ??
@@ -32,7 +30,9 @@ function dragged(from, to, { event, edge }) {
 }
 
 function click({ lane, time }, { event }) {
-  if (lane && !lane.isFound && !event) return inTurn(() => draw({ start: time, end: time }, lane.label));
+  if (lane && !lane.isFound && !event) {
+    return inTurn(() => draw({ start: time, end: time }, lane.label));
+  }
   const { selection } = state;
   if (lane) select(event ?? null);
   else if (!(selection?.start <= time && time <= selection.end)) select(null);
@@ -66,7 +66,9 @@ timeline.canvas.addEventListener("pointerdown", (down) => {
     highlight({ ...(held.edge ? held.event : { label }), ...stretch });
   }, () => {
     if (!stretch) click(from, held);
-    else if (stretch.start < stretch.end || held.edge === "both") drop(stretch, from, held, down.shiftKey);
+    else if (stretch.start < stretch.end || held.edge === "both") {
+      drop(stretch, from, held, down.shiftKey);
+    }
   });
 });
 

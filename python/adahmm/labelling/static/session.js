@@ -1,7 +1,7 @@
 // What the page knows, and its traffic with the server. Nothing is shown as a label until it is saved.
 import { unpack } from "./timeline.js";
 
-const POLL_MS = 120;
+const BUSY_MS = 40, IDLE_MS = 400; // between requests for news
 
 export const state = {
   project: null,
@@ -66,14 +66,17 @@ function take({ progress, recording, version: latest }, isSame) {
   const stays = (label) => !before.has(label) || now.includes(label) || label === state.chosen;
   state.classes = [...new Set([...state.classes.filter(stays), ...now])]
     .filter((label) => label !== progress.background);
-  if (state.chosen !== null && !state.classes.includes(state.chosen)) state.chosen = state.classes[0];
+  if (state.chosen !== null && !state.classes.includes(state.chosen)) {
+    state.chosen = state.classes[0];
+  }
   const mark = state.selection?.mark;
   if (!isSame || (mark && !recording.marks.some((other) => areSame(mark, other)))) {
     state.selection = null;
   }
 }
 
-export const areSame = (a, b) => ["start", "end", "label", "kind"].every((key) => a[key] === b[key]);
+export const areSame = (a, b) =>
+  ["start", "end", "label", "kind"].every((key) => a[key] === b[key]);
 
 /** Sends an edit, which `what` describes. Resolves to the answer, or to null if it failed. */
 export async function save(what, path, fields) {
@@ -101,7 +104,8 @@ export async function start() {
   await inTurn(() => refresh(decodeURIComponent(location.hash.slice(1))));
   addEventListener("beforeunload", (event) => state.pending && event.preventDefault());
   for (;;) {
-    await new Promise((resolve) => setTimeout(resolve, state.isOffline ? 1000 : POLL_MS));
+    const isBusy = state.progress?.doing && !state.isOffline;
+    await new Promise((resolve) => setTimeout(resolve, isBusy ? BUSY_MS : IDLE_MS));
     await inTurn(() => refresh());
   }
 }

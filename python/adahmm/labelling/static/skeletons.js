@@ -2,9 +2,11 @@
 import { getJson, state } from "./session.js";
 
 const canvas = document.getElementById("skeletons"), pen = canvas.getContext("2d");
-const FRAMES_A_PAGE = 500, MOST_PAGES = 20, TRAIL = 25, MARGIN = 10;
+const FRAMES_A_PAGE = 500, MOST_PAGES = 20, MARGIN = 6;
+const MAP = 0.45, ROOM = 1.3; // of the canvas, for the whole arena; and body lengths in the close view
 const COLOURS = ["#1463a0", "#c8541a", "#2e8b57", "#8a4fb0"];
 const pages = new Map();
+const isSeen = ([x]) => x !== null;
 let shownTime = 0;
 
 /** The page that holds a frame, or undefined until it has come. */
@@ -14,10 +16,13 @@ function pageOf(frame) {
   if (!pages.has(key)) {
     pages.set(key, undefined);
     if (pages.size > MOST_PAGES) pages.delete(pages.keys().next().value);
-    getJson("skeletons", { start: first / rate, end: (first + FRAMES_A_PAGE) / rate }).then((page) => {
-      pages.set(key, page);
-      drawSkeletons(shownTime);
-    }, () => pages.delete(key));
+    getJson("skeletons", { start: first / rate, end: (first + FRAMES_A_PAGE) / rate }).then(
+      (page) => {
+        pages.set(key, page);
+        drawSkeletons(shownTime);
+      },
+      () => pages.delete(key),
+    );
   }
   return pages.get(key);
 }
@@ -39,20 +44,40 @@ export function drawSkeletons(time) {
   Object.assign(canvas, { width: width * devicePixelRatio, height: height * devicePixelRatio });
   if (!page) return;
   pen.scale(devicePixelRatio, devicePixelRatio);
-  const [[left, top], [right, bottom]] = page.bounds, at = frame - page.first;
-  const scale = Math.min((width - 2 * MARGIN) / (right - left), (height - 2 * MARGIN) / (bottom - top));
-  const isSeen = ([x]) => x !== null;
-  const place = ([x, y]) => [
-    width / 2 + (x - (left + right) / 2) * scale,
-    height / 2 + (y - (top + bottom) / 2) * scale,
-  ];
-  page.frames[at].forEach((parts, animal) => {
+  const at = frame - page.first, [low, high] = page.bounds;
+  const side = Math.min(width, height) * MAP, seen = page.frames[at].flat().filter(isSeen);
+  paint(page, at, fitting(low, high, [width - side, 0], [side, side]), 1);
+  Object.assign(pen, { strokeStyle: "#c9ced3", lineWidth: 1 }).strokeRect(
+    width - side,
+    0,
+    side,
+    side,
+  );
+  if (!seen.length) return;
+  // Close up, at one scale for as long as the animals fit.
+  const reach = [0, 1].map((axis) => seen.map((point) => point[axis]))
+    .map((values) => [Math.min(...values), Math.max(...values)])
+    .map(([a, b]) => [-1, 1].map((sign) => (a + b + sign * Math.max(b - a, ROOM * page.size)) / 2));
+  const corners = [0, 1].map((end) => reach.map((ends) => ends[end]));
+  paint(page, at, fitting(...corners, [0, 0], [width - side, height]), 2);
+}
+
+/** Maps the box from `low` to `high` into the middle of a part of the canvas. */
+function fitting(low, high, corner, size) {
+  const scale = Math.min(
+    ...size.map((pixels, i) => (pixels - 2 * MARGIN) / (high[i] - low[i] || 1)),
+  );
+  return (point) =>
+    point.map((value, i) => corner[i] + size[i] / 2 + (value - (low[i] + high[i]) / 2) * scale);
+}
+
+function paint({ frames, bones }, at, place, weight) {
+  frames[at].forEach((parts, animal) => {
     pen.strokeStyle = pen.fillStyle = COLOURS[animal % COLOURS.length];
-    Object.assign(pen, { globalAlpha: 0.3, lineWidth: 1 });
-    const trail = page.frames.slice(Math.max(0, at - TRAIL), at + 1).map((all) => all[animal][0]);
-    line(trail.filter(isSeen).map(place));
-    Object.assign(pen, { globalAlpha: 1, lineWidth: 1.5 });
-    for (const bone of page.bones) line(bone.map((part) => parts[part]).filter(isSeen).map(place));
-    for (const [x, y] of parts.filter(isSeen).map(place)) pen.fillRect(x - 1.5, y - 1.5, 3, 3);
+    pen.lineWidth = weight;
+    for (const bone of bones) line(bone.map((part) => parts[part]).filter(isSeen).map(place));
+    for (const [x, y] of parts.filter(isSeen).map(place)) {
+      pen.fillRect(x - 1.2 * weight, y - 1.2 * weight, 2.4 * weight, 2.4 * weight);
+    }
   });
 }

@@ -56,7 +56,10 @@ function open({ name, seconds, rate }) {
   shownName = name;
   history.replaceState(null, "", `#${encodeURIComponent(name)}`);
   const isSound = state.project.kind === "audio";
-  timeline.open(seconds, isSound ? Math.min(SHORTEST_SOUND, FEWEST_FRAMES / rate) : FEWEST_FRAMES / rate);
+  timeline.open(
+    seconds,
+    isSound ? Math.min(SHORTEST_SOUND, FEWEST_FRAMES / rate) : FEWEST_FRAMES / rate,
+  );
   timeline.cursor = 0;
   timeline.setView(0, FIRST_FRAMES / rate);
   fetchPicture(0, seconds, 2 * timeline.width, 0);
@@ -73,7 +76,9 @@ onChange(() => {
   if (recording.name !== shownName) open(recording);
   const isComplete = (mark) => mark.kind === "complete";
   const given = recording.marks.filter((mark) => !isComplete(mark));
-  const all = [...new Set([...classes, ...given.map((mark) => mark.label), ...progress.discovered])];
+  const all = [
+    ...new Set([...classes, ...given.map((mark) => mark.label), ...progress.discovered]),
+  ];
   Object.assign(timeline, {
     lanes: lanesOf(given, found, progress.overlap && all.length ? all : null),
     colours: new Map(all.map((label) => [label, colourOf(label)])),

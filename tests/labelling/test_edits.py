@@ -234,3 +234,61 @@ def test_with_nothing_to_learn_from_it_says_so_and_recovers(tmp_path):
         client.edit("a", [(2, 4, "dig")])
         wait_for(lambda: client.found("b"))
         assert not client.learnt()["problem"]
+
+
+@pytest.mark.parametrize(
+    ("drawn", "left"),
+    [
+        ((3, 3.2), [(2, 6)]),
+        ((1.8, 2.6), [(1.8, 2.6), (2.6, 6)]),
+        ((2.5, 5.5), [(2.5, 5.5)]),
+        ((0, 12), [(0, 12)]),
+    ],
+)
+def test_a_label_is_replaced_only_by_one_that_mostly_coincides(client, drawn, left):
+    client.edit("c", [(2, 6, "dig")])
+    client.edit("c", [(*drawn, "dig")])
+    assert [mark[:2] for mark in client.marks("c")] == left
+
+
+def test_a_merge_keeps_all_the_time_of_both_classes(client):
+    client.post("overlap", overlap=True)
+    client.edit("c", [(0, 4, "x"), (1, 2, "y"), (6, 9, "x"), (6.5, 9.5, "y")])
+    client.post("rename", old="y", new="x")
+    assert client.marks("c") == [(0, 4, "x"), (6, 9.5, "x")]
+
+
+def test_an_edit_that_would_come_back_under_another_name_is_refused(folder):
+    with client_of(folder, folder.parent / "out", rename={"dig": "run", "run": "dig"}) as client:
+        assert "--rename" in client.edit("c", [(1, 2, "dig")]).json["error"]
+        gone = next(mark for mark in client.marks("a") if mark[2] == "dig")
+        assert "--rename" in client.edit("a", remove=[gone]).json["error"]
+
+
+def test_a_reload_takes_up_files_that_were_deleted_or_damaged(folder, client):
+    def unread():
+        client.get("project")
+        return client.get("state").json["progress"]["unread"]
+
+    path = folder / "c.adahmm.csv"
+    client.edit("c", [(1, 2, "dig")])
+    path.write_bytes("start,end,label\n1,2,café\n".encode("cp1252"))
+    assert "save it again as CSV UTF-8" in unread()[0]
+    path.write_text("start,end,label\n4.5,4.4,dig\n")
+    assert "c.adahmm.csv" in unread()[0]
+    path.write_text("start,end,label\n0,4,(Complete)\n1,2,dig\n1,2,dig\n5,6,( background )\n")
+    assert not unread()
+    assert client.marks("c") == [
+        (0, 4, "", "complete"),
+        (1, 2, "dig"),
+        (5, 6, "other", "background"),
+    ]
+    path.unlink()
+    assert not unread() and not client.marks("c")
+
+
+def test_with_every_label_deleted_run_discovers_as_the_page_does(folder, client):
+    for name in "ab":
+        client.edit(name, remove=client.marks(name))
+    settle(client)
+    assert len(folders.run(folder, evaluate=False).recognizer.classes_) == 3

@@ -253,3 +253,15 @@ def test_real_folders_are_shown_and_corrected(open_page, shared_data, tmp_path, 
     assert window("state.failures") == []
     if name == "rears":
         window.until("skeletons.getContext('2d').getImageData(0, 0, 150, 200).data.some(Boolean)")
+
+
+def test_undo_shows_its_place_and_a_renamed_class_keeps_its_key(window):
+    window.drag(1, 2)
+    window.press("ArrowUp", "Control+z")
+    assert window("state.recording.name") == "c" and not window.marks()
+    classes = window("state.classes")
+    window.tab.once("dialog", lambda dialog: dialog.accept("zzz"))
+    window.click("#classes .rename >> nth=0")
+    assert window("state.classes") == ["zzz", *classes[1:]]
+    window.press("Control+z")
+    assert (window("state.classes"), window("state.chosen")) == (classes, classes[0])

@@ -4,6 +4,7 @@ NAME.adahmm.csv lies beside its recording, and is a plain label file. Its rows a
 were added, and those of the user's own files that were deleted.
 """
 
+import re
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -25,7 +26,7 @@ from adahmm.io.text import split_name
 
 SUFFIX = ".adahmm.csv"
 EVENT, BACKGROUND, COMPLETE, ABSENT, DELETED = "event", "background", "complete", "not", "deleted"
-PREFIXES = {f"({kind})": kind for kind in (BACKGROUND, COMPLETE, ABSENT, DELETED)}
+PREFIX = re.compile(rf"\(\s*({BACKGROUND}|{COMPLETE}|{ABSENT}|{DELETED})\s*\)\s*", re.IGNORECASE)
 _TICKS = 1_000_000  # a second; a point is written as one tick
 
 
@@ -65,14 +66,23 @@ def path_for(recording: Path) -> Path:
 def read_rows(path: Path) -> list[Mark]:
     if not path.exists():
         return []
+    try:
+        spans = read_labels(path, times="elapsed").spans()
+    except ValueError as error:
+        if isinstance(error.__cause__ or error.__context__, UnicodeError):
+            raise ValueError(f"{path} is no longer UTF-8: save it again as CSV UTF-8") from None
+        raise
     rows = []
-    for span in read_labels(path, times="elapsed").spans():
-        prefix, _, rest = span.label.partition(" ")
-        label, kind = (rest, PREFIXES[prefix]) if prefix in PREFIXES else (span.label, EVENT)
+    for span in spans:
+        label, kind = span.label, EVENT
+        if prefix := PREFIX.match(label):
+            label, kind = label[prefix.end() :], prefix[1].lower()
+        if span.end < span.start:
+            raise ValueError(f"{span.where}: the row ends before it starts")
         if not label and kind not in (BACKGROUND, COMPLETE):
             raise ValueError(f"{span.where}: the row has no label")
         rows.append(Mark.of(span.start, span.end, label, kind))
-    return rows
+    return list(dict.fromkeys(rows))
 
 
 def write_rows(path: Path, rows: Iterable[Mark]) -> None:
@@ -163,7 +173,9 @@ class Edited:
             new = self._in_frames(added, EVENT, BACKGROUND)
             new = one_at_a_time(new, self.recording.frame_rate, self.path)
             (events,) = merge_labels([kept], [new])
-        complete = [(event.start, event.stop) for event in self._in_frames(added, COMPLETE)]
+        # Time with no data is not background.
+        marked = Spans.of([(event.start, event.stop) for event in self._in_frames(added, COMPLETE)])
+        complete = [span[:2] for span in self.recording.missing.gaps(marked.merged())]
         return Labels(events, complete, self._in_frames(added, ABSENT))
 
     def warn_of_strays(self) -> None:
@@ -185,7 +197,7 @@ class Edited:
             if not (mark := as_read(row._replace(kind=EVENT), self.settings)):
                 continue
             if mark not in own:
-                like = {m: shared(m, mark) for m in own if m.label == mark.label and m.meets(mark)}
+                like = {m: _shared(m, mark) for m in own if m.label == mark.label and m.meets(mark)}
                 mark = max((m for m in like if like[m] >= 0.5), key=like.__getitem__, default=mark)
             if mark in own:
                 found[row] = mark
@@ -224,7 +236,7 @@ def as_spans(marks: Iterable[Mark], where: str = "") -> list[Span]:
     return [Span(mark.start, mark.end, mark.label or mark.kind, where) for mark in marks]
 
 
-def shared(first: Mark, second: Mark) -> float:
+def _shared(first: Mark, second: Mark) -> float:
     """The share of the shorter that lies in the other."""
     shorter = min(first.end - first.start, second.end - second.start)
     return (min(first.end, second.end) - max(first.start, second.start)) / shorter if shorter else 1

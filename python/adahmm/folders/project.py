@@ -95,6 +95,8 @@ class Project:
                 self._check_labels(needs_labels)
             if self.data.overlap and self.settings.overlap is None:
                 cause = "are in several tiers" if self.data.tiers else "overlap"
+                if not self.own.overlap:
+                    cause += f" in {file_names([e.path for e in self.labels if e.overlaps])}"
                 warnings.warn(f"the labels {cause}, so events may occur at once", stacklevel=2)
             for message in self.failures.messages():
                 warnings.warn(f"going on without a file: {message}", stacklevel=2)
@@ -269,7 +271,7 @@ class Project:
     def _check_labels(self, needs_labels: bool) -> None:
         settings, where = self.settings, self.settings.labels or self.path
         found = {event.label for events in self.data.y for event in events or []}
-        if not found and not needs_labels:
+        if not found and (not needs_labels or any(each.rows for each in self.labels)):
             return
         if needs_labels and (settings.n_classes or settings.event_length):
             raise ValueError("n_classes= and event_length= are for a folder with no labels")

@@ -5,7 +5,7 @@ import unicodedata
 import uuid
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -25,6 +25,7 @@ class Stale(ValueError):
 class Change(NamedTuple):
     removed: Sequence[Mark]
     added: Sequence[Mark]
+    is_merge: bool = False
 
 
 class Book:
@@ -34,6 +35,8 @@ class Book:
         self.labels = {each.recording.name: each for each in project.labels}
         self.overlap, self.edition = project.data.overlap, 0
         self.counts = {name: _counted(each) for name, each in self.labels.items()}
+        self.unread: dict[str, str] = {}
+        """Why a recording's file of edits cannot be used."""
         self._settings, self._own = project.settings, project.own
         self._lock = threading.RLock()
         self._history: dict[str, dict[str, tuple[Sequence[Mark], Sequence[Mark]]]] = {}
@@ -48,10 +51,11 @@ class Book:
     def rename(self, old: str, new: str) -> str:
         """If a class has the `new` name, the two are merged."""
         with self._lock:
+            self.reread()
             changes = {}
             for name, each in self.labels.items():
                 if own := [m for m in each.marks if m.label == old and m.kind != BACKGROUND]:
-                    changes[name] = Change(own, [mark._replace(label=new) for mark in own])
+                    changes[name] = Change(own, [mark._replace(label=new) for mark in own], True)
             return self.edit(changes)
 
     def undo(self, ticket: str) -> str:
@@ -62,6 +66,20 @@ class Book:
             if not rows or any(Counter(now[n].rows) != Counter(rows[n][1]) for n in rows):
                 raise Stale("those labels have been changed since, perhaps in another tab")
             return self._save(now, {n: replace(now[n], rows=rows[n][0]) for n in rows})
+
+    def place_of(self, ticket: str) -> tuple[str, Mark] | None:
+        """A recording that an edit changed, and its first row that did."""
+        for name, (old, new) in self._history.get(ticket, {}).items():
+            if rows := set(old) ^ set(new):
+                return name, min(rows)
+        return None
+
+    def reread(self) -> None:
+        """Take up the files that were changed or deleted by hand."""
+        with self._lock:
+            for name in list(self.labels):
+                with suppress(ValueError, OSError):
+                    self._reread(name)
 
     def allow_overlap(self, overlap: bool) -> None:
         with self._lock:
@@ -82,10 +100,16 @@ class Book:
     def _reread(self, name: str) -> Edited:
         """So that neither a change by hand nor a damaged file is written over."""
         known = self.labels[name]
-        now = replace(known, rows=edits.read_rows(known.path))
-        if Counter(now.rows) != Counter(known.rows):
-            now.labels(self.overlap)
-            self._keep({name: now}, self.labels)
+        try:
+            now = replace(known, rows=edits.read_rows(known.path))
+            if Counter(now.rows) != Counter(known.rows):
+                now.labels(self.overlap)
+                self._keep({name: now}, self.labels)
+        except (ValueError, OSError) as error:
+            self.unread = self.unread | {name: str(error)}
+            raise
+        if name in self.unread:
+            self.unread = {other: why for other, why in self.unread.items() if other != name}
         return now
 
     def _changed(self, labels: Edited, change: Change) -> Edited:
@@ -99,9 +123,12 @@ class Book:
                 raise ValueError(f"{new.start:g} to {new.end:g} s is not within {recording.name}")
             if new.kind == ABSENT and not self.overlap:
                 raise Stale("events no longer overlap")
-            marks = _placed(marks, new, self._exclude, 1 / recording.frame_rate)
+            marks = _placed(marks, new, self._exclude, 1 / recording.frame_rate, change.is_merge)
         after = Counter(marks)
-        return labels.changed((before - after).elements(), (after - before).elements())
+        changed = labels.changed((before - after).elements(), (after - before).elements())
+        if Counter(changed.marks) != after:
+            raise ValueError("the command's --rename would read it back under another name")
+        return changed
 
     def _exclude(self, first: Mark, second: Mark) -> bool:
         kinds = {first.kind, second.kind}
@@ -145,8 +172,8 @@ class Book:
         for name in names - {*totals, "", self._settings.quiet}:
             if len(name) > _LONGEST_NAME or not name.isprintable():
                 raise ValueError(f"a name has up to {_LONGEST_NAME} characters, and no unseen ones")
-            if name.partition(" ")[0] in edits.PREFIXES:
-                raise ValueError(f"a name cannot start with {' or '.join(edits.PREFIXES)}")
+            if prefix := edits.PREFIX.match(name):
+                raise ValueError(f"a name cannot start with {prefix[0].strip()}")
             if edits.as_read(mark := Mark(0, 0, name), self._settings) != mark:
                 raise ValueError(f"the command's --only, --tier or --rename rules out {name!r}")
             refuse_near_spellings([*totals, *names], "the names", "choose the one that you have")
@@ -162,7 +189,11 @@ def _counted(labels: Edited) -> Counter[str]:
 
 
 def _placed(
-    marks: list[Mark], new: Mark, exclude: Callable[[Mark, Mark], bool], frame: float
+    marks: list[Mark],
+    new: Mark,
+    exclude: Callable[[Mark, Mark], bool],
+    frame: float,
+    is_merge: bool,
 ) -> list[Mark]:
     """With `new`, and without what it contradicts."""
     placed = []
@@ -171,11 +202,18 @@ def _placed(
             placed.append(old)
         elif old[2:] != new[2:]:
             placed += _outside(old, new, frame)
-        elif new.kind != EVENT or new.start == new.end:
+        elif new.kind == EVENT and not is_merge and _mostly_coincide(old, new):
+            continue  # It is the same event, drawn again.
+        elif new.kind != EVENT or is_merge or old.start <= new.start <= new.end <= old.end:
             new = new._replace(start=min(old.start, new.start), end=max(old.end, new.end))
-        elif edits.shared(old, new) < 0.5:  # Otherwise it is the same event, drawn again.
+        else:
             placed += _outside(old, new, frame)
     return [*placed, new]
+
+
+def _mostly_coincide(first: Mark, second: Mark) -> bool:
+    both = min(first.end, second.end) - max(first.start, second.start)
+    return 2 * both > max(first.end, second.end) - min(first.start, second.start)
 
 
 def _outside(old: Mark, new: Mark, frame: float) -> Iterable[Mark]:

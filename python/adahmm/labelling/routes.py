@@ -47,6 +47,10 @@ def make_routes(book: Book, trainer: Trainer, out: Path) -> Blueprint:
 
     @routes.get("/project")
     def project() -> Json:
+        edition = book.edition
+        book.reread()
+        if book.edition != edition:
+            trainer.wake()
         return views.of_project(trainer.project)
 
     @routes.get("/state")
@@ -119,7 +123,10 @@ def make_routes(book: Book, trainer: Trainer, out: Path) -> Blueprint:
 
     @routes.post("/undo")
     def undo() -> Json:
-        return done(book.undo(_field("ticket", str)))
+        answer = done(ticket := book.undo(_field("ticket", str)))
+        if place := book.place_of(ticket):
+            answer["place"] = {"recording": place[0], **place[1]._asdict()}
+        return answer
 
     @routes.post("/overlap")
     def overlap() -> Json:
@@ -128,6 +135,7 @@ def make_routes(book: Book, trainer: Trainer, out: Path) -> Blueprint:
 
     @routes.post("/write")
     def write() -> Json:
+        book.reread()
         trainer.wake(write=True)
         return {}
 

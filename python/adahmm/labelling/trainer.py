@@ -95,6 +95,8 @@ class Trainer(threading.Thread):
         if not self.project.suits(list(self._book.labels.values())):
             self._publish(doing="making features that suit your labels")
             self.project = self._open_project(choices=self.project.choices)
+            rate = f"{self.project.data.frame_rate:g} frames a second"
+            self.project.notes.append(f"the features now have {rate}, to suit your shortest class")
             self._book.move_to(self.project)
             self._woken.set()
             raise Interrupted
@@ -146,7 +148,11 @@ class Trainer(threading.Thread):
         try:
             with ResultsFolder(self._out) as target:
                 results = run_into(target, self.project)
-            self._publish(written=f"Wrote {results.headline} to {self._out}.", written_at=edition)
+            text, project = f"Wrote {results.headline} to {self._out}.", self.project
+            shows_overlap = project.own.overlap or any(each.overlaps for each in project.labels)
+            if project.data.overlap and not (shows_overlap or project.settings.overlap):
+                text += " No labels overlap yet, so adahmm run needs --overlap to agree."
+            self._publish(written=text, written_at=edition)
         except (ValueError, OSError) as error:
             self._publish(written=f"The results were not written: {error}", written_at=-1)
 

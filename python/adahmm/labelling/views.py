@@ -17,7 +17,7 @@ Json = dict[str, Any]
 
 
 def of_project(project: Project) -> Json:
-    """What stays the same while the page is open."""
+    """What stays the same while the features do."""
     return {
         "name": project.path.resolve().name,
         "kind": project.data.X[0].recipe["kind"],
@@ -41,6 +41,7 @@ def of_progress(project: Project, book: Book, learnt: Learnt) -> Json:
         "seesPieces": isinstance(model, EventRecognizer) and not model.model_.knows_edges,
         "doing": learnt.doing,
         "problem": learnt.problem,
+        "unread": list(book.unread.values()),
         "notes": list(dict.fromkeys([*project.notes, *learnt.notes])),
         "suggestions": _open_suggestions(book, learnt),
         "suggestedAt": learnt.suggested_at,
@@ -59,6 +60,7 @@ def of_recording(project: Project, book: Book, learnt: Learnt, name: str, seen: 
     rate = project.own.frame_rate
     view = {
         "name": name,
+        "start": recording.start and str(recording.start),
         "seconds": recording.seconds,
         "rate": recording.frame_rate,
         "missing": missing_of(recording),

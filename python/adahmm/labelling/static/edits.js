@@ -203,6 +203,12 @@ export async function undo(from, to) {
   const ticket = from.pop();
   const answer = ticket && await save("the undo", "undo", { ticket });
   if (answer) to.push(answer.ticket);
-  else if (ticket && state.isOffline) from.push(ticket);
+  else if (ticket && !state.wasStale) from.push(ticket);
+  const place = answer?.place;
+  if (place && (place.recording !== state.recording.name || !meet(place, timeline))) {
+    await refresh(place.recording);
+    timeline.show(place);
+    state.selection = null;
+  }
   changed();
 }

@@ -207,7 +207,8 @@ function drawStatus() {
   const { pending, failures, isOffline, progress, project, recording } = state;
   document.title = `${project.name} – adahmm`;
   $("title").textContent = project.name;
-  $("recording").textContent = recording.name;
+  $("recording").textContent = recording.name +
+    (recording.start ? `, from ${recording.start}` : "");
   const hasFailed = failures.some((text) => text.startsWith("Not saved"));
   $("saved").textContent = pending ? "Saving…" : hasFailed ? "Not all saved" : "Saved";
   $("saved").className = hasFailed ? "failed" : "";
@@ -218,7 +219,10 @@ function drawStatus() {
     make("button", { onclick: () => changed(failures.splice(i, 1)) }, "Dismiss");
   const offline =
     "The server does not answer. All the labels shown are saved. Run adahmm label again to go on.";
-  fill("alerts", [failures, isOffline], () => [
+  fill("alerts", [failures, isOffline, progress.unread], () => [
+    ...progress.unread.map((why) =>
+      make("div", {}, `Some edits are not in use: ${why}. Mend the file, and reload this page.`)
+    ),
     ...(isOffline ? [make("div", {}, offline)] : []),
     ...failures.map((text, i) => make("div", {}, text, dismiss(i))),
   ]);
@@ -235,7 +239,8 @@ $("adding").onsubmit = (event) => {
   const name = tidy($("name").value);
   $("name").value = "";
   $("name").blur();
-  if (name) inTurn(() => choose(name));
+  const known = state.classes.find((label) => label.toLowerCase() === name.toLowerCase());
+  if (name) inTurn(() => choose(known ?? name));
 };
 $("naming").onsubmit = (event) => {
   event.preventDefault();

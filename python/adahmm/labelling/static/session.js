@@ -2,6 +2,7 @@
 import { unpack } from "./timeline.js";
 
 const BUSY_MS = 40, IDLE_MS = 400; // between requests for news
+const ORDER = `classes of ${location.pathname}`; // so that a new tab has the same keys
 
 export const state = {
   project: null,
@@ -20,6 +21,8 @@ export const state = {
   /** What was not saved, until the user dismisses it. */
   failures: [],
   isOffline: false,
+  /** Whether the last failure was of an edit that can never succeed, as the labels have changed. */
+  wasStale: false,
   /** Whether to go to the next suggestion as soon as there is one. */
   isWaiting: false,
 };
@@ -34,7 +37,7 @@ async function request(path, options) {
   });
   if (response.ok) return response;
   const { error } = await response.json().catch(() => ({}));
-  throw new Error(error ?? response.statusText);
+  throw Object.assign(new Error(error ?? response.statusText), { status: response.status });
 }
 
 export const address = (path, fields) =>
@@ -52,6 +55,9 @@ export async function refresh(name = state.recording?.name ?? "") {
   const news = await getJson("state", { recording: name, ...known }).catch(() => null);
   const wasOffline = state.isOffline;
   state.isOffline = !news;
+  if (isSame && news?.recording && news.recording.rate !== state.recording.rate) {
+    state.project = await getJson("project").catch(() => state.project);
+  }
   if (news?.progress) take(news, isSame);
   if (news?.progress || wasOffline !== state.isOffline) changed();
 }
@@ -62,10 +68,21 @@ function take({ progress, recording, version: latest }, isSame) {
   const before = new Set(state.progress?.classes.map(([label]) => label));
   const now = progress.classes.map(([label]) => label);
   Object.assign(state, { progress, recording });
+  // A class that was renamed, here or in another tab, keeps its key and stays in hand.
+  const gone = [...before].filter((label) => !now.includes(label));
+  const come = now.filter((label) => !state.classes.includes(label));
+  if (gone.length === 1 && come.length === 1) {
+    state.classes = state.classes.map((label) => label === gone[0] ? come[0] : label);
+    if (state.chosen === gone[0]) state.chosen = come[0];
+  }
+  if (!before.size && !state.classes.length) {
+    state.classes = JSON.parse(localStorage.getItem(ORDER) ?? "[]").filter((c) => now.includes(c));
+  }
   // A class goes with its last label, unless it is the one in hand. The background has its own key.
   const stays = (label) => !before.has(label) || now.includes(label) || label === state.chosen;
   state.classes = [...new Set([...state.classes.filter(stays), ...now])]
     .filter((label) => label !== progress.background);
+  localStorage.setItem(ORDER, JSON.stringify(state.classes));
   if (state.chosen !== null && !state.classes.includes(state.chosen)) {
     state.chosen = state.classes[0];
   }
@@ -91,6 +108,7 @@ export async function save(what, path, fields) {
       state.redos = [];
     }
   } catch (error) {
+    state.wasStale = error.status === 409;
     state.failures.push(`Not saved: ${what}, because ${error.message}.`);
   }
   await refresh();

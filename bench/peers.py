@@ -68,6 +68,11 @@ class Adahmm(Contender):
         limits = {"max_iter": iterations, "tol": 0} if iterations else {}
         return self.workload.untrained(random_state=0, **limits).fit(self.X)
 
+    def fit_with_errors(self):
+        fitted = self.fit(None)
+        fitted.standard_errors(self.X)
+        return fitted
+
     def as_adahmm(self, fitted):
         return fitted
 
@@ -199,6 +204,11 @@ class Statsmodels(Contender):
     def fit(self, iterations):
         assert iterations is None
         return self.model.fit(cov_type="none")
+
+    def fit_with_errors(self):
+        fitted = self.model.fit()
+        assert np.isfinite(fitted.bse).all()
+        return fitted
 
     def likelihood(self, fitted):
         return fitted.llf / self.workload.frames

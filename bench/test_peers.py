@@ -1,5 +1,7 @@
 """adahmm beside the other libraries, in one run."""
 
+import functools
+
 import numpy as np
 import pytest
 from threadpoolctl import threadpool_limits
@@ -43,6 +45,7 @@ FITS = [
     *((f"mixture-{size}", "fit", [ScikitLearn]) for size in ("small", "medium", "full")),
     ("series", "default fit", [Hmmlearn]),
     ("switching", "default fit", [Statsmodels]),
+    ("switching", "errors and fit", [Statsmodels]),
 ]
 FIT_ITERATIONS = 10
 EXCERPT = 4_000  # Frames on which a peer is checked and its mode is chosen.
@@ -124,5 +127,6 @@ def test_one_clip(stopwatch, contender):
 
 @cases("fits", FITS)
 def test_fit_from_scratch(stopwatch, contender, job, budget):
-    fitted = stopwatch.time(lambda: contender.fit(FIT_ITERATIONS if job == "fit" else None), budget)
+    fit = functools.partial(contender.fit, FIT_ITERATIONS if job == "fit" else None)
+    fitted = stopwatch.time(contender.fit_with_errors if job == "errors and fit" else fit, budget)
     stopwatch.record["likelihood"] = contender.likelihood(fitted)

@@ -1,8 +1,10 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import poisson
 
-from adahmm import Event, GaussianHMM, metrics, plot
+from adahmm import HMM, Event, GaussianHMM, metrics, plot
+from adahmm.emissions import Poisson
 from adahmm.events import LearningCurve
 
 pytest.importorskip("matplotlib").use("Agg")
@@ -97,3 +99,26 @@ def test_states_colour_their_stays_on_the_index_of_the_series(rng):
     X.index = pd.period_range("1970-01-11", periods=30, freq="D")
     assert plot.states(model, X).axes[0].get_xlim() == (9.5, 39.5)
     assert plot.states(model, X.to_numpy()[:1]).axes[0].get_xlim() == (-0.5, 0.5)
+
+
+def test_the_checks_of_an_hmm_draw_what_the_model_gives(rng):
+    z = rng.normal(size=600)
+    is_high = rng.random(600) < 1 / (1 + np.exp(-2 * z))
+    table = pd.DataFrame({"n": rng.poisson(np.where(is_high, 9, 1)), "z": z, "site": [*"ab"] * 300})
+    model = HMM(2, Poisson(), transitions_on=["z", "site"], random_state=0).fit(table)
+
+    in_order, _, _ = plot.residuals(model, table).axes
+    np.testing.assert_array_equal(in_order.lines[0].get_ydata(), model.residuals(table)[:, 0])
+
+    *_, total = plot.densities(model, table).axes[0].lines
+    counts, shares = total.get_xdata(), model.predict_proba(table).mean(axis=0)
+    expected = poisson.pmf(counts[:, None], model.rates_[:, 0]) @ shares
+    np.testing.assert_allclose(total.get_ydata(), expected, atol=1e-9)
+
+    (ax,) = plot.curves(model, table, "z", quantities="to state 1", at={"site": "b"}).axes
+    rows = pd.DataFrame({"z": ax.lines[0].get_xdata(), "site": "b"})
+    np.testing.assert_allclose(ax.lines[0].get_ydata(), model.transition_matrices(rows)[:, 0, 1])
+    ticks = plot.curves(model, table, "site").axes[0].get_xticklabels()
+    assert [tick.get_text() for tick in ticks] == ["a", "b"]
+    with pytest.raises(ValueError, match="that change with 'n'"):
+        plot.curves(model, table, "n")

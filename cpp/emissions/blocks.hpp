@@ -15,6 +15,11 @@ struct Reals {
   static constexpr const char* kExpected = kMustBeFinite;
 };
 
+struct Sizes {
+  static bool holds(double x) { return (x >= 0) & (x < 1e150); }
+  static constexpr const char* kExpected = "Gamma takes finite values of at least 0";
+};
+
 class TabledEmissions : public Emissions {
  public:
   TabledEmissions(const Columns& own_columns, Table parameters)
@@ -111,6 +116,16 @@ class BlockScorer : public Scorer {
       seen.leftCols(frames).setOnes();
       seen.rightCols(kBlock - frames).setZero();
     }
+  }
+
+  // Once loaded, refuses a value of one column that lies outside a narrower support.
+  template <class Narrower>
+  void require(Index column) const {
+    if (values.row(column).unaryExpr(&Narrower::holds).all()) return;
+    const auto is_valid = [=](double x, Index d) {
+      return d != column || std::isnan(x) || Narrower::holds(x);
+    };
+    columns.require(cutter_.block(), is_valid, Narrower::kExpected);
   }
 
   // For a family that runs its lanes over frames: score(to) writes states x kBlock.

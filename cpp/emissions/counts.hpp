@@ -25,6 +25,13 @@ ADAHMM_INLINE Real stirling_rest(Real y) {
   return inverse * (Real(1.0 / 12) - square * (Real(1.0 / 360) - square * Real(1.0 / 1260)));
 }
 
+// The same for any positive y.
+inline double rest_of_log_gamma(double y) {
+  double steps = 0;
+  for (; y < kStirlingFrom; ++y) steps += (y + 0.5) * std::log1p(1 / y) - 1;
+  return steps + stirling_rest(y);
+}
+
 // Unlike std::lgamma, this writes no global variable.
 class LogFactorial {
  public:

@@ -11,10 +11,10 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from accuracy.corpora import load_sequences
 from adahmm import BoostedHMMClassifier, CategoricalHMM, GaussianHMM, HMMClassifier
 from adahmm._data.sequences import as_sequences
+from adahmm._support.lbfgs import minimise
 from adahmm.banks.discriminative.context import learn_context
 from adahmm.banks.discriminative.mmi_parameters import MmiParameters
 from adahmm.banks.discriminative.windows import fill_gaps, window_blocks
-from adahmm.banks.lbfgs import minimise
 from adahmm.banks.members import TrainingSet
 from adahmm.datasets import make_visemes
 from banks.clips import classifier_of, ramps, symbol_clips

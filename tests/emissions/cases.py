@@ -22,6 +22,9 @@ START, MOVES = np.array([0.6, 0.4]), np.array([[0.9, 0.1], [0.2, 0.8]])
 
 
 class Laplace(Family):
+    def cdf(self, x, centre, width):
+        return stats.laplace.cdf(x, centre, width)
+
     def log_density(self, x, centre, width):
         return -np.abs(x - centre) / width - np.log(2 * width)
 

@@ -2,7 +2,7 @@
 
 Every later release must open them, so do not rewrite them once the format has been released.
 The files beside this one and in `format1/` were written by version 0.1.0. Format 3 changed only the
-estimators of events, so `format3/` holds only those.
+estimators of events, so `format3/` holds only those and the kinds that are new.
 """
 
 import json
@@ -10,6 +10,7 @@ import warnings
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from sklearn.exceptions import ConvergenceWarning
 
 import adahmm
@@ -83,6 +84,10 @@ def recipes():
         options, change = COMPOSED[name]
         recognizer = EventRecognizer(adahmm.HMM(2, max_iter=5, **options), method="supervised")
         found[f"recognizer-{name}"] = recognizer, (list(change(X)), list(labels[:5])), change(new)
+    table = pd.DataFrame({"count": counts(X)[..., 0].ravel(), "kind": labels[:5].ravel()})
+    family, rows = emissions.Poisson(regressors="kind"), table.assign(id=np.arange(600) // 20)
+    analysed = adahmm.HMM(2, family, start_on="kind", tied="coefficients", id_column="id")
+    found["hmm-analysed"] = analysed, (rows,), np.dstack([counts(new)[..., :1], new > 1.2])
     for kind in ("diag", "full", "spherical", "tied"):
         found[f"hmm-{kind}"] = GaussianHMM(3, 2, covariance_type=kind), (X,), new
     for algorithm in ("discriminative", "adaboost"):
@@ -127,7 +132,10 @@ def write(folder):
     cases += [(name, recognizers.fit, recognizers.answers) for name in recognizers.recipes()]
     for name, fit_one, answer in cases:
         estimator, new = fit_one(name)
-        if not isinstance(estimator, EventEstimator) or (folder / f"{name}.adahmm").exists():
+        is_unchanged = any(FOLDER.rglob(f"{name}.adahmm")) and not isinstance(
+            estimator, EventEstimator
+        )
+        if is_unchanged or (folder / f"{name}.adahmm").exists():
             continue
         estimator.save(folder / f"{name}.adahmm")
         np.savez_compressed(folder / f"{name}.npz", X=new, **answer(estimator, new))

@@ -134,6 +134,7 @@ def run_case(seed):
     with warnings.catch_warnings():
         warnings.simplefilter("error")
         warnings.simplefilter("ignore", ConvergenceWarning)
+        warnings.filterwarnings("ignore", ".*(free parameters, but X has only|just one frame)")
         try:
             model.fit(X, lengths=lengths, sample_weight=weights)
         except ValueError as error:

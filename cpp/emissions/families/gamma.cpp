@@ -4,10 +4,7 @@
 namespace adahmm {
 
 struct Gamma {
-  struct Support {
-    static bool holds(double x) { return (x >= 0) & (x < 1e150); }
-    static constexpr const char* kExpected = "Gamma takes finite values of at least 0";
-  };
+  using Support = Sizes;
   static constexpr int kTerms = 4;
   static constexpr bool kHasConstant = false;
 

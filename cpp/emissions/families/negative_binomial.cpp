@@ -42,12 +42,6 @@ class NegativeBinomial : public TabledEmissions {
   // A column's rows: the log-probability of each small count, then what a larger one needs.
   enum : Index { kSize = kExact, kShare, kOffset, kRows };
 
-  static double rest_of_log_gamma(double y) {
-    double steps = 0;
-    for (; y < kStirlingFrom; ++y) steps += (y + 0.5) * std::log1p(1 / y) - 1;
-    return steps + stirling_rest(y);
-  }
-
   class Worker : public BlockScorer<Counts> {
    public:
     explicit Worker(const NegativeBinomial& emissions)

@@ -85,3 +85,15 @@ class Selection:
         at = np.searchsorted(self.starts, positions, side="right") - 1
         places = positions - self.starts[at] + self.ends[at] - self.lengths[at]
         return places[(at >= 0) & (places < self.ends[at])]
+
+
+def resolutions(frames: np.ndarray) -> np.ndarray:
+    """(columns,) the step of the grid on which three or more much repeated values lie, or 0."""
+    found = np.zeros(frames.shape[1])
+    for at, gaps in enumerate(np.diff(np.sort(frames.T))):
+        n_values, gaps = np.count_nonzero(gaps >= 0), gaps[gaps > 0]
+        if 2 <= len(gaps) <= n_values / 2:
+            steps = gaps / gaps.min()
+            is_grid = np.median(steps) < 1.05 and np.all(np.abs(steps / steps.round() - 1) < 0.05)
+            found[at] = is_grid * gaps.min()
+    return found

@@ -13,6 +13,8 @@ from adahmm._data.corpus import is_bag, loads_on_demand
 from adahmm._data.sequences import Corpus, is_one_array, refuse_groupby
 from adahmm.storage import stored
 
+_NAME_THEM = " (name them all with categories=)"
+
 
 class TableColumns(NamedTuple):
     """What some tables hold in the columns that are wanted."""
@@ -34,7 +36,7 @@ class TableReader:
     def __call__(self, X: Any) -> Any:
         """`X` in the same form. Tables on disk or on workers are converted as they load."""
         X = list(X) if isinstance(X, Iterator) else X
-        return _each_table(X, self._convert) if _holds_tables(X) else X
+        return each_table(X, self._convert) if holds_tables(X) else X
 
     def restore(self, frames: np.ndarray) -> Any:
         """Numbers as the table that they stand for: a data frame, if columns are taken by name."""
@@ -56,7 +58,7 @@ class TableReader:
         for place, labels in self.categories.items():
             if place < len(columns):  # Otherwise the width is wrong, which is reported later.
                 name = repr(names[place]) if names else str(place)
-                columns[place] = _codes(columns[place], labels, name, where)
+                columns[place] = codes(columns[place], labels, name, where, _NAME_THEM)
         if names is None:
             return np.stack(columns, axis=-1)
         import pandas as pd
@@ -64,13 +66,18 @@ class TableReader:
         return pd.DataFrame(dict(enumerate(map(np.asarray, columns)))).set_axis(names, axis=1)
 
 
-def survey(X: Any, wanted: Collection[str] | None, with_labels: bool) -> TableColumns | None:
-    """Look through `X`, or return None if it holds no tables."""
+def survey(
+    X: Any, wanted: Collection[str] | None, with_labels: bool, only_used: bool = False
+) -> TableColumns | None:
+    """Look through `X`, or return None if it holds no tables.
+
+    With `only_used`, wanted columns and the categories that pandas lists count only if they occur.
+    """
     if isinstance(X, Corpus):
         return TableColumns(X.feature_names, X.n_features, {})
-    if not _holds_tables(X):
+    if not holds_tables(X):
         return None
-    found = _each_table(X, functools.partial(_look, wanted, with_labels))
+    found = each_table(X, functools.partial(_look, wanted, with_labels, only_used))
     if is_bag(found):
         found = found.compute() if with_labels else found.take(1, npartitions=-1, warn=False)
     elif isinstance(found, _Look):
@@ -92,26 +99,28 @@ class _Look(NamedTuple):
     labels: dict[Any, list[Any]]
 
 
-def _look(wanted: Collection[str] | None, with_labels: bool, table: Any, where: str) -> _Look:
+def _look(
+    wanted: Collection[str] | None, with_labels: bool, only_used: bool, table: Any, where: str
+) -> _Look:
     table = table if wanted is None else _framed(table)
     if wanted is not None and (names := column_names(table)):
-        _require_columns(names, wanted, where)
+        _require_columns(names, () if only_used else wanted, where)
         table = _select(table, tuple(name for name in names if name in wanted), where)
     names = column_names(table) or None
     if getattr(getattr(table, "dtype", None), "kind", "O") in "biuf":
         return _Look(names, table.shape[-1] if len(table.shape) > 1 else 1, {})
     columns = _columns(table)
-    labels = map(_labels, columns if with_labels else ())
+    labels = (_labels(column, only_used) for column in columns if with_labels)
     return _Look(names, len(columns), dict(zip(names or range(len(columns)), labels, strict=False)))
 
 
-def _holds_tables(X: Any) -> bool:
+def holds_tables(X: Any) -> bool:
     refuse_groupby(X, "X")
     is_container = hasattr(X, "__len__") or is_bag(X)
     return is_container and not (isinstance(X, Corpus | str | bytes | Mapping) or hasattr(X, "nnz"))
 
 
-def _each_table(X: Any, function: Callable[[Any, str], Any]) -> Any:
+def each_table(X: Any, function: Callable[[Any, str], Any]) -> Any:
     if is_bag(X):
         return X.map(function, "a sequence of X")
     if is_one_array(X, integers=True) or hasattr(type(X), "chunks"):
@@ -166,9 +175,11 @@ def _columns(table: Any) -> list[Any]:
     return list(np.moveaxis(cells, -1, 0)) if cells.ndim > 1 else [np.atleast_1d(cells)]
 
 
-def _labels(column: Any) -> list[Any]:
+def _labels(column: Any, only_used: bool) -> list[Any]:
     if hasattr(column, "cat"):
-        return column.cat.categories.tolist()
+        return (
+            column.cat.remove_unused_categories() if only_used else column
+        ).cat.categories.tolist()
     values = np.asarray(column).ravel()
     if values.dtype.kind != "O":
         return []
@@ -181,18 +192,18 @@ def _labels(column: Any) -> list[Any]:
     return [] if all(isinstance(value, int | float) for value in distinct) else distinct
 
 
-def _codes(column: Any, labels: np.ndarray, name: str, where: str) -> np.ndarray:
+def codes(column: Any, labels: np.ndarray, name: str, where: str, advice: str) -> np.ndarray:
     import pandas as pd
 
     values = np.asarray(column)
     numbers, distinct = pd.factorize(values.ravel())
     known = {label: code for code, label in enumerate(labels.tolist())}
     # pandas numbers a missing value -1, which picks the last entry.
-    codes = np.array([*(known.get(value, -1) for value in distinct), np.nan])[numbers]
-    if (codes < 0).any():
-        at = int((codes < 0).argmax())
+    found = np.array([*(known.get(value, -1) for value in distinct), np.nan])[numbers]
+    if (found < 0).any():
+        at = int((found < 0).argmax())
         raise ValueError(
             f"{where} has the value {plain(values.flat[at])!r} in row {at}, column {name}: "
-            f"the categories are {briefly(labels.tolist())} (name them all with categories=)"
+            f"the categories are {briefly(labels.tolist())}{advice}"
         )
-    return codes.reshape(values.shape)
+    return found.reshape(values.shape)

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import expit, log_softmax, softmax
 
+from adahmm._support.lbfgs import minimise
 from adahmm._support.types import Floats, Integers
-from adahmm.banks.lbfgs import minimise
 from adahmm.storage import stored
 
 # What is believed before any held-out sequence is seen, and how firmly (as precisions).

@@ -10,6 +10,7 @@ from adahmm._data.inputs import read_finite
 from adahmm._data.sequences import Sequences
 from adahmm.banks.floors import EMISSION_FLOOR
 from adahmm.models import HMM, CategoricalHMM, GaussianHMM, GaussianMixture
+from adahmm.models.constraints import refuse_arguments
 from adahmm.models.templates import may_drop_columns
 
 
@@ -42,6 +43,8 @@ def variant_of(template: Any, **arguments: Any) -> Any:
 
 def read_training(hmm: Any, X: Any, lengths: ArrayLike | None) -> tuple[Any, Sequences]:
     """The model, set to code all classes' columns and categories alike, and `X` as it reads it."""
+    if isinstance(hmm, HMM):
+        refuse_arguments(hmm, "in a classifier")
     if not isinstance(hmm, HMM) or isinstance(hmm, GaussianHMM) or may_drop_columns(hmm):
         return hmm, read_finite(X, lengths)
     X = list(X) if isinstance(X, Iterator) else X

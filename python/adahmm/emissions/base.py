@@ -10,24 +10,32 @@ from sklearn.base import BaseEstimator
 
 from adahmm import core
 from adahmm._data.sequences import Corpus, Sequences
-from adahmm._data.spread import SAMPLE_FRAMES, Selection, centre_and_spread, even_positions
+from adahmm._data.spread import (
+    SAMPLE_FRAMES,
+    Selection,
+    centre_and_spread,
+    even_positions,
+    resolutions,
+)
 from adahmm._data.tables import TableReader
 from adahmm._support.checks import check_number
 from adahmm._support.resources import Threads
 from adahmm.emissions.factors import Factor, KernelColumns
 from adahmm.emissions.forecasts import Forecast, Future
 from adahmm.emissions.layout import Layout, Places, Reads
+from adahmm.emissions.marginals import Marginal
 from adahmm.emissions.prior import Prior
 from adahmm.storage import stored_fields
 
 Parameters = dict[str, np.ndarray]
 Domain = Literal["real", "positive", "fraction", "probabilities", "matrix", "angle", "unknown"]
+Masks = dict[str, Any]
+"""For some parameters, Booleans that broadcast to their shapes."""
 Ranges = dict[int, tuple[float, float]]
 
 # Deviations from the centre, beyond which a value is an outlier.
 FAR = 20
 VARIANCE_FLOOR = 1e-6
-EMISSION_FLOOR = 1e-6
 # A variance this near its floor is on it, but for rounding.
 ON_FLOOR = 1 + 1e-6
 
@@ -42,18 +50,22 @@ class Training(NamedTuple):
     given: Mapping[str, np.ndarray]
     """The starting values that are not to be found from the data."""
     threads: Threads
+    is_search: bool = False
+    """Whether many starts will be tried, of which some would close in on a rounded value."""
 
     def some_frames(self) -> np.ndarray:
         places = even_positions(self.counted.n_frames, SAMPLE_FRAMES)
         return self.corpus.frames_at(self.counted.locate(places))
 
 
-@stored_fields("places_", "labels_", "centre_", "spread_", "shared_floors_", "reader_")
+@stored_fields(
+    "places_", "labels_", "centre_", "spread_", "resolution_", "shared_floors_", "reader_"
+)
 class Emission(BaseEstimator, ABC):
     """A family of distributions over some columns. It knows nothing of the chain.
 
-    A family sets `domains` and writes the seven abstract methods. The others have defaults, which
-    suit parameters of the shape (states, columns). `Columnwise` writes most of the seven.
+    A family sets `domains` and writes the abstract methods. The others have defaults, which suit
+    parameters of the shape (states, columns). `Columnwise` writes most of the abstract ones.
 
     The model owns the parameters, and passes them in as a dict `p`, which may hold the chain's too.
     The first axis of each is the state, unless its name is in `tied`. No method changes `p`. Only
@@ -65,6 +77,7 @@ class Emission(BaseEstimator, ABC):
     tied: Collection[str] = ()
     is_discrete = False
     """Whether all values are whole numbers."""
+    _usual_emission_floor = 1e-6
     _start_rounds = 1
     """The M-steps that it takes to fit known groups of frames."""
 
@@ -73,6 +86,8 @@ class Emission(BaseEstimator, ABC):
     labels_: tuple[str, ...]
     centre_: np.ndarray
     spread_: np.ndarray
+    resolution_: Any = 0.0
+    """The step to which each column is rounded, if a search is to respect that, or else 0."""
     shared_floors_: tuple[float, float] | None = None
     """Default variance and emission floors, once it is settled on the data of several models."""
     reader_: TableReader | None = None
@@ -98,6 +113,17 @@ class Emission(BaseEstimator, ABC):
         self, p: Parameters, statistics: Any, names: Collection[str], prior: Prior, threads: Threads
     ) -> Parameters:
         """The M-step: new values, within the floors, for the parameters in `names`."""
+
+    @abstractmethod
+    def gradient(self, p: Parameters, statistics: Any) -> Parameters:
+        """The score: the log-likelihood's derivative by each entry, from an E-step under `p`.
+
+        Entries count as unrelated, though they be probabilities or in a symmetric matrix.
+        """
+
+    @abstractmethod
+    def marginals(self, p: Parameters, part: Sequences) -> list[Marginal]:
+        """The distribution of each of its columns, at each frame of `part`."""
 
     @abstractmethod
     def floored(self, p: Parameters, names: Collection[str], threads: Threads) -> Parameters:
@@ -148,9 +174,13 @@ class Emission(BaseEstimator, ABC):
         for name, value in p.items():
             check_domain(name, value, self.domains[name])
 
-    def count(self, p: Parameters) -> dict[str, int]:
-        """The number of free values in each parameter."""
-        return {name: count_free(p[name], domain) for name, domain in self.domains.items()}
+    def held(self, p: Parameters) -> Masks:
+        """The entries that no fit estimates. Probabilities of zero need no mention."""
+        return {}
+
+    def unseen(self, p: Parameters, retained: Any) -> Masks:
+        """The entries for which the training data had no use, by what `retain` kept of it."""
+        return {}
 
     def share(self, variance_floor: float, emission_floor: float) -> None:
         """Keep what has been learnt for every model that is given this family."""
@@ -253,9 +283,20 @@ class Emission(BaseEstimator, ABC):
         # A variance of exactly zero has no density, so some floor always remains.
         return max(check_number("variance_floor", given), 1e-20)
 
+    def _find_resolution(self, training: Training, given_floor: Any) -> None:
+        self.__dict__.pop("resolution_", None)
+        if training.is_search and given_floor is None:
+            steps = resolutions(emitted(self, training.some_frames()))
+            if steps.any():
+                self.resolution_ = steps
+
+    def _rounded(self, least_variances: np.ndarray) -> np.ndarray:
+        """Any narrower, a Gaussian would make one rounded value more than certain."""
+        return np.maximum(least_variances, self.resolution_**2 / (2 * np.pi))
+
     def _emission_fraction(self, given: Any) -> float:
         if given is None:
-            return self.shared_floors_[1] if self.shared_floors_ else EMISSION_FLOOR
+            return self.shared_floors_[1] if self.shared_floors_ else self._usual_emission_floor
         return check_number("emission_floor", given, 0, 0.99)
 
 
@@ -268,11 +309,9 @@ def emitted(family: Emission, frames: np.ndarray) -> np.ndarray:
     return frames if family.places_ is None else frames[:, family.places_]
 
 
-def count_free(value: np.ndarray, domain: Domain) -> int:
-    """Probabilities add up to 1, and EM never moves one from 0."""
-    if domain == "probabilities":
-        return int(np.count_nonzero(value)) - value.size // value.shape[-1]
-    return value.size
+def gradient_of_shares(probabilities: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """That of `counts * log(probabilities)`."""
+    return counts / np.where(probabilities > 0, probabilities, np.inf)
 
 
 def with_inner_axes(value: np.ndarray, rank: int) -> np.ndarray:

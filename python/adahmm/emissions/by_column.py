@@ -3,35 +3,52 @@
 import copy
 import functools
 import graphlib
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import Any, Self, TypeVar
 
 import numpy as np
 
+from adahmm import core
 from adahmm._data.sequences import Sequences
-from adahmm._support.resources import Threads
-from adahmm.emissions.base import Domain, Emission, Parameters, Ranges, Training, emitted
+from adahmm._support.checks import check_integer
+from adahmm._support.resources import ONE_THREAD, Threads
+from adahmm.emissions.base import Domain, Emission, Masks, Parameters, Ranges, Training, emitted
+from adahmm.emissions.columnwise import Scaled
 from adahmm.emissions.custom import Family
 from adahmm.emissions.factors import Factor
 from adahmm.emissions.forecasts import Forecast, Future
 from adahmm.emissions.gaussian import Gaussian
 from adahmm.emissions.layout import Column, Layout, Places, Reads, as_columns
+from adahmm.emissions.log_linear import LogLinear
+from adahmm.emissions.marginals import Marginal
 from adahmm.emissions.prior import Prior
-from adahmm.emissions.regression import with_inputs
+from adahmm.emissions.regression import Regression
 from adahmm.emissions.sums import Sums
 from adahmm.storage import stored
 
 Value = TypeVar("Value")
 
 
-def as_emission(emission: Any) -> Emission:
-    """The `emission` argument of a model, as a family that the model may change."""
+Expand = Callable[[tuple[Column, ...]], tuple[Column, ...]]
+
+
+def as_emission(emission: Any, expand: Expand = tuple) -> Emission:
+    """The `emission` argument of a model, as a family that the model may change.
+
+    `expand` replaces each regressor that holds categories with its indicators.
+    """
     if isinstance(emission, Mapping):
-        return ByColumn.of(emission)
-    return _family(emission)
+        return ByColumn.of(emission, expand)
+    return _family(emission, expand)
 
 
-def _family(family: Any) -> Emission:
+def emits(family: Emission, column: Column) -> bool:
+    """Whether the column is one that a dict of families names."""
+    keys = family.families if isinstance(family, ByColumn) else ()
+    return any(column in as_columns("emission", key) for key in keys)
+
+
+def _family(family: Any, expand: Expand) -> Emission:
     if isinstance(family, Family):
         return family.for_model()
     if not isinstance(family, Emission):
@@ -40,9 +57,18 @@ def _family(family: Any) -> Emission:
             f"columns to families, not {family!r}"
         )
     if isinstance(family, ByColumn) and not family.shared_floors_:
-        return ByColumn.of(family.families)
+        return ByColumn.of(family.families, expand)
     own = copy.copy(family)
-    return with_inputs(own) if isinstance(own, Gaussian) else own
+    if not isinstance(own, Gaussian | Scaled):
+        return own
+    regressors = expand(as_columns("regressors", own.regressors))
+    if isinstance(own, Scaled):
+        return LogLinear(0, regressors, own.set_params(regressors=None)) if regressors else own
+    if not (check_integer("lags", own.lags, 0) or regressors):
+        return own
+    if own.n_mix != 1:
+        raise ValueError(f"n_mix must be 1 with lags or regressors, not {own.n_mix!r}")
+    return Regression(int(own.lags), regressors, own.set_params(lags=0, regressors=None))
 
 
 @stored("ByColumn", "order_")
@@ -59,10 +85,10 @@ class ByColumn(Emission):
         self.families = families
 
     @classmethod
-    def of(cls, families: Mapping[Any, Any]) -> Self:
+    def of(cls, families: Mapping[Any, Any], expand: Expand) -> Self:
         if not families:
             raise ValueError("emission is an empty dict")
-        product = cls({key: _family(family) for key, family in families.items()})
+        product = cls({key: _family(family, expand) for key, family in families.items()})
         if len(product.domains) < sum(len(family.domains) for family in product._families):
             raise ValueError(f"emission names a column twice: its keys are {list(families)}")
         return product
@@ -183,8 +209,28 @@ class ByColumn(Emission):
             except ValueError as error:
                 raise ValueError(f"for column {key!r}, {error}") from None
 
-    def count(self, p: Parameters) -> dict[str, int]:
-        return self._join(family.count(own) for family, own in self.split(p))
+    def held(self, p: Parameters) -> Masks:
+        return self._join(family.held(own) for family, own in self.split(p))
+
+    def unseen(self, p: Parameters, retained: list[Any]) -> Masks:
+        return self._join(f.unseen(own, kept) for f, own, kept in self.split(p, beside=retained))
+
+    def gradient(self, p: Parameters, statistics: Any) -> Parameters:
+        return self._join(
+            f.gradient(own, sums) for f, own, sums in self.split(p, beside=statistics)
+        )
+
+    def marginals(self, p: Parameters, part: Sequences) -> list[Marginal]:
+        """A member with regressors is also given the members that it may depend on."""
+        members, found, earlier = list(self.split(p)), {}, list[Factor]()
+        for number in self.order_:
+            family, own = members[number]
+            found[number] = family.marginals(own, part)
+            if set(getattr(family, "read_places_", ())[family.width :]) & set(self.places_ or ()):
+                scores = core.native.emission_scores(part, tuple(earlier), ONE_THREAD)
+                found[number] = [each._replace(evidence=scores) for each in found[number]]
+            earlier += family.factors(own, part)
+        return [each for number in sorted(found) for each in found[number]]
 
     def moments(self, p: Parameters) -> tuple[np.ndarray, np.ndarray]:
         means, variances = zip(*(family.moments(own) for family, own in self.split(p)), strict=True)

@@ -11,10 +11,19 @@ from adahmm._data.categories import as_list, is_missing, label_array
 from adahmm._data.sequences import Sequences
 from adahmm._support.checks import check_integer
 from adahmm._support.resources import Threads, require_memory
-from adahmm.emissions.base import Emission, Parameters, Training, emitted, emitted_places
+from adahmm.emissions.base import (
+    Emission,
+    Masks,
+    Parameters,
+    Training,
+    emitted,
+    emitted_places,
+    gradient_of_shares,
+)
 from adahmm.emissions.factors import Factor, KernelColumns, Table
 from adahmm.emissions.forecasts import Forecast, Future
 from adahmm.emissions.layout import Layout, Places, Reads
+from adahmm.emissions.marginals import Marginal
 from adahmm.emissions.prior import LEAST_PROBABILITY, Prior
 from adahmm.storage import stored
 
@@ -34,11 +43,12 @@ class Categorical(Emission):
         categories: All the labels, in order; by default, those of the training data, sorted.
             Numbers count as labels only if they are given here.
         emission_floor: The least probability of a symbol, as a fraction of `1 / n_symbols`, so
-            that an unseen symbol is not impossible; 1e-6 by default.
+            that an unseen symbol is not impossible; 1e-8 by default.
     """
 
     domains = {"emissionprob": "probabilities"}  # noqa: RUF012
     is_discrete = True
+    _usual_emission_floor = 1e-8  # Each frame may lose this many nats to it.
 
     sizes_: tuple[int, ...]
     """Each column's alphabet. It is 0 until `learn` for a column without labels."""
@@ -150,6 +160,16 @@ class Categorical(Emission):
         tables = [update_probabilities(old, counts, prior, fraction) for old, counts in pairs]
         return {"emissionprob": self._join(tables)}
 
+    def gradient(self, p: Parameters, statistics: Any) -> Parameters:
+        return {"emissionprob": gradient_of_shares(p["emissionprob"], statistics)}
+
+    def unseen(self, p: Parameters, retained: Any) -> Masks:
+        return {"emissionprob": ~retained.any(axis=0)}
+
+    def marginals(self, p: Parameters, part: Sequences) -> list[Marginal]:
+        """The symbols count as in order."""
+        return list(map(_marginal, self._tables(p["emissionprob"])))
+
     def floored(self, p: Parameters, names: Collection[str], threads: Threads) -> Parameters:
         return self.maximise(p, p["emissionprob"], names, Prior(), threads)
 
@@ -190,6 +210,16 @@ class Categorical(Emission):
         return np.stack([core.native.draw(t, states, rng.random(len(states))) for t in tables], 1)
 
 
+def _marginal(table: np.ndarray) -> Marginal:
+    size = table.shape[1]
+    totals = np.pad(table.T.cumsum(axis=0), [(1, 0), (0, 0)])
+
+    def below(x: np.ndarray) -> np.ndarray:
+        return totals[(np.floor(np.nan_to_num(x[:, 0])) + 1).clip(0, size).astype(np.intp)]
+
+    return Marginal.of_cdf(below, table @ np.arange(size))._replace(is_discrete=True)
+
+
 def _largest_symbols(places: Places | None, part: Sequences, _: None) -> np.ndarray:
     """The E-step reports any value that is not a symbol."""
     values = part.concatenate() if places is None else part.concatenate()[:, places]
@@ -203,10 +233,10 @@ def update_probabilities(
     return core.native.update_distributions(old, counts, prior, False, floor)
 
 
-def soften(counts: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def soften(counts: np.ndarray, rng: np.random.Generator, blur: float = 1.0) -> np.ndarray:
     """Starting probabilities from (states, symbols) counts, with room for EM to move them."""
     overall = counts.sum(axis=0) + 0.5
     # The noise tells apart states that would otherwise start alike.
     shared = overall / overall.sum() * rng.uniform(0.5, 1.5, counts.shape)
-    counts = counts + (1 + 0.2 * counts.sum(axis=1, keepdims=True)) * shared
+    counts = counts + (1 + 0.2 * blur * counts.sum(axis=1, keepdims=True)) * shared
     return counts / counts.sum(axis=1, keepdims=True)

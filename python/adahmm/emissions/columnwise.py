@@ -12,6 +12,7 @@ from adahmm._data.spread import spread_of_points
 from adahmm._support.resources import ONE_THREAD, Threads
 from adahmm.emissions.base import FAR, Emission, Parameters, Training, emitted, with_inner_axes
 from adahmm.emissions.factors import Factor, Table
+from adahmm.emissions.marginals import Marginal
 from adahmm.emissions.prior import Prior
 
 Bounds = dict[str, tuple[Any, Any]]
@@ -42,6 +43,14 @@ class Columnwise(Emission):
         Only those in `names` are taken, so each must be the best given the others' fate.
         """
         raise NotImplementedError
+
+    @abstractmethod
+    def marginal(self, own: Parameters, column: int) -> Marginal:
+        """Of one column, whose parameters are `own`."""
+
+    def marginals(self, p: Parameters, part: Sequences) -> list[Marginal]:
+        columns = range(self.width)
+        return [self.marginal({n: p[n][..., at] for n in self.domains}, at) for at in columns]
 
     @abstractmethod
     def bounds(self) -> Bounds:
@@ -108,6 +117,25 @@ class Columnwise(Emission):
     def rough(self, n_states: int, rng: np.random.Generator) -> Parameters:
         p = {name: np.full((n_states, self.width), v, float) for name, v in self.typical().items()}
         return p | self.floored(p, self.domains, ONE_THREAD)
+
+
+class Scaled(Columnwise):
+    """A family whose first parameter is a positive mean, which regressors can scale.
+
+    The methods serve `LogLinear`. `others` are the last of its kernel's sums.
+    """
+
+    regressors: Any
+
+    def beside_mean(self, p: Parameters) -> list[np.ndarray]:
+        """The other parameters, as that kernel takes them."""
+        return []
+
+    def gradient_beside_mean(self, p: Parameters, others: np.ndarray) -> Parameters:
+        return {}
+
+    def estimate_beside_mean(self, p: Parameters, others: np.ndarray) -> Parameters:
+        return {}
 
 
 def collapsed_states(is_narrowest: np.ndarray, means: np.ndarray) -> np.ndarray:

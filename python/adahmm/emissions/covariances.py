@@ -121,10 +121,23 @@ class CovarianceType:
             return (np.linalg.eigvalsh(expanded / roots / roots[:, None]) < 1).sum(axis=-1)
         return (expanded < (limit if self.feature_axes else limit.mean())).sum(axis=-1)
 
-    def count(self, n_gaussians: int, n_features: int) -> int:
-        """The number of free values."""
-        each = (1, n_features, n_features * (n_features + 1) // 2)[self.feature_axes]
-        return each if self.is_shared else each * n_gaussians
+    def precisions(self, covariances: np.ndarray, means_shape: tuple[int, ...]) -> np.ndarray:
+        """Each Gaussian's inverse, in the form that `expand` gives."""
+        _, inverses = self.roots(covariances, means_shape)
+        if self.feature_axes < 2:
+            return inverses**2
+        return np.einsum("...ki,...kj->...ij", inverses, inverses)
+
+    def gradient(self, precisions: np.ndarray, observed: np.ndarray, second: np.ndarray) -> Any:
+        """(P S P - n P) / 2, for the precision P and the sum S of n frames' squared residuals."""
+        if self.feature_axes < 2:
+            each = (precisions * second - observed) * precisions / 2
+            return each if self.feature_axes else each.sum(axis=-1)
+        scaled = np.einsum("...ik,...kj->...ij", precisions, second.reshape(precisions.shape))
+        each = (
+            np.einsum("...ik,...kj->...ij", scaled, precisions) - observed[..., None] * precisions
+        )
+        return each.reshape(-1, *each.shape[-2:]).sum(axis=0) / 2 if self.is_shared else each / 2
 
 
 COVARIANCE_TYPES = {

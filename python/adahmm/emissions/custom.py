@@ -12,10 +12,13 @@ from adahmm._data.sequences import Sequences
 from adahmm._support.resources import Threads, require_memory
 from adahmm.emissions.base import Domain, Emission, Parameters, Training, emitted, with_inner_axes
 from adahmm.emissions.factors import Factor, Table
+from adahmm.emissions.marginals import Marginal
 from adahmm.emissions.prior import Prior
 
 # The draws from which a state's typical frame is found.
 _DRAWS = 4096
+# Of a parameter, by its range, to find the slope of the log-density.
+_NUDGES = {"unknown": 1e-7, "positive": 1e-5, "fraction": 1e-6}
 
 
 class Family:
@@ -27,9 +30,13 @@ class Family:
     Attributes:
         joint: Set it to true to describe all the columns together. `x` is then (frames, columns),
             parameters are kept as (states, ...), and a frame that is partly NaN does reach you.
+        ranges: "positive" or "fraction" by a parameter's name, so that its intervals stay in range.
+        discrete: Set it to true if the values are whole numbers.
     """
 
     joint = False
+    discrete = False
+    ranges: Mapping[str, Domain] = {}
     log_density: Any
     """`log_density(x, **parameters)` gives (frames,) values. Its arguments name the parameters."""
     estimate: Any
@@ -39,7 +46,9 @@ class Family:
     whenever `update` holds it fixed.
     """
     draw: Any = None
-    """`draw(n, rng, **parameters)` gives `n` values. Only `sample` needs it."""
+    """`draw(n, rng, **parameters)` gives `n` values. Samples and bootstraps need it."""
+    cdf: Any = None
+    """`cdf(x, **parameters)` gives the chances of at most `x`. Only model checks need it."""
 
     def supports(self, x: np.ndarray) -> np.ndarray:
         """Which values are possible. Any other gets an error that names its row and column."""
@@ -92,7 +101,10 @@ class Custom(Emission):
         _, *names = inspect.signature(self.family.log_density).parameters.values()
         if not names or any(name.kind in (name.VAR_POSITIONAL, name.VAR_KEYWORD) for name in names):
             raise ValueError(f"log_density of {self.family!r} must name each parameter after x")
-        return {name.name: "unknown" for name in names}
+        ranges = self.family.ranges
+        if ranges.keys() - {name.name for name in names} or set(ranges.values()) - _NUDGES.keys():
+            raise ValueError(f"ranges must give parameters 'positive' or 'fraction', not {ranges}")
+        return {name.name: ranges.get(name.name, "unknown") for name in names}
 
     def _groups(self, values: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """For each group of columns, which frames have a value, and those values."""
@@ -233,6 +245,44 @@ class Custom(Emission):
         with np.errstate(invalid="ignore"):
             gain = (weights * (self._log_density(x, new) - self._log_density(x, old))).sum()
         return new if 0 <= gain < np.inf else old
+
+    def gradient(self, p: Parameters, statistics: Any) -> Parameters:
+        """By central differences of the weighted log-densities."""
+        found, weights = (
+            {n: np.zeros(p[n].shape) for n in self.domains},
+            np.hstack(statistics.weights),
+        )
+        for group, (is_seen, x) in enumerate(self._groups(np.concatenate(statistics.frames))):
+            for state, shares in enumerate(weights[:, is_seen]):
+                own, values = self._pick(p, state, group), x[shares > 0]
+                for name, at in ((n, at) for n in own for at in np.ndindex(own[n].shape)):
+                    domain, step = self.domains[name], np.zeros(own[name].shape)
+                    step[at] = _NUDGES[domain] * (abs(own[name][at]) or 1e-3)
+                    up, down = (
+                        self._log_density(values, own | {name: own[name] + sign * step})
+                        for sign in (1, -1)
+                    )
+                    slope = (shares[shares > 0] * (up - down)).sum() / (2 * step[at])
+                    found[name][self._at(state, group) + at] = slope
+        return found
+
+    def marginals(self, p: Parameters, part: Sequences) -> list[Marginal]:
+        if self.family.cdf is None or self.family.joint:
+            raise ValueError(
+                f"model checks need a family of one column with a method cdf(x, ...), "
+                f"which {self.family!r} is not"
+            )
+        means = self.moments(p)[0]
+
+        def below(group: int, x: np.ndarray) -> np.ndarray:
+            x = np.nan_to_num(np.floor(x[:, 0]) if self.family.discrete else x[:, 0])
+            each = (self._pick(p, state, group) for state in range(len(means)))
+            return np.column_stack([self.family.cdf(x, **own) for own in each])
+
+        each = (
+            Marginal.of_cdf(functools.partial(below, at), own) for at, own in enumerate(means.T)
+        )
+        return [own._replace(is_discrete=self.family.discrete) for own in each]
 
     def floored(self, p: Parameters, names: Collection[str], threads: Threads) -> Parameters:
         return {}

@@ -7,17 +7,27 @@ import numpy as np
 from scipy.special import digamma, gammaln, zeta
 
 from adahmm._data.sequences import Sequences
-from adahmm.emissions.base import FAR, ON_FLOOR, Parameters, Ranges, range_about
-from adahmm.emissions.columnwise import Bounds, Columnwise, collapsed_states, mean_and_spread
+from adahmm.emissions.base import (
+    FAR,
+    ON_FLOOR,
+    Masks,
+    Parameters,
+    Ranges,
+    gradient_of_shares,
+    range_about,
+)
+from adahmm.emissions.columnwise import Bounds, Scaled, collapsed_states, mean_and_spread
+from adahmm.emissions.marginals import Marginal
 from adahmm.emissions.prior import LEAST_PROBABILITY
 from adahmm.storage import stored
 
 # The log-density is a difference of terms of this size.
 _MOST_SHAPE = 1e10
+_RARE_ZEROS = 0.01
 
 
 @stored("Gamma", "zeros_")
-class Gamma(Columnwise):
+class Gamma(Scaled):
     """Values of at least 0: zero with some probability, and otherwise gamma-distributed.
 
     The parameters `means`, `shapes` and `zero_masses` are (states, columns). The first two describe
@@ -25,6 +35,7 @@ class Gamma(Columnwise):
     there beyond 1e-40, and `n_parameters` does not count it.
 
     Args:
+        regressors: Columns in which the log of each mean is linear, as for `Poisson`.
         variance_floor: The least `1 / shape`, which is about the variance of the logarithm, as a
             fraction of that variance over the whole column; 1e-6 by default.
         emission_floor: The least probability of a zero, or of a positive value, as a fraction of
@@ -38,8 +49,13 @@ class Gamma(Columnwise):
     """Each column's share of zeros. `centre_` and `spread_` are those of the logarithms."""
 
     def __init__(
-        self, *, variance_floor: float | None = None, emission_floor: float | None = None
+        self,
+        *,
+        regressors: Any = None,
+        variance_floor: float | None = None,
+        emission_floor: float | None = None,
     ) -> None:
+        self.regressors = regressors
         self.variance_floor = variance_floor
         self.emission_floor = emission_floor
 
@@ -72,9 +88,8 @@ class Gamma(Columnwise):
         means = shapes * np.exp(self.centre_ - digamma(shapes))
         return {"means": means, "shapes": shapes, "zero_masses": self.zeros_}
 
-    def count(self, p: Parameters) -> dict[str, int]:
-        has_zeros = (p["zero_masses"] > 2 * LEAST_PROBABILITY).any(axis=0)
-        return super().count(p) | {"zero_masses": len(p["means"]) * int(has_zeros.sum())}
+    def held(self, p: Parameters) -> Masks:
+        return {"zero_masses": (p["zero_masses"] <= 2 * LEAST_PROBABILITY).all(axis=0)}
 
     def moments(self, p: Parameters) -> tuple[np.ndarray, np.ndarray]:
         means, zeros = p["means"], p["zero_masses"]
@@ -110,6 +125,38 @@ class Gamma(Columnwise):
             "shapes": np.where(is_seen, shapes.clip(*bounds["shapes"]), p["shapes"]),
             "zero_masses": zeros.clip(*bounds["zero_masses"]),
         }
+
+    def gradient(self, p: Parameters, statistics: Any) -> Parameters:
+        (positive, zeros, values, logs), means = np.moveaxis(statistics, -1, 0), p["means"]
+        excess = values / means - positive
+        others = np.array([positive, zeros, excess - logs + positive * np.log(means)])
+        return {"means": p["shapes"] * excess / means} | self.gradient_beside_mean(p, others)
+
+    def beside_mean(self, p: Parameters) -> list[np.ndarray]:
+        return [p["shapes"], p["zero_masses"]]
+
+    def gradient_beside_mean(self, p: Parameters, others: np.ndarray) -> Parameters:
+        (positive, zeros, gaps), shapes, masses = others[:3], p["shapes"], p["zero_masses"]
+        return {
+            "shapes": positive * (np.log(shapes) - digamma(shapes)) - gaps,
+            "zero_masses": gradient_of_shares(masses, zeros)
+            - gradient_of_shares(1 - masses, positive),
+        }
+
+    def estimate_beside_mean(self, p: Parameters, others: np.ndarray) -> Parameters:
+        positive, zeros, gaps = np.maximum(others[:3], 1e-300)
+        return {"shapes": gamma_shape(gaps / positive), "zero_masses": zeros / (positive + zeros)}
+
+    def marginal(self, own: Parameters, column: int) -> Marginal:
+        means, shapes, zeros = own["means"], own["shapes"], own["zero_masses"]
+        positive = Marginal.of("gamma", means, a=shapes, scale=means / shapes)
+        # Rare zeros are just the least values, as in moveHMM, and not a tie to break at random.
+        least = -np.inf if self.zeros_[column] < _RARE_ZEROS else 0
+        return Marginal(
+            lambda x: zeros * (x >= least) + (1 - zeros) * positive.below(x),
+            lambda x: zeros * (x < least) + (1 - zeros) * positive.above(x),
+            (1 - zeros) * means,
+        )
 
     def usual_ranges(self) -> Ranges:
         logs = range_about(self, FAR / 4)

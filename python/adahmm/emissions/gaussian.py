@@ -17,6 +17,7 @@ from adahmm.emissions.base import (
     Parameters,
     Ranges,
     Training,
+    gradient_of_shares,
     own_centre_and_spread,
     range_about,
     with_inner_axes,
@@ -24,6 +25,7 @@ from adahmm.emissions.base import (
 from adahmm.emissions.collapse import count_on_floor, gaussian_collapse_penalties
 from adahmm.emissions.covariances import CovarianceType, covariance_type
 from adahmm.emissions.factors import Factor, Gaussians
+from adahmm.emissions.marginals import Marginal
 from adahmm.emissions.prior import LEAST_PROBABILITY, Prior
 from adahmm.storage import stored
 
@@ -84,6 +86,7 @@ class Gaussian(Emission):
         size = 8 * count * self.kind.expanded_size(width)
         require_memory(8 * size, f"{count} Gaussians of {width} features")
         self.centre_, self.spread_ = own_centre_and_spread(training, self.places_)
+        self._find_resolution(training, self.variance_floor)
         self.floor({})
 
     def assume(self, p: Parameters) -> None:
@@ -96,6 +99,10 @@ class Gaussian(Emission):
 
     def floor(self, p: Parameters) -> np.ndarray:
         """(features,) least variances."""
+        return self._rounded(self.bare_floor(p))
+
+    def bare_floor(self, p: Parameters) -> np.ndarray:
+        """Those without the data's resolution. A Gaussian that reaches them has collapsed."""
         spread = self.spread_ if hasattr(self, "spread_") else self._least_variances(p)
         if self.variance_floor is None or np.ndim(self.variance_floor) == 0:
             return self._variance_fraction(self.variance_floor) * spread
@@ -130,14 +137,6 @@ class Gaussian(Emission):
         if len(p) == len(self.domains):
             core.native.check_gaussians(self.gaussians(p))
 
-    def count(self, p: Parameters) -> dict[str, int]:
-        count, width = p["weights"].size, p["means"].shape[-1]
-        return {
-            "weights": count - count // p["weights"].shape[-1],
-            "means": count * width,
-            "covariances": self.kind.count(count, width),
-        }
-
     def moments(self, p: Parameters) -> tuple[np.ndarray, np.ndarray]:
         weights = p["weights"][..., None]
         means = (weights * p["means"]).sum(axis=-2)
@@ -146,11 +145,11 @@ class Gaussian(Emission):
         return means, (weights * (within + between)).sum(axis=-2)
 
     def collapsed(self, p: Parameters) -> np.ndarray:
-        return count_on_floor(self.gaussians(p), self.floor(p)).sum(axis=1) > 0
+        return count_on_floor(self.gaussians(p), self.bare_floor(p)).sum(axis=1) > 0
 
     def collapse_penalties(self, p: Parameters, statistics: Any, counts: np.ndarray) -> np.ndarray:
         return gaussian_collapse_penalties(
-            self.gaussians(p), statistics, self.floor(p), self.spread_
+            self.gaussians(p), statistics, self.bare_floor(p), self.spread_
         )
 
     def gaussians(self, p: Parameters) -> Gaussians:
@@ -179,6 +178,29 @@ class Gaussian(Emission):
             threads,
         )
         return {"weights": weights, "means": means, "covariances": covariances}
+
+    def gradient(self, p: Parameters, statistics: Any) -> Parameters:
+        width, precisions = self.width, self.kind.precisions(p["covariances"], p["means"].shape)
+        counts, observed, first, second = np.split(statistics, [1, 1 + width, 1 + 2 * width], -1)
+        return {
+            "weights": gradient_of_shares(p["weights"], counts[..., 0]),
+            "means": self.kind.multiply(precisions, first),
+            "covariances": self.kind.gradient(precisions, observed, second),
+        }
+
+    def marginals(self, p: Parameters, part: Sequences) -> list[Marginal]:
+        weights, means = p["weights"], p["means"]
+        deviations = np.sqrt(self.kind.variances(p["covariances"], means.shape))
+
+        def mixed(at: int) -> Marginal:
+            parts = Marginal.of("norm", means, loc=means[..., at], scale=deviations[..., at])
+            return Marginal(
+                lambda x: (weights * parts.below(x[..., None])).sum(axis=-1),
+                lambda x: (weights * parts.above(x[..., None])).sum(axis=-1),
+                (weights * means[..., at]).sum(axis=-1),
+            )
+
+        return list(map(mixed, range(self.width)))
 
     def floored(self, p: Parameters, names: Collection[str], threads: Threads) -> Parameters:
         if "covariances" not in names:

@@ -8,10 +8,11 @@ import numpy as np
 from adahmm._data.sequences import Sequences
 from adahmm._support.checks import check_integer
 from adahmm._support.resources import Threads
-from adahmm.emissions.base import Parameters
+from adahmm.emissions.base import Masks, Parameters, emitted, gradient_of_shares
 from adahmm.emissions.categorical import soften, update_probabilities
 from adahmm.emissions.columnwise import Bounds, Columnwise
 from adahmm.emissions.layout import Layout, Places
+from adahmm.emissions.marginals import Marginal
 from adahmm.emissions.prior import Prior
 from adahmm.storage import stored
 
@@ -77,6 +78,24 @@ class Multinomial(Columnwise):
         counts = self.observed(statistics)
         return {"emissionprob": update_probabilities(p["emissionprob"], counts, prior, fraction)}
 
+    def gradient(self, p: Parameters, statistics: Any) -> Parameters:
+        return {"emissionprob": gradient_of_shares(p["emissionprob"], self.observed(statistics))}
+
+    def unseen(self, p: Parameters, retained: Any) -> Masks:
+        return {"emissionprob": ~retained.any(axis=0)}
+
+    def marginals(self, p: Parameters, part: Sequences) -> list[Marginal]:
+        """Binomials, given the total of the counts that are not missing."""
+        counts, table = emitted(self, part.concatenate()), p["emissionprob"]
+        totals = np.nansum(counts, axis=1, keepdims=True)
+        seen = np.where(totals > 0, np.einsum("td,sd->ts", ~np.isnan(counts), table), np.nan)
+        each = ({"totals": totals, "shares": np.minimum(own / seen, 1)} for own in table.T)
+        return [self.marginal(own, column) for column, own in enumerate(each)]
+
+    def marginal(self, own: Parameters, column: int) -> Marginal:
+        totals, shares = own["totals"], own["shares"]
+        return Marginal.of("binom", totals * shares, n=totals, p=shares)
+
     def floored(self, p: Parameters, names: Collection[str], threads: Threads) -> Parameters:
         return self.maximise(p, p["emissionprob"][..., None], names, Prior(), threads)
 
@@ -95,11 +114,19 @@ class Multinomial(Columnwise):
         self, part: Sequences, memberships: np.ndarray, rng: np.random.Generator, threads: Threads
     ) -> Parameters:
         statistics = self.weigh(self.rough(memberships.shape[1], rng), part, memberships, threads)
-        return {"emissionprob": soften(self.observed(statistics), rng)}
+        # Large totals tell apart shares that the usual blur would drown.
+        blur = 1 / np.sqrt(self.total_ or 1)
+        return {"emissionprob": soften(self.observed(statistics), rng, blur)}
 
     def draw(
         self, p: Parameters, states: np.ndarray, rng: np.random.Generator, frames: np.ndarray | None
     ) -> np.ndarray:
-        total = check_integer("n_trials", self.total_ if self.n_trials is None else self.n_trials)
-        table = p["emissionprob"]
-        return rng.multinomial(total, (table / table.sum(axis=1, keepdims=True))[states])
+        """A frame that has counts already keeps their total."""
+        table, totals = p["emissionprob"], np.full(len(states), np.nan)
+        if frames is not None:
+            totals = emitted(self, frames).sum(axis=1)
+        if np.isnan(totals).any():
+            usual = self.total_ if self.n_trials is None else self.n_trials
+            totals = np.nan_to_num(totals, nan=check_integer("n_trials", usual))
+        shares = table / table.sum(axis=1, keepdims=True)
+        return rng.multinomial(totals.astype(np.int64), shares[states])

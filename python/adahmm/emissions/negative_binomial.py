@@ -11,6 +11,7 @@ from adahmm._data.sequences import Sequences
 from adahmm._support.resources import Threads
 from adahmm.emissions.base import Parameters
 from adahmm.emissions.columnwise import Bounds
+from adahmm.emissions.marginals import Marginal
 from adahmm.emissions.poisson import Counts
 from adahmm.emissions.prior import Prior
 from adahmm.emissions.sums import Sums
@@ -33,6 +34,7 @@ class NegativeBinomial(Counts):
     The parameters `means` and `dispersions` are (states, columns). A dispersion near 0 is Poisson.
 
     Args:
+        regressors: Columns in which the log of each mean is linear, as for `Poisson`.
         emission_floor: The least mean, as for `Poisson`.
     """
 
@@ -74,6 +76,31 @@ class NegativeBinomial(Counts):
             means = new.get("means", p["means"])
             new["dispersions"] = _best_dispersions(values, shares, means, *bounds["dispersions"])
         return {name: kept * p[name] + (1 - kept) * value for name, value in new.items()}
+
+    def gradient(self, p: Parameters, statistics: Any) -> Parameters:
+        values, weights = _histogram(statistics)
+        means, sizes = p["means"][..., None], 1 / p["dispersions"][..., None]
+        misses = (values - means) / (means + sizes)
+        of_sizes = digamma(values + sizes) - digamma(sizes) - np.log1p(means / sizes) - misses
+        return {
+            "means": (weights * misses * sizes / means).sum(axis=-1),
+            "dispersions": -(weights * of_sizes * sizes**2).sum(axis=-1),
+        }
+
+    def marginal(self, own: Parameters, column: int) -> Marginal:
+        means, dispersions = own["means"], own["dispersions"]
+        return Marginal.of("nbinom", means, n=1 / dispersions, p=1 / (1 + means * dispersions))
+
+    def beside_mean(self, p: Parameters) -> list[np.ndarray]:
+        return [1 / p["dispersions"]]
+
+    def gradient_beside_mean(self, p: Parameters, others: np.ndarray) -> Parameters:
+        return {"dispersions": -others[3] / p["dispersions"]}
+
+    def estimate_beside_mean(self, p: Parameters, others: np.ndarray) -> Parameters:
+        """A bounded Newton step on the log size, with the squared scores as the curvature."""
+        step = others[3] / np.maximum(others[2], 1e-300)
+        return {"dispersions": p["dispersions"] * np.exp(-step.clip(-1, 1))}
 
     def retain(self, statistics: Any) -> list[np.ndarray]:
         return list(statistics)

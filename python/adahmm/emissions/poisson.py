@@ -6,18 +6,20 @@ from typing import Any
 import numpy as np
 
 from adahmm._data.sequences import Sequences
-from adahmm.emissions.base import Parameters, Ranges, range_about
-from adahmm.emissions.columnwise import Bounds, Columnwise
+from adahmm.emissions.base import Parameters, Ranges, gradient_of_shares, range_about
+from adahmm.emissions.columnwise import Bounds, Scaled
+from adahmm.emissions.marginals import Marginal
 from adahmm.emissions.prior import LEAST_PROBABILITY
 from adahmm.storage import stored
 
 
-class Counts(Columnwise):
+class Counts(Scaled):
     """What the families of counts share. Their first parameter is the mean."""
 
     is_discrete = True
 
-    def __init__(self, *, emission_floor: float | None = None) -> None:
+    def __init__(self, *, regressors: Any = None, emission_floor: float | None = None) -> None:
+        self.regressors = regressors
         self.emission_floor = emission_floor
 
     def least_mean(self) -> np.ndarray:
@@ -40,6 +42,9 @@ class Poisson(Counts):
     """Counts whose variance equals their mean. The parameter `rates` is (states, columns).
 
     Args:
+        regressors: Other columns of `X`, in which the log of each rate is then linear. `intercepts`
+            (states, columns) and `coefficients` (states, columns, regressors) replace `rates`. A
+            frame with a missing regressor says nothing of its state.
         emission_floor: The least rate, as a fraction of the column's mean or of 1, whichever is
             less, so that no count is impossible; 1e-6 by default.
     """
@@ -63,6 +68,12 @@ class Poisson(Counts):
 
     def estimate(self, p: Parameters, terms: np.ndarray, names: Collection[str]) -> Parameters:
         return {"rates": np.maximum(terms[1], self.least_mean())}
+
+    def gradient(self, p: Parameters, statistics: Any) -> Parameters:
+        return {"rates": gradient_of_shares(p["rates"], statistics[..., 1]) - statistics[..., 0]}
+
+    def marginal(self, own: Parameters, column: int) -> Marginal:
+        return Marginal.of("poisson", own["rates"], mu=own["rates"])
 
     def bounds(self) -> Bounds:
         return {"rates": (self.least_mean(), np.inf)}

@@ -1,6 +1,5 @@
 """Gaussians whose means depend on earlier frames and on other columns."""
 
-import copy
 import functools
 from collections.abc import Collection, Iterator
 from typing import Any
@@ -10,12 +9,11 @@ import numpy as np
 from adahmm import core
 from adahmm._data.sequences import Sequences
 from adahmm._data.spread import SAMPLE_FRAMES, even_positions
-from adahmm._support.checks import check_integer
 from adahmm._support.resources import Threads, require_memory
 from adahmm.emissions.base import (
     FAR,
     Domain,
-    Emission,
+    Masks,
     Parameters,
     Ranges,
     Training,
@@ -28,51 +26,23 @@ from adahmm.emissions.collapse import count_on_floor
 from adahmm.emissions.factors import Factor, Gaussians, KernelColumns, Regressions
 from adahmm.emissions.forecasts import Forecast, Future, regression_moments
 from adahmm.emissions.gaussian import Gaussian
-from adahmm.emissions.layout import Column, Layout, Places, Reads, as_columns
+from adahmm.emissions.linear import Linear
+from adahmm.emissions.marginals import Marginal
 from adahmm.emissions.prior import Prior
 from adahmm.storage import stored
 
 _MOST_SLOPE_POINTS = 16
 
 
-def with_inputs(family: Gaussian) -> Emission:
-    """The family itself or, if it has lags or regressors, the regression that it asks for."""
-    lags, regressors = (
-        check_integer("lags", family.lags, 0),
-        as_columns("regressors", family.regressors),
-    )
-    if not (lags or regressors):
-        return family
-    if family.n_mix != 1:
-        raise ValueError(f"n_mix must be 1 with lags or regressors, not {family.n_mix!r}")
-    return Regression(lags, regressors, family.set_params(lags=0, regressors=None))
-
-
-@stored("Regression", "read_places_", "read_labels_", "pooled_")
-class Regression(Emission):
-    """What `Gaussian` becomes with lags or regressors. `noise` is the family of the residuals.
-
-    The work is done on centred columns, whose "weights" are (states, columns, 1 + inputs): the
-    intercept, then the coefficients.
-    """
+@stored("Regression", "pooled_")
+class Regression(Linear):
+    """What `Gaussian` becomes with lags or regressors."""
 
     _start_rounds = 2
 
-    read_places_: Places
-    """The emitted columns, then the regressors. `centre_` and `spread_` cover them all."""
-    read_labels_: tuple[str, ...]
+    noise: Gaussian
     pooled_: np.ndarray
     """(columns, 1 + inputs) weights of one regression over all the data."""
-
-    def __init__(self, lags: int, regressors: tuple[Column, ...], noise: Gaussian) -> None:
-        self.lags = lags
-        self.regressors = regressors
-        self.noise = noise
-
-    def __copy__(self) -> "Regression":
-        twin = object.__new__(Regression)
-        twin.__dict__.update(self.__dict__, noise=copy.copy(self.noise))  # which learns too
-        return twin
 
     @property
     def domains(self) -> dict[str, Domain]:  # type: ignore[override]
@@ -82,36 +52,6 @@ class Regression(Emission):
     @property
     def tied(self) -> tuple[str, ...]:  # type: ignore[override]
         return self.noise.tied
-
-    @property
-    def leading(self) -> tuple[str, ...]:
-        return "intercepts", "coefficients"
-
-    @property
-    def reads(self) -> Reads:
-        return Reads(inputs=self.regressors, lags=self.lags)
-
-    def place(self, layout: Layout, free: Places) -> None:
-        regressors = layout.find(self.regressors)
-        for place in regressors:
-            if len(layout.categories.get(place, ())) > 2:
-                raise ValueError(
-                    f"the regressor {layout.label(place)} holds categories: give it as columns of "
-                    "0 and 1"
-                )
-        super().place(layout, tuple(place for place in free if place not in regressors))
-        self.read_places_ = (*(self.places_ or ()), *regressors)
-        self.read_labels_ = tuple(map(layout.label, self.read_places_))
-
-    @property
-    def _sources(self) -> list[int]:
-        """Each input's column, among those that are read."""
-        own = list(range(self.width))
-        return own * self.lags + [*range(len(own), len(self.read_places_))]
-
-    @property
-    def _input_centres(self) -> np.ndarray:
-        return self.centre_.take(self._sources)
 
     def learn(self, training: Training) -> None:
         size = self.width * (1 + self.lags) + len(self.regressors)
@@ -135,33 +75,14 @@ class Regression(Emission):
             residual = core.native.centres_and_spreads(targets - design @ self.pooled_.T)[1]
             spread = residual.clip(1e-8 * spread, spread)
         self.noise.centre_, self.noise.spread_ = np.zeros(self.width), spread
+        self._find_resolution(training, self.noise.variance_floor)
+        self.noise.resolution_ = self.resolution_
         self.noise.floor({})
-
-    def _require_inputs(self, frames: np.ndarray) -> None:
-        """A frame that lacks an input is not used, so such data would teach nothing at all."""
-        is_absent = np.isnan(frames[:, self.read_places_]).all(axis=0)
-        if absent := [self.read_labels_[at] for at in self._sources if is_absent[at]]:
-            raise ValueError(f"column {absent[0]} is all missing, so it cannot be regressed on")
-
-    def _design(self, by_lag: Any, steps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Centred targets and inputs, from the frames at each lag and each one's step in time."""
-        now, *before = (frames[:, self.read_places_] - self.centre_ for frames in by_lag)
-        lagged = (frames[:, : self.width] for frames in before)
-        design = np.hstack([np.ones((len(now), 1)), *lagged, now[:, self.width :]])
-        design[steps < self.lags] = np.nan
-        return now[:, : self.width], design
-
-    def _design_spread(self) -> np.ndarray:
-        return np.array([1, *self.spread_.take(self._sources).tolist()])
 
     def assume(self, p: Parameters) -> None:
         self.noise.assume(self._residuals(p))
         self.centre_ = np.zeros(len(self.read_places_))
         self.spread_ = np.concatenate([self.noise.spread_, np.ones(len(self.regressors))])
-
-    def share(self, variance_floor: float, emission_floor: float) -> None:
-        super().share(variance_floor, emission_floor)
-        self.noise.share(variance_floor, emission_floor)
 
     def shapes(self, n_states: int) -> dict[str, tuple[int, ...]]:
         each = n_states, self.width
@@ -179,8 +100,8 @@ class Regression(Emission):
         if "intercepts" in p and "covariances" in p:
             self.noise.check(self._residuals(p))
 
-    def count(self, p: Parameters) -> dict[str, int]:
-        return super().count(p) | {"covariances": self.noise.kind.count(*p["intercepts"].shape)}
+    def unseen(self, p: Parameters, retained: Any) -> Masks:
+        return self._aliased(retained.sum(axis=0))
 
     def moments(self, p: Parameters) -> tuple[np.ndarray, np.ndarray]:
         """The mean where every input has its usual value, and the variance given the inputs."""
@@ -205,7 +126,7 @@ class Regression(Emission):
 
     def collapse_penalties(self, p: Parameters, statistics: Any, counts: np.ndarray) -> np.ndarray:
         own = self._residuals(p)
-        directions = count_on_floor(self.noise.gaussians(own), self.noise.floor(own))[:, 0]
+        directions = count_on_floor(self.noise.gaussians(own), self.noise.bare_floor(own))[:, 0]
         # A constant column is all zeros once it is centred. It favours no state.
         constant = np.count_nonzero(~self._weights(p).any(axis=(0, 2)))
         return np.maximum(directions - constant, 0) * super().collapse_penalties(
@@ -218,19 +139,6 @@ class Regression(Emission):
         means = np.zeros((states, 1, width))
         covariances = p["covariances"] if self.tied else p["covariances"][:, None]
         return {"weights": np.ones((states, 1)), "means": means, "covariances": covariances}
-
-    def _offsets(self, coefficients: np.ndarray) -> np.ndarray:
-        """What centring the columns adds to an intercept."""
-        return coefficients @ self._input_centres - self.centre_[: self.width]
-
-    def _weights(self, p: Parameters) -> np.ndarray:
-        intercepts = p["intercepts"] + self._offsets(p["coefficients"])
-        return np.concatenate([intercepts[..., None], p["coefficients"]], axis=-1)
-
-    def _parameters(self, weights: np.ndarray) -> Parameters:
-        coefficients = weights[..., 1:].copy()
-        intercepts = weights[..., 0] - self._offsets(coefficients)
-        return {"intercepts": intercepts, "coefficients": coefficients}
 
     def _matrices(self, p: Parameters) -> np.ndarray:
         return self.noise.kind.matrices(p["covariances"], p["intercepts"].shape)
@@ -252,11 +160,7 @@ class Regression(Emission):
         moves, moments = core.native.update_regressions(
             statistics, self._design_spread(), self._free_directions(names), prior, is_full, threads
         )
-        new, slopes = {}, moves[..., 1:]
-        if "intercepts" in names:
-            new["intercepts"] = p["intercepts"] + (moves[..., 0] - slopes @ self._input_centres)
-        if "coefficients" in names:
-            new["coefficients"] = p["coefficients"] + slopes
+        new = self._moved(p, moves, names)
         if "covariances" in names:
             found = self.noise.maximise(
                 self._residuals(p), moments, ["covariances"], prior, threads
@@ -264,13 +168,22 @@ class Regression(Emission):
             new["covariances"] = found["covariances"].reshape(p["covariances"].shape)
         return new
 
-    def _free_directions(self, names: Collection[str]) -> np.ndarray:
-        """(any, 1 + inputs) the ways in which the centred weights may move."""
-        directions = np.eye(1 + len(self._sources))
-        if "intercepts" not in names:
-            directions[1:, 0] = self._input_centres
-        first, stop = "intercepts" not in names, None if "coefficients" in names else 1
-        return directions[int(first) : stop]
+    def gradient(self, p: Parameters, statistics: Any) -> Parameters:
+        kind, shape, width = self.noise.kind, p["intercepts"].shape, self.width
+        precisions, second = (
+            kind.precisions(p["covariances"], shape),
+            statistics[:, -width:, -width:],
+        )
+        if kind.domain != "matrix":
+            second = np.diagonal(second, axis1=1, axis2=2)
+        of_weights = kind.multiply(precisions[:, None], statistics[:, :-width, -width:])
+        spreads = kind.gradient(precisions, statistics[:, 0, :1], second)
+        return self._uncentred_gradient(of_weights.swapaxes(1, 2)) | {"covariances": spreads}
+
+    def marginals(self, p: Parameters, part: Sequences) -> list[Marginal]:
+        means, variances = self._predictors(p, self._design_of(part)[1]), self._variances(p).T
+        columns = zip(means, np.sqrt(variances), strict=True)
+        return [Marginal.of("norm", mean, loc=mean, scale=scale) for mean, scale in columns]
 
     def floored(self, p: Parameters, names: Collection[str], threads: Threads) -> Parameters:
         found = self.noise.floored(self._residuals(p), names, threads)
@@ -288,22 +201,16 @@ class Regression(Emission):
         joint[:, -self.width :, -self.width :] = retained[:, :1, :1] * self._matrices(p)
         return joint
 
-    def least_sample(self, n_states: int) -> int:
-        return n_states * max(48, 8 * (self.width + len(self._sources)))
-
     def usual_ranges(self) -> Ranges:
         return range_about(self)
 
     def points(self, part: Sequences) -> np.ndarray:
         """The values, their residuals, and the slopes that those ask for."""
-        frames = part.concatenate()
-        steps = np.arange(len(frames)) - np.repeat(part.offsets[:-1], part.lengths)
-        by_lag = [np.roll(frames, lag, axis=0) for lag in range(self.lags + 1)]
-        targets, design = self._design(by_lag, steps)
+        targets, design = self._design_of(part)
         residuals = targets - design @ self.pooled_.T
         if self.width * len(self._sources) > _MOST_SLOPE_POINTS:
             return np.hstack([targets, residuals])
-        slopes = (residuals[:, :, None] * design[:, None, 1:]).reshape(len(frames), -1)
+        slopes = (residuals[:, :, None] * design[:, None, 1:]).reshape(len(design), -1)
         return np.hstack([targets, residuals, np.sign(slopes) * np.sqrt(np.abs(slopes))])
 
     def rough(self, n_states: int, rng: np.random.Generator) -> Parameters:

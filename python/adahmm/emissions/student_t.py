@@ -7,9 +7,10 @@ import numpy as np
 from scipy.special import betaln, digamma
 
 from adahmm._support.checks import check_number
-from adahmm.emissions.base import ON_FLOOR, Parameters, Training, own_centre_and_spread
+from adahmm.emissions.base import ON_FLOOR, Masks, Parameters, Training, own_centre_and_spread
 from adahmm.emissions.columnwise import Bounds, Columnwise, collapsed_states
 from adahmm.emissions.gamma import gamma_shape
+from adahmm.emissions.marginals import Marginal
 from adahmm.storage import stored
 
 # With fewer, a state gains by shrinking onto any one value. With more, it is as good as Gaussian.
@@ -41,6 +42,7 @@ class StudentT(Columnwise):
 
     def learn(self, training: Training) -> None:
         self.centre_, self.spread_ = own_centre_and_spread(training, self.places_)
+        self._find_resolution(training, self.variance_floor)
         self.bounds()
 
     def assume(self, p: Parameters) -> None:
@@ -51,16 +53,18 @@ class StudentT(Columnwise):
         if self.degrees_of_freedom is not None:
             fixed = check_number("degrees_of_freedom", self.degrees_of_freedom, 0.01, 1e6)
             freedom = fixed, fixed
-        least = np.sqrt(self._variance_fraction(self.variance_floor) * self.spread_)
+        least = np.sqrt(self._rounded(self._bare_floor()))
         return {"scales": (least, np.inf), "degrees_of_freedom": freedom}
+
+    def _bare_floor(self) -> np.ndarray:
+        return self._variance_fraction(self.variance_floor) * self.spread_
 
     def typical(self) -> dict[str, Any]:
         scales = np.sqrt(self.spread_)
         return {"means": self.centre_, "scales": scales, "degrees_of_freedom": _FIRST_FREEDOM}
 
-    def count(self, p: Parameters) -> dict[str, int]:
-        fixed = {} if self.degrees_of_freedom is None else {"degrees_of_freedom": 0}
-        return super().count(p) | fixed
+    def held(self, p: Parameters) -> Masks:
+        return {"degrees_of_freedom": self.degrees_of_freedom is not None}
 
     def moments(self, p: Parameters) -> tuple[np.ndarray, np.ndarray]:
         freedom = p["degrees_of_freedom"]
@@ -68,7 +72,7 @@ class StudentT(Columnwise):
             return p["means"], p["scales"] ** 2 * freedom / np.maximum(freedom - 2, 0)
 
     def collapsed(self, p: Parameters) -> np.ndarray:
-        is_narrowest = p["scales"] <= ON_FLOOR * self.bounds()["scales"][0]
+        is_narrowest = p["scales"] <= ON_FLOOR * np.sqrt(self._bare_floor())
         return collapsed_states(is_narrowest, p["means"])
 
     def table(self, p: Parameters) -> list[np.ndarray]:
@@ -97,6 +101,19 @@ class StudentT(Columnwise):
             "scales": (old * np.sqrt(squares / spare)).clip(*bounds["scales"]),
             "degrees_of_freedom": freedom.clip(*bounds["degrees_of_freedom"]),
         }
+
+    def gradient(self, p: Parameters, statistics: Any) -> Parameters:
+        count, _, first, second, tails = np.moveaxis(statistics, -1, 0)
+        freedom, expected_tails = p["degrees_of_freedom"], self.expected_terms(p)[-1]
+        return {
+            "means": first / p["scales"],
+            "scales": (second - count) / p["scales"],
+            "degrees_of_freedom": (count * expected_tails - tails + (second - count) / freedom) / 2,
+        }
+
+    def marginal(self, own: Parameters, column: int) -> Marginal:
+        means = own["means"]
+        return Marginal.of("t", means, df=own["degrees_of_freedom"], loc=means, scale=own["scales"])
 
     def draw(
         self, p: Parameters, states: np.ndarray, rng: np.random.Generator, frames: np.ndarray | None

@@ -8,9 +8,10 @@ from scipy.special import i0e, i1e
 
 from adahmm._data.sequences import Sequences
 from adahmm._data.spread import spread_of_points
-from adahmm.emissions.base import ON_FLOOR, Parameters, emitted_places
+from adahmm.emissions.base import ON_FLOOR, Parameters, Training, emitted_places
 from adahmm.emissions.columnwise import Bounds, Columnwise, collapsed_states
 from adahmm.emissions.forecasts import Forecast, Future
+from adahmm.emissions.marginals import Marginal
 from adahmm.storage import stored
 
 _LEAST_CONCENTRATION, _MOST_CONCENTRATION = 1e-10, 1e10
@@ -33,6 +34,10 @@ class VonMises(Columnwise):
     def __init__(self, *, variance_floor: float | None = None) -> None:
         self.variance_floor = variance_floor
 
+    def learn(self, training: Training) -> None:
+        super().learn(training)
+        self._find_resolution(training, self.variance_floor)
+
     def observe(self, values: np.ndarray, pooled: Any) -> None:
         self.centre_ = np.angle(np.nansum(np.exp(1j * values), axis=0))
         # Rounded, or a constant column would seem to vary in its last bits.
@@ -44,14 +49,17 @@ class VonMises(Columnwise):
         self.spread_ = 1 / np.maximum(p["concentrations"].max(axis=0), 1)
 
     def bounds(self) -> Bounds:
-        most = 1 / (self._variance_fraction(self.variance_floor) * self.spread_)
-        return {"concentrations": (_LEAST_CONCENTRATION, np.minimum(most, _MOST_CONCENTRATION))}
+        return {"concentrations": (_LEAST_CONCENTRATION, 1 / self._rounded(self._bare_floor()))}
+
+    def _bare_floor(self) -> np.ndarray:
+        least = self._variance_fraction(self.variance_floor) * self.spread_
+        return np.maximum(least, 1 / _MOST_CONCENTRATION)
 
     def typical(self) -> dict[str, Any]:
         return {"means": self.centre_, "concentrations": 1 / self.spread_}
 
     def collapsed(self, p: Parameters) -> np.ndarray:
-        is_narrowest = ON_FLOOR * p["concentrations"] >= self.bounds()["concentrations"][1]
+        is_narrowest = ON_FLOOR * p["concentrations"] * self._bare_floor() >= 1
         return collapsed_states(is_narrowest, p["means"])
 
     def table(self, p: Parameters) -> list[np.ndarray]:
@@ -76,6 +84,25 @@ class VonMises(Columnwise):
         means = np.arctan2(sines, cosines) if "means" in names else p["means"]
         found = _concentration(cosines * np.cos(means) + sines * np.sin(means))
         return {"means": means, "concentrations": found.clip(*self.bounds()["concentrations"])}
+
+    def gradient(self, p: Parameters, statistics: Any) -> Parameters:
+        (count, cosines, sines), sharpness = np.moveaxis(statistics, -1, 0), p["concentrations"]
+        turned = (cosines + 1j * sines) * np.exp(-1j * p["means"])
+        return {
+            "means": sharpness * turned.imag,
+            "concentrations": turned.real - count * _mean_cosine(sharpness),
+        }
+
+    def marginal(self, own: Parameters, column: int) -> Marginal:
+        """The circle is cut at -pi."""
+        means, sharpness = own["means"], own["concentrations"]
+        arrow = _mean_cosine(sharpness) * np.exp(1j * means)
+        wound = Marginal.of("vonmises", arrow, kappa=sharpness, loc=means).below
+
+        def below(x: np.ndarray) -> np.ndarray:
+            return (wound(np.angle(np.exp(1j * x))) - wound(np.array(-np.pi))).clip(0, 1)
+
+        return Marginal.of_cdf(below, arrow)
 
     def points(self, part: Sequences) -> np.ndarray:
         turns = super().points(part) - self.centre_

@@ -9,6 +9,7 @@ from adahmm._support.checks import check_choice, check_integer, check_number
 from adahmm._support.resources import kernel_threads
 from adahmm.events.decoding.rules import Grammar
 from adahmm.models import HMM, GaussianHMM
+from adahmm.models.constraints import refuse_arguments
 from adahmm.models.templates import adaptable
 
 METHODS = ("auto", "adapted", "supervised", "hybrid")
@@ -44,6 +45,7 @@ def _check_hmm(hmm: Any, given: Mapping[str, Any]) -> None:
         raise ValueError(f"hmm must be a GaussianHMM, any other adahmm.HMM or None, not {hmm!r}")
     if hmm.transitions_on is not None or hmm.durations is not None:
         raise ValueError("hmm must have no transitions_on or durations: events are joined chains")
+    refuse_arguments(hmm, "for events")
     check_integer("n_states", hmm.n_states)
     update = given.get("update", ())
     if isinstance(update, str) or not np.iterable(update):

@@ -36,7 +36,7 @@ class CategoricalHMM(HMM):
         categories: All the labels, in order; by default, those of the training data, sorted.
             Numbers count as labels only if they are given here.
         emission_floor: The least probability of a symbol, as a fraction of `1 / n_symbols`, so
-            that an unseen symbol is not impossible. None is 1e-6, or more in a classifier. Zeros
+            that an unseen symbol is not impossible. None is 1e-8, or more in a classifier. Zeros
             given in `init` stay zero.
 
     Attributes:
@@ -53,6 +53,10 @@ class CategoricalHMM(HMM):
         *,
         categories: Sequence[Any] | None = None,
         topology: str | ArrayLike = "ergodic",
+        start: str = "free",
+        fixed: Mapping[str, ArrayLike] | None = None,
+        tied: Any = None,
+        id_column: str | None = None,
         max_iter: int = 300,
         tol: float = 1e-5,
         search: bool = True,
@@ -69,6 +73,10 @@ class CategoricalHMM(HMM):
         self.n_symbols = n_symbols
         self.categories = categories
         self.topology = topology
+        self.start = start
+        self.fixed = fixed
+        self.tied = tied
+        self.id_column = id_column
         self.max_iter = max_iter
         self.tol = tol
         self.search = search

@@ -2,48 +2,37 @@
 
 import copy
 import functools
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import clone
 
-from adahmm._data.corpus import as_corpus
 from adahmm._data.sequences import Corpus
-from adahmm._data.spread import Selection
-from adahmm._data.tables import TableReader
-from adahmm._support.checks import as_floats, check_integer
-from adahmm._support.resources import kernel_threads, require_memory
-from adahmm.emissions.base import Emission, Parameters, Training
+from adahmm._support.checks import as_floats
 from adahmm.emissions.by_column import as_emission
-from adahmm.emissions.layout import Layout
 from adahmm.kernels import Decoded
 from adahmm.models import inference, queries, reading
+from adahmm.models.analysis.methods import Analysis
 from adahmm.models.chains import chain_for
-from adahmm.models.chains.known_states import with_known_states
-from adahmm.models.chains.plain import PlainChain
-from adahmm.models.criteria import Criteria
-from adahmm.models.estimator import EMEstimator
+from adahmm.models.chains.first_state import FirstState
+from adahmm.models.constraints import refuse_arguments
 from adahmm.models.hmmlearn_names import (
     HmmlearnHints,
     refuse_lengths_as_y,
 )
-from adahmm.models.model import Model
 from adahmm.models.starts.sample import counted_frames
-from adahmm.models.summary import Summary, summarise
-from adahmm.models.topology import Topology
 from adahmm.storage import OTHER_FITTED, stored
 
 if TYPE_CHECKING:
     import pandas as pd
 
-_PLAIN = PlainChain()
 _CHAIN_ARGUMENTS = ("transitions_on", "durations", "max_duration")
 
 
 @stored("HMM", "reader_", "emission_", "chain_", "startprob_", "transmat_", OTHER_FITTED)
-class HMM(HmmlearnHints, EMEstimator):
+class HMM(HmmlearnHints, Analysis):
     """A hidden Markov model that emits from any family in `adahmm.emissions`, or from your own.
 
     The methods and the other arguments are those of `GaussianHMM`. NaN marks a missing value.
@@ -54,6 +43,9 @@ class HMM(HmmlearnHints, EMEstimator):
             is a name in a data frame, or a position.
         transitions_on: Columns on which the transitions depend, by a multinomial logit. Row t's
             values set the move into row t. They need no standardising.
+        start_on: Columns on which the first state depends, by a multinomial logit in each
+            sequence's first row. Here, in `transitions_on` and in regressors, a data frame's column
+            of labels becomes an indicator for each label but the first in sorted order.
         durations: The distribution of a stay's length: "gamma", "negative-binomial", "poisson" or
             "free". By default it is geometric, as in any Markov chain.
         max_duration: The frames beyond which the chance that a stay ends is constant.
@@ -63,6 +55,8 @@ class HMM(HmmlearnHints, EMEstimator):
         transmat_: (states, states). With `transitions_on`, it holds at `covariate_centres_`. With
             `durations`, it says where a stay leads.
         transition_slopes_: (states, states, covariates) log odds of a move for each unit.
+        start_slopes_: (states, covariates) log odds of each first state for each unit.
+            `startprob_` then holds at `start_centres_`.
         duration_probs_: (states, max_duration + 1) chances of 1, 2, ... frames, and of more.
         categories_: The labels of a column of categories; for several, a dict of those by column.
 
@@ -71,22 +65,20 @@ class HMM(HmmlearnHints, EMEstimator):
     `x0_means_` for position 0.
     """
 
-    transitions_on: Any = None
-    durations: str | None = None
-    max_duration: int | None = None
-    startprob_: np.ndarray
-    transmat_: np.ndarray
-    reader_: TableReader | None = None
-
     def __init__(
         self,
         n_states: int,
         emission: Any,
         *,
         transitions_on: Any = None,
+        start_on: Any = None,
         durations: str | None = None,
         max_duration: int | None = None,
         topology: str | ArrayLike = "ergodic",
+        start: str = "free",
+        fixed: Mapping[str, ArrayLike] | None = None,
+        tied: Any = None,
+        id_column: str | None = None,
         max_iter: int = 1000,
         tol: float = 1e-7,
         search: bool = True,
@@ -101,9 +93,14 @@ class HMM(HmmlearnHints, EMEstimator):
         self.n_states = n_states
         self.emission = emission
         self.transitions_on = transitions_on
+        self.start_on = start_on
         self.durations = durations
         self.max_duration = max_duration
         self.topology = topology
+        self.start = start
+        self.fixed = fixed
+        self.tied = tied
+        self.id_column = id_column
         self.max_iter = max_iter
         self.tol = tol
         self.search = search
@@ -127,22 +124,23 @@ class HMM(HmmlearnHints, EMEstimator):
         family = as_emission(emission)
         chain_options = {name: options.get(name) for name in _CHAIN_ARGUMENTS}
         options |= {"startprob": startprob, "transmat": transmat}
-        names = [*chain_for(**chain_options).domains, *family.domains]
+        first = FirstState.domains if options.get("start_on") is not None else ()
+        names = [*chain_for(**chain_options).domains, *first, *family.domains]
         init = {name: as_floats(name, options.pop(name)) for name in names if name in options}
         p = family.conform({name: init[name] for name in family.domains if name in init})
         if absent := [name for name in names if name not in init | p]:
             raise ValueError(f"from_params needs the parameters {absent} for {emission!r}")
         model = cls(np.size(init["startprob"]), emission, init=init | p, **options)
         model._begin_fit()
-        chain, family = model._structure()
-        layout = reading.implied_layout(family, chain.covariates, p)
+        family, covariates = model._emission(), model._model({}).covariates
+        layout = reading.implied_layout(family, covariates, p)
         if layout.names is not None:
             model.feature_names_in_ = np.array(layout.names, dtype=object)
-        model.emission_ = reading.place(family, chain.covariates, layout)
+        model.emission_ = reading.place(family, covariates, layout)
         model.reader_ = reading.reader_for(family, layout, layout.names)
         model.n_features_in_ = layout.width
-        reading.place(family, chain.covariates, model._layout()).assume(p)  # now with its labels
-        chain.place(layout)
+        reading.place(family, covariates, model._layout()).assume(p)  # now with its labels
+        model._place_chain(layout)
         return model._make_ready(layout.width)
 
     def shared(
@@ -159,7 +157,10 @@ class HMM(HmmlearnHints, EMEstimator):
         own, so a floor that a family leaves at its default is widened to the fraction given here.
         """
         template, probe = clone(self), clone(self)
-        corpus = probe._read_new(X, lengths)
+        refuse_arguments(self, "as one of several models")
+        probe.search, corpus = False, probe._read_new(X, lengths)
+        if probe.indicators_:
+            raise ValueError(f"give {list(probe.indicators_.levels)} as columns of 0 and 1")
         probe._prepare(corpus, counted_frames(corpus, None), probe._given_parameters())
         family = probe._emission()
         if not family.shared_floors_:
@@ -252,7 +253,10 @@ class HMM(HmmlearnHints, EMEstimator):
         `["probability"]` instead. `covariates` has a row for each step, with the columns that the
         model depends on but does not emit.
         """
-        return queries.forecast(*self._read(X, None), self._layout(), steps, covariates)
+        model, corpus = self._read(X, None)
+        return queries.forecast(
+            model, corpus, self._layout(), steps, self._with_indicators(covariates)
+        )
 
     # The model by itself
 
@@ -265,129 +269,7 @@ class HMM(HmmlearnHints, EMEstimator):
         that takes its columns by name gives a data frame.
         """
         model, rng = self._model(), self._rng(random_state)
-        frames, states = queries.draw_sequence(model, self._layout(), covariates, n, rng)
+        frames, states = queries.draw_sequence(
+            model, self._layout(), self._with_indicators(covariates), n, rng
+        )
         return frames if self.reader_ is None else self.reader_.restore(frames), states
-
-    def stationary_distribution(self) -> np.ndarray:
-        """(states,) each state's share of the time, in the long run.
-
-        If some states cannot reach each other, it is the share from `startprob_`. With
-        `transitions_on`, it is the share if those columns stayed at their centres.
-        """
-        return queries.stationary_distribution(self._model())
-
-    def dwell_times(self) -> np.ndarray:
-        """(states,) the mean frames in a stay; infinity for a state that is never left."""
-        return queries.dwell_times(self._model())
-
-    def transition_matrices(self, covariates: Any) -> np.ndarray:
-        """(rows, states, states), for rows of values of the columns in `transitions_on`."""
-        return queries.transition_matrices(self._model(), self._layout(), covariates)
-
-    def summary(self) -> Summary:
-        """Text to read: each state's share of the time, mean stay, emissions and transitions."""
-        size = f"{len(self._model().parameters['startprob'])} states"
-        lines = [f"{type(self).__name__}: {size}, {self.n_parameters} free parameters."]
-        if len(getattr(self, "history_", ())):
-            verdict = "" if self.converged_ else " EM had not converged."
-            lines.append(f"Log-likelihood of the training data: {self.history_[-1]:.2f}.{verdict}")
-        return summarise(self._model(), self._layout(), lines)
-
-    def compare_states(
-        self, X: Any, n_states: Iterable[int] = range(1, 6), *, lengths: ArrayLike | None = None
-    ) -> "pd.DataFrame":
-        """Fit a copy with each number of states. This model need not be fitted, and is unchanged.
-
-        Each row has "log_likelihood", "n_parameters", "aic", "bic" (lower is better), "collapsed"
-        and "converged". As in `bic`, collapsing earns nothing.
-        """
-        import pandas as pd
-
-        if not np.iterable(n_states) or not (sizes := list(n_states)):
-            raise ValueError(f"n_states must be several numbers, such as [2, 3], not {n_states!r}")
-        X, rows = list(X) if isinstance(X, Iterator) else X, []
-        for size in sizes:
-            hmm = clone(self).set_params(n_states=size).fit(X, lengths=lengths)
-            model, corpus = hmm._read(X, lengths)
-            score, penalty, aic, bic = Criteria.of(model, corpus, hmm.n_parameters)
-            rows.append((score, hmm.n_parameters, aic, bic, penalty > 0, hmm.converged_))
-        names = ["log_likelihood", "n_parameters", "aic", "bic", "collapsed", "converged"]
-        return pd.DataFrame(rows, index=pd.Index(sizes, name="n_states"), columns=names)
-
-    # `GaussianHMM` and `CategoricalHMM` replace these four, to hold their family as attributes
-
-    def _new_emission(self) -> Emission:
-        """The family that the present arguments ask for."""
-        return as_emission(self.emission)
-
-    def _ask_for(self, family: Emission) -> None:
-        """Take on the arguments that ask for this shared family."""
-        self.emission = family
-
-    def _emission(self) -> Emission:
-        return self.__dict__.get("emission_") or self._new_emission()
-
-    def _keep(self, family: Emission) -> None:
-        """Keep what a family has learnt from the data, for `_emission`."""
-        self.emission_ = family
-
-    # What `EMEstimator` asks for
-
-    def _structure(self) -> tuple[PlainChain, Emission]:
-        own = self.__dict__
-        chain = own.get("chain_") or (_PLAIN if "startprob_" in own else self._new_chain())
-        return chain, self._emission()
-
-    def _new_chain(self) -> PlainChain:
-        return chain_for(self.transitions_on, self.durations, self.max_duration)
-
-    def _topology(self) -> Topology:
-        return Topology.of(self.topology, self.n_states)
-
-    def _begin_fit(self) -> None:
-        own, (old_chain, old_family), chain = self.__dict__, self._structure(), self._new_chain()
-        is_alike = type(old_chain) is type(chain) and old_chain.covariates == chain.covariates
-        stale = set() if self.warm_start and is_alike else {*old_chain.domains} - {*_PLAIN.domains}
-        if own.pop("emission_", None) and not (
-            self.warm_start and old_family.domains.keys() == self._emission().domains.keys()
-        ):
-            stale |= {*old_family.domains}
-        for name in "chain", *stale:
-            own.pop(f"{name}_", None)
-        if not chain.is_plain:
-            self.chain_ = chain
-
-    def _prepare(self, corpus: Corpus, counted: Selection, given: Parameters) -> None:
-        size = check_integer("n_states", self.n_states)
-        require_memory(100 * size**2, f"{size} states")
-        chain, layout = self._structure()[0], self._layout()
-        family = reading.place(self._new_emission(), chain.covariates, layout)
-        if not family.shared_floors_:
-            family.learn(Training(corpus, counted, size, given, kernel_threads(self.n_jobs)))
-        self._keep(family)
-        chain.place(layout)
-        chain.learn(corpus, counted)
-        chain.accept(given)
-
-    def _layout(self) -> Layout:
-        names, width = getattr(self, "feature_names_in_", None), getattr(self, "n_features_in_", 0)
-        categories = self.reader_.categories if self.reader_ else {}
-        return Layout(None if names is None else tuple(names), width, categories)
-
-    def _as_corpus(self, X: Any, lengths: ArrayLike | None, integers: bool) -> Corpus:
-        return as_corpus(X if self.reader_ is None else self.reader_(X), lengths, integers=integers)
-
-    def _read_new(self, X: Any, lengths: ArrayLike | None) -> Corpus:
-        X = list(X) if isinstance(X, Iterator) else X
-        self.__dict__.pop("reader_", None)
-        if reader := reading.learn_reader(self._new_emission(), self._structure()[0].covariates, X):
-            self.reader_ = reader
-        return super()._read_new(X, lengths)
-
-    def _with_y(self, y: Any, corpus: Corpus) -> Corpus:
-        refuse_lengths_as_y(y, corpus)
-        return with_known_states(corpus, y, check_integer("n_states", self.n_states), "y")
-
-    def _read_known(self, X: Any, lengths: ArrayLike | None, known: Any) -> tuple[Model, Corpus]:
-        model, corpus = self._read(X, lengths)
-        return model, with_known_states(corpus, known, len(self.startprob_), "known")

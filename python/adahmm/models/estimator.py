@@ -19,15 +19,17 @@ from adahmm._support.estimator import Estimator, atomic_fit, make_rng
 from adahmm._support.progress import Progress
 from adahmm.emissions.base import Emission, Parameters
 from adahmm.emissions.prior import Prior
+from adahmm.models.chains.first_state import FirstState
 from adahmm.models.chains.plain import PlainChain
-from adahmm.models.criteria import Criteria
-from adahmm.models.em import Problem
+from adahmm.models.constraints import Constraints
+from adahmm.models.criteria import Criteria, count_parameters
+from adahmm.models.em import EMResult, Problem
 from adahmm.models.fitting import fit_model
 from adahmm.models.model import Model, check_parameters
 from adahmm.models.starts.sample import counted_frames
 from adahmm.models.statistics import Statistics, with_views
 from adahmm.models.steps import e_step, map_step, online_step
-from adahmm.models.topology import Topology
+from adahmm.models.topology import Topology, is_complete
 from adahmm.storage import stored_fields
 
 
@@ -60,7 +62,17 @@ class EMEstimator(Estimator, ABC):
     @abstractmethod
     def _as_corpus(self, X: Any, lengths: ArrayLike | None, integers: bool) -> Corpus: ...
 
-    # These three matter only to an HMM.
+    # These matter only to an HMM.
+
+    def _first_state(self) -> FirstState | None:
+        return None
+
+    def _constraints(self) -> Constraints:
+        return Constraints()
+
+    def _doubts(self, result: EMResult, problem: Problem) -> list[str]:
+        """What to warn of after a fit."""
+        return []
 
     def _begin_fit(self) -> None:
         """Drop whatever of the last fit the present arguments have no use for."""
@@ -79,9 +91,9 @@ class EMEstimator(Estimator, ABC):
 
     def _model(self, parameters: Parameters | None = None) -> Model:
         """With the fitted parameters, unless others are given."""
-        (chain, emission), own = self._structure(), self.__dict__
+        (chain, emission), own, first = self._structure(), self.__dict__, self._first_state()
         if parameters is None:
-            names = *chain.domains, *emission.domains
+            names = *chain.domains, *(first.domains if first else ()), *emission.domains
             try:
                 parameters = {name: np.asarray(own[name + "_"], float) for name in names}
             except KeyError:
@@ -89,7 +101,7 @@ class EMEstimator(Estimator, ABC):
                     f"this {type(self).__name__} has no parameters yet: "
                     "call fit, or use from_params"
                 ) from None
-        return Model(chain, emission, parameters, self.n_jobs)
+        return Model(chain, emission, parameters, self.n_jobs, first)
 
     def _set_parameters(self, parameters: Parameters) -> None:
         self.__dict__.update({name + "_": value for name, value in parameters.items()})
@@ -122,6 +134,7 @@ class EMEstimator(Estimator, ABC):
         self.n_features_in_ = n_features
         self._set_parameters(given := self._given_parameters())
         check_parameters(self._model(given), self._topology().allowed, n_features)
+        self._set_parameters(self._constraints().impose(given, self._model(given).domains))
         return self
 
     def _read(self, X: Any, lengths: ArrayLike | None) -> tuple[Model, Corpus]:
@@ -133,6 +146,41 @@ class EMEstimator(Estimator, ABC):
 
     def _rng(self, random_state: Any) -> np.random.Generator:
         return make_rng(self.random_state if random_state is None else random_state)
+
+    def _free(self, model: Model, constraints: Constraints) -> Collection[str]:
+        """The parameters that `fit` may change."""
+        names = _check_names("update", self.update, model.domains)
+        return set(names) - constraints.whole.keys() if constraints.fixed else names
+
+    def _problem(
+        self,
+        corpus: Corpus,
+        sample_weight: ArrayLike | None,
+        given: Parameters,
+        rng: np.random.Generator,
+    ) -> Problem:
+        model, constraints, topology = self._model({}), self._constraints(), self._topology()
+        weights, free = _check_weights(sample_weight, model, corpus), self._free(model, constraints)
+        is_plain = self.update is None and not given and constraints.treat_states_alike
+        given = given | constraints.whole
+        if given:
+            check_parameters(self._model(given), topology.allowed, corpus.n_features)
+        return Problem(
+            corpus=corpus,
+            weights=weights,
+            counted=counted_frames(corpus, weights, by_frame=model.chain.is_mixture),
+            given=given,
+            free=free,
+            constraints=constraints,
+            is_exchangeable=is_plain and topology.n_states > 1 and is_complete(topology.allowed),
+            topology=topology.within(given).within(constraints.fixed),
+            max_iter=self.max_iter,
+            tol=self.tol,
+            n_init=self.n_init,
+            search=bool(getattr(self, "search", False)),
+            rng=rng,
+            progress=functools.partial(Progress, self.verbose, description=type(self).__name__),
+        )
 
     # Training
 
@@ -155,7 +203,7 @@ class EMEstimator(Estimator, ABC):
         check_number("tol", self.tol)
         self._begin_fit()
         model = self._model({})
-        free, rng = _check_names("update", self.update, model.domains), make_rng(self.random_state)
+        rng = make_rng(self.random_state)
         if self.warm_start and self.__sklearn_is_fitted__():
             model, corpus = self._read(X, lengths)
             given = model.parameters
@@ -163,26 +211,8 @@ class EMEstimator(Estimator, ABC):
             given, corpus = self._given_parameters(), self._read_new(X, lengths)
         corpus = self._with_y(y, corpus)
         weights = _check_weights(sample_weight, model, corpus)
-        counted = counted_frames(corpus, weights, by_frame=model.chain.is_mixture)
-        self._prepare(corpus, counted, given)
-        topology = self._topology()
-        if given:
-            check_parameters(self._model(given), topology.allowed, corpus.n_features)
-        problem = Problem(
-            corpus=corpus,
-            weights=weights,
-            counted=counted,
-            given=given,
-            free=free,
-            is_constrained=self.update is not None,
-            topology=topology.within(given),
-            max_iter=self.max_iter,
-            tol=self.tol,
-            n_init=self.n_init,
-            search=bool(getattr(self, "search", False)),
-            rng=rng,
-            progress=functools.partial(Progress, self.verbose, description=type(self).__name__),
-        )
+        self._prepare(corpus, counted_frames(corpus, weights, model.chain.is_mixture), given)
+        problem = self._problem(corpus, weights, given, rng)
         best = fit_model(self._model({}), problem)
         self._set_parameters(best.model.parameters)
         self.counts_, self.converged_ = best.counts, best.converged
@@ -193,6 +223,8 @@ class EMEstimator(Estimator, ABC):
                 ConvergenceWarning,
                 stacklevel=3,
             )
+        for message in self._doubts(best, problem):
+            warnings.warn(message, stacklevel=3)
         return self
 
     @atomic_fit
@@ -217,7 +249,11 @@ class EMEstimator(Estimator, ABC):
             self.warm_start = warm_start
             return self
         model, corpus = self._read(X, lengths)
-        free, corpus = _check_names("update", self.update, model.domains), self._with_y(y, corpus)
+        if model.first_state or not (constraints := self._constraints()).suit_em:
+            raise ValueError(
+                "partial_fit cannot keep start, start_on, tied or single fixed entries"
+            )
+        free, corpus = self._free(model, constraints), self._with_y(y, corpus)
         weights = _check_weights(sample_weight, model, corpus)
         model, self.counts_ = online_step(model, corpus, weights, free, self.counts_, decay)
         self._set_parameters(model.parameters)
@@ -249,7 +285,12 @@ class EMEstimator(Estimator, ABC):
             prior = Prior(relevance=check_number("relevance", relevance))
         model, corpus = self._read(X, lengths)
         chosen = model.emission.leading if update is None else update
-        names = _check_names("update", chosen, model.emission.domains)
+        names, constraints = (
+            _check_names("update", chosen, model.emission.domains),
+            self._constraints(),
+        )
+        if kept := sorted({*constraints.fixed, *constraints.tied} & set(names)):
+            raise ValueError(f"adapt cannot move {kept}, which are fixed or tied: see update=")
         weights = _check_weights(sample_weight, model, corpus)
         own = model.at({name: value.copy() for name, value in model.parameters.items()})
         adapted = copy.copy(self)
@@ -269,17 +310,17 @@ class EMEstimator(Estimator, ABC):
 
     @property
     def n_parameters(self) -> int:
-        """The number of free values that `fit` may change."""
-        model = self._model()
-        counts = model.emission.count(model.parameters) | model.chain.count(model.parameters)
-        return sum(counts[name] for name in _check_names("update", self.update, counts))
+        """The number of free values that `fit` may change, and that its data had a use for."""
+        model, constraints = self._model(), self._constraints()
+        free = self._free(model, constraints)
+        return count_parameters(model, constraints, free, getattr(self, "counts_", {}))
 
-    def aic(self, X: Any, *, lengths: ArrayLike | None = None) -> float:
+    def aic(self, X: Any, lengths: ArrayLike | None = None) -> float:
         """Akaike's information criterion. Lower is better. See `bic` on collapsed states."""
         return self._criteria(X, lengths).aic
 
-    def bic(self, X: Any, *, lengths: ArrayLike | None = None) -> float:
-        """The Bayesian information criterion, with frames as the sample size. Lower is better.
+    def bic(self, X: Any, lengths: ArrayLike | None = None) -> float:
+        """The Bayesian information criterion, on the number of observed frames. Lower is better.
 
         A state that has collapsed on tied values could make the likelihood as high as the floor
         allows. For the first ten frames of each stay it counts as if it were as wide as the data,
@@ -304,6 +345,7 @@ def restore_learnt(family: Emission, estimator: EMEstimator) -> Emission:
     own = vars(estimator)
     if "spread_" in own:
         family.centre_, family.spread_ = own["centre_"], own["spread_"]
+        family.resolution_ = own.get("resolution_", 0.0)
     elif "n_features_in_" in own:
         family.centre_ = np.zeros(own["n_features_in_"])
     return family

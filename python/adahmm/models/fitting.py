@@ -10,26 +10,53 @@ import numpy as np
 from adahmm import core
 from adahmm._data.sequences import Sequences, positions_within
 from adahmm._data.spans import UNKNOWN
+from adahmm._support.progress import Progress
 from adahmm.emissions.base import Parameters
 from adahmm.models import inference
+from adahmm.models.ascent import has_converged
 from adahmm.models.chains.known_states import PartlyKnown
 from adahmm.models.chains.plain import PlainChain
 from adahmm.models.criteria import collapse_penalty
 from adahmm.models.em import EMResult, Problem, run_em
+from adahmm.models.likelihood.climb import climb
 from adahmm.models.model import Model, renumbered
 from adahmm.models.starts.search import (
     choose_start,
     clearly_best,
     starting_sample,
-    states_are_exchangeable,
 )
 from adahmm.models.steps import total_weight
 
 # For a simpler fit that is only a start: the model's own limits are for what follows.
 _START_ITERATIONS, _START_TOL = 300, 1e-5
+# A small search is worth ending at the very peak: within so many more steps, to so many nats.
+_REFINING_STEPS, _REFINED = 100, 1e-7
+_BLUR = 1e-3
 
 
 def fit_model(model: Model, problem: Problem) -> EMResult:
+    """By EM. Where no M-step is exact, that gives the start of a direct climb."""
+    constraints, first, given = problem.constraints, model.first_state, problem.given
+    if constraints.suit_em and not first:
+        return _fit_by_em(model, problem)
+    if not given.keys() >= model.domains.keys():
+        simpler = Model(model.chain, model.emission, {}, model.n_jobs)
+        own = {name: given[name] for name in simpler.domains if name in given}
+        briefly = problem._replace(given=own, max_iter=min(problem.max_iter, _START_ITERATIONS))
+        p = _fit_by_em(simpler, briefly).model.parameters
+        if first:
+            p |= first.start(problem.topology.n_states, problem.corpus)
+        # A probability that EM had no use for may be needed now.
+        for name in ["startprob"] * bool(first) + ["transmat"] * constraints.is_stationary:
+            if name in problem.free:
+                flat = (p[name] > 0) / (p[name] > 0).sum(axis=-1, keepdims=True)
+                p[name] = p[name] + _BLUR * (flat - p[name])
+        given = p | {name: given[name] for name in given.keys() - own.keys()}
+    with problem.progress(problem.max_iter) as bar:
+        return climb(model.at(given | constraints.impose(given, model.domains)), problem, bar)
+
+
+def _fit_by_em(model: Model, problem: Problem) -> EMResult:
     """Richer chains, and states that are partly known, start from a simpler fit."""
     corpus = problem.corpus
     if problem.given.keys() >= model.domains.keys():
@@ -37,12 +64,12 @@ def fit_model(model: Model, problem: Problem) -> EMResult:
     starts: Iterable[Parameters]
     if not model.chain.is_plain:
         plain = _fit_plain(model, problem).parameters
-        starts = [model.chain.start(plain, int(corpus.lengths.max()))]
+        starts = [model.chain.start(plain, corpus.lengths)]
     elif isinstance(corpus, PartlyKnown):
         starts = _starts_from_known(model, corpus, problem)
     else:
         result = _fit_afresh(model, problem)
-        return _in_order(result) if states_are_exchangeable(problem) else result
+        return _in_order(result) if problem.is_exchangeable else result
     results = (_fit_from(model.at(p | problem.given), problem) for p in starts)
     return max(results, key=lambda result: result.history[-1:])
 
@@ -60,11 +87,23 @@ def _fit_afresh(model: Model, problem: Problem) -> EMResult:
 
     with problem.progress(problem.n_init * problem.max_iter) as bar:
         starts = (choose_start(model, sample, problem) for _ in range(problem.n_init))
-        results = (run_em(start, problem, bar) for start in starts)
+        results = (_finish(*each, problem, bar) for each in starts)
         if problem.n_init == 1:
             return next(results)
         scored = ((objective(result), result) for result in results)
         return clearly_best(scored, total_weight(model, corpus, weights))
+
+
+def _finish(start: Model, refines: bool, problem: Problem, bar: Progress) -> EMResult:
+    result = run_em(start, problem, bar)
+    if not (refines and problem.constraints.suit_em):
+        return result
+    steps = min(_REFINING_STEPS, problem.max_iter - len(result.history))
+    tol = _REFINED / total_weight(result.model, problem.corpus, problem.weights)
+    if not (result.converged and steps) or has_converged(result.history, _REFINED):
+        return result
+    more = run_em(result.model, problem._replace(max_iter=steps, tol=tol), bar)
+    return more._replace(history=result.history + more.history, converged=True)
 
 
 def _fit_plain(model: Model, problem: Problem) -> Model:
@@ -78,6 +117,7 @@ def _fit_plain(model: Model, problem: Problem) -> Model:
     simpler = problem._replace(
         given=given,
         free=missing & set(problem.free),
+        constraints=problem.constraints.only(model.emission.domains),
         topology=problem.topology._replace(allowed=relax(1.0 * problem.topology.allowed) > 0),
         max_iter=_START_ITERATIONS,
         tol=_START_TOL,
@@ -117,10 +157,9 @@ def _posteriors_at(model: Model, part: Sequences, positions: np.ndarray) -> np.n
 def _in_order(result: EMResult) -> EMResult:
     """With the states sorted by their means, so that the seed has no say in their numbers."""
     emission, p = result.model.emission, result.model.parameters
-    means, _ = emission.moments(p)
-    order = _rising_order(
-        itertools.chain(means.T, p[emission.leading[0]].reshape(len(means), -1).T)
-    )
+    means, variances = emission.moments(p)
+    leading = p[emission.leading[0]].reshape(len(means), -1)
+    order = _rising_order(itertools.chain(means.T, leading.T, variances.T))
     if counts := {name: _reorder(each, order) for name, each in result.counts.items()}:
         counts["transitions"] = counts["transitions"].take(order, 1)
     return result._replace(model=renumbered(result.model, order), counts=counts)

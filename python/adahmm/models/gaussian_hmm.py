@@ -15,7 +15,7 @@ from adahmm.models.estimator import restore_learnt
 from adahmm.storage import stored
 
 
-@stored("GaussianHMM", "centre_", "spread_", "weights_", "means_", "covariances_")
+@stored("GaussianHMM", "centre_", "spread_", "resolution_", "weights_", "means_", "covariances_")
 class GaussianHMM(HMM):
     """A hidden Markov model with `n_mix` Gaussians in each of `n_states` states.
 
@@ -25,11 +25,17 @@ class GaussianHMM(HMM):
         covariance_type: "diag", "full", "spherical", or "tied" (one matrix for all Gaussians).
         topology: "ergodic", "left-right" (start in state 0, then stay or step on), or a Boolean
             matrix of the allowed transitions.
+        start: "free", or "stationary" to tie `startprob_` to the stationary distribution.
+        fixed: Values that `fit` must keep, by name: one number for all entries, or an array with
+            NaN for those that stay free.
+        tied: The names of parameters that all states share, or a dict from a name to groups of
+            states that do, such as `{"covariances": [[0, 1]]}`.
+        id_column: A column that names the sequences in one long data frame.
         max_iter: The most EM iterations.
         tol: Stop once fewer nats than this per frame seem left to gain. With 0, run `max_iter`
             steps of plain EM.
-        search: Race several starts for an ergodic model. Without it, a small fit is a few times
-            as quick, and more often ends at a poorer optimum.
+        search: Race several starts, and end a small fit at the very peak. Without it, that is a few
+            times as quick, and more often ends at a poorer optimum.
         n_init: Fit this many times from different starts, and keep the likeliest.
         init: Starting values by name, such as `{"means": ...}`. The rest are found from the data.
         update: The names of the parameters that `fit` may change; all of them if None.
@@ -63,6 +69,10 @@ class GaussianHMM(HMM):
         *,
         covariance_type: str = "diag",
         topology: str | ArrayLike = "ergodic",
+        start: str = "free",
+        fixed: Mapping[str, ArrayLike] | None = None,
+        tied: Any = None,
+        id_column: str | None = None,
         max_iter: int = 300,
         tol: float = 1e-4,
         search: bool = True,
@@ -79,6 +89,10 @@ class GaussianHMM(HMM):
         self.n_mix = n_mix
         self.covariance_type = covariance_type
         self.topology = topology
+        self.start = start
+        self.fixed = fixed
+        self.tied = tied
+        self.id_column = id_column
         self.max_iter = max_iter
         self.tol = tol
         self.search = search
@@ -131,3 +145,6 @@ class GaussianHMM(HMM):
 
     def _keep(self, family: Emission) -> None:
         self.centre_, self.spread_ = family.centre_, family.spread_
+        self.__dict__.pop("resolution_", None)
+        if np.any(family.resolution_):
+            self.resolution_ = family.resolution_

@@ -20,6 +20,11 @@ def from_hmmlearn(model: Any, **options: Any) -> HMM:
     kinds = {cls.__name__ for cls in type(model).__mro__ if cls.__module__ == "hmmlearn.hmm"}
     if not kinds & set(_KINDS) or not hasattr(model, "transmat_"):
         raise ValueError(f"model must be hmmlearn's fitted {' or '.join(_KINDS)}, not {model!r}")
+    if getattr(model, "algorithm", "viterbi") != "viterbi":
+        raise ValueError(
+            'the model has algorithm="map", but predict is always Viterbi here: set it to '
+            '"viterbi", and then use predict_proba(X).argmax(axis=1)'
+        )
     chain = model.startprob_, model.transmat_
     if "CategoricalHMM" in kinds:
         return CategoricalHMM.from_params(*chain, model.emissionprob_, **options)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from numbers import Real
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -25,7 +25,13 @@ ARGUMENTS = {
         for kind in ("prior", "weight")
     },
 }
-ATTRIBUTES = ARGUMENTS | {"covars_": "write covariances_, or use from_params"}
+ATTRIBUTES = ARGUMENTS | {
+    "covars_": "write covariances_, or use from_params",
+    "lambdas_": "write rates_",
+    "monitor_": "see converged_, n_iter_ and history_",
+    "score_samples": "call score and predict_proba",
+    "get_stationary_distribution": "write stationary_distribution",
+}
 
 
 def refuse_arguments(names: Iterable[str]) -> None:
@@ -66,6 +72,12 @@ class HmmlearnHints(BaseEstimator):
     def __setattr__(self, name: str, value: Any) -> None:
         refuse_attribute(name)
         super().__setattr__(name, value)
+
+    if not TYPE_CHECKING:  # which would then take any name for an attribute
+
+        def __getattr__(self, name: str) -> Any:
+            refuse_attribute(name)
+            return object.__getattribute__(self, name)
 
     def set_params(self, **params: Any) -> Self:
         """Change arguments. They take effect at the next `fit`."""

@@ -19,7 +19,8 @@ def _job(
     model: Model, part: Sequences
 ) -> tuple[Sequences, tuple[Factor, ...], KernelChain, Threads]:
     """The first arguments of every kernel that runs a chain."""
-    return part, model.factors(part), model.chain.for_kernels(model.parameters, part), model.threads
+    factors = model.factors(part) + model.first_factors(part)
+    return part, factors, model.chain.for_kernels(model.parameters, part), model.threads
 
 
 def emission_scores(model: Model, part: Sequences, _: None = None) -> np.ndarray:
@@ -86,7 +87,8 @@ def expected_statistics(model: Model, part: Sequences, weights: np.ndarray | Non
         total, frames, starts, counts, sums = core.native.expect(*_job(model, part), weights)
         starts, transitions, own = model.chain.collect(p, starts, counts)
     emissions = model.emission.collect(p, iter(sums), part)
-    return Statistics(total, frames, starts, transitions, emissions, own)
+    first = model.first_state.collect(p, sums[-1], part) if model.first_state else 0.0
+    return Statistics(total, frames, starts, transitions, emissions, own, first)
 
 
 def per_frame(

@@ -43,7 +43,7 @@ def score_states(
 
 
 def _score_sequences(bank: list[Model], n_jobs: int | None, part: Sequences, _: None) -> np.ndarray:
-    if not all(model.chain.is_plain for model in bank):
+    if not all(model.chain.is_plain and not model.first_state for model in bank):
         return np.column_stack([sequence_scores(model, part) for model in bank])
     scores, threads = np.empty((len(part), len(bank))), kernel_threads(n_jobs)
     for indices, factors in _stack_alike(bank, part):
@@ -85,7 +85,13 @@ def _read(
 
 def _reading(estimator: EMEstimator) -> Any:
     reader = getattr(estimator, "reader_", None)
-    return reader and (reader.names, *((at, *own) for at, own in reader.categories.items()))
+    levels = getattr(getattr(estimator, "indicators_", None), "levels", {})
+    labels = (*levels.items(), *(reader.categories.items() if reader else ()))
+    return (
+        reader and reader.names,
+        getattr(estimator, "id_column", None),
+        *((at, *own) for at, own in labels),
+    )
 
 
 def _stack_alike(bank: list[Model], part: Sequences) -> list[tuple[list[int], tuple[Factor, ...]]]:

@@ -7,9 +7,12 @@ import numpy as np
 from adahmm import core
 from adahmm._data.sequences import Sequences
 from adahmm._support.resources import Threads, kernel_threads
-from adahmm.emissions.base import Domain, Emission, Parameters
+from adahmm.emissions.base import Domain, Emission, Masks, Parameters
 from adahmm.emissions.factors import Factor
+from adahmm.emissions.layout import Column
+from adahmm.models.chains.first_state import FirstState
 from adahmm.models.chains.plain import PlainChain
+from adahmm.models.statistics import Statistics
 
 
 class Model:
@@ -18,18 +21,23 @@ class Model:
     A mixture is a model whose chain is `NoChain`. Before a fit, `parameters` is empty.
     """
 
-    __slots__ = ("_threads", "chain", "emission", "n_jobs", "parameters")
+    __slots__ = ("_threads", "chain", "emission", "first_state", "n_jobs", "parameters")
 
     def __init__(
-        self, chain: PlainChain, emission: Emission, parameters: Parameters, n_jobs: int | None
+        self,
+        chain: PlainChain,
+        emission: Emission,
+        parameters: Parameters,
+        n_jobs: int | None,
+        first_state: FirstState | None = None,
     ) -> None:
         self.chain, self.emission, self.parameters = chain, emission, parameters
-        self.n_jobs = n_jobs
+        self.n_jobs, self.first_state = n_jobs, first_state
         self._threads: Threads | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
         # A worker elsewhere must count its own threads.
-        return Model, (self.chain, self.emission, self.parameters, self.n_jobs)
+        return Model, (self.chain, self.emission, self.parameters, self.n_jobs, self.first_state)
 
     @property
     def threads(self) -> Threads:
@@ -39,22 +47,55 @@ class Model:
     @property
     def domains(self) -> dict[str, Domain]:
         """Every parameter's name, and the values that it may take."""
-        return {**self.chain.domains, **self.emission.domains}
+        first = self.first_state.domains if self.first_state else {}
+        return {**self.chain.domains, **first, **self.emission.domains}
+
+    @property
+    def covariates(self) -> tuple[Column, ...]:
+        """The columns that the states depend on."""
+        first = self.first_state.covariates if self.first_state else ()
+        return tuple(dict.fromkeys((*self.chain.covariates, *first)))
+
+    def shapes(self, n_states: int) -> dict[str, tuple[int, ...]]:
+        first = self.first_state.shapes(n_states) if self.first_state else {}
+        return self.chain.shapes(n_states) | first | self.emission.shapes(n_states)
+
+    def held(self) -> Masks:
+        """The entries that no fit estimates."""
+        p = self.parameters
+        first = self.first_state.held(p) if self.first_state else {}
+        return self.chain.held(p) | first | self.emission.held(p)
+
+    def gradient(self, statistics: Statistics) -> Parameters:
+        """See `Emission.gradient`."""
+        p = self.parameters
+        first = self.first_state.gradient(p, statistics.first_state) if self.first_state else {}
+        return (
+            self.chain.gradient(p, statistics)
+            | first
+            | self.emission.gradient(p, statistics.emissions)
+        )
 
     def at(self, parameters: Parameters) -> "Model":
         """The same model, with these values in place of some or all of its own."""
-        moved = Model(self.chain, self.emission, self.parameters | parameters, self.n_jobs)
+        moved = Model(
+            self.chain, self.emission, self.parameters | parameters, self.n_jobs, self.first_state
+        )
         moved._threads = self.threads
         return moved
 
     def factors(self, part: Sequences) -> tuple[Factor, ...]:
         return self.emission.factors(self.parameters, part)
 
+    def first_factors(self, part: Sequences) -> tuple[Factor, ...]:
+        """Those that the chain needs beside the emission's."""
+        return (self.first_state.factor(self.parameters, part),) if self.first_state else ()
+
 
 def check_parameters(model: Model, allowed: np.ndarray, n_features: int) -> None:
     """Refuse any of its parameters, which may be only some, that it cannot have."""
     p, emission, size = model.parameters, model.emission, len(allowed)
-    shapes = model.chain.shapes(size) | emission.shapes(size)
+    shapes = model.shapes(size)
     for name, value in p.items():
         if value.shape != shapes[name]:
             raise ValueError(

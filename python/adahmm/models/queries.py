@@ -13,31 +13,31 @@ from adahmm.emissions.forecasts import Forecast, Future
 from adahmm.emissions.layout import Layout
 from adahmm.models import inference
 from adahmm.models.chains.covariates import CovariateChain
+from adahmm.models.chains.plain import long_run_shares, mean_stays
 from adahmm.models.model import Model
 from adahmm.models.reading import covariate_frames, read_covariates
 
 if TYPE_CHECKING:
     import pandas as pd
 
+_FEWEST_EXITS = 1e-3
 
-def stationary_distribution(model: Model) -> np.ndarray:
-    """The limit of `startprob @ transmat ** n`, by repeated squaring."""
+
+def trained_moves(model: Model, counts: np.ndarray | None) -> np.ndarray:
+    """The typical transitions, in which a state that the `counts` never leave is never left."""
     moves = model.chain.typical(model.parameters)
-    # Half a step has the same limit, and has one even if the chain runs in a cycle.
-    steps = (moves + np.eye(len(moves))) / 2
-    for _ in range(64):
-        before, steps = steps, steps @ steps
-        steps /= steps.sum(axis=1, keepdims=True)
-        if np.allclose(steps, before, rtol=1e-13, atol=1e-18):
-            break
-    return model.parameters["startprob"] @ steps
+    if counts is None:
+        return moves
+    is_final = counts.sum(axis=1) * (1 - moves.diagonal()) < _FEWEST_EXITS
+    return np.where(is_final[:, None], np.eye(len(moves)), moves)
 
 
-def dwell_times(model: Model) -> np.ndarray:
-    """1 / P(leaving)."""
-    moves = model.chain.typical(model.parameters)
-    with np.errstate(divide="ignore"):
-        return 1 / (moves - np.diag(moves.diagonal())).sum(axis=1)
+def stationary_distribution(model: Model, counts: np.ndarray | None) -> np.ndarray:
+    return model.parameters["startprob"] @ long_run_shares(trained_moves(model, counts))
+
+
+def dwell_times(model: Model, counts: np.ndarray | None) -> np.ndarray:
+    return mean_stays(trained_moves(model, counts))
 
 
 def transition_matrices(model: Model, layout: Layout, covariates: Any) -> np.ndarray:
@@ -56,9 +56,16 @@ def draw_sequence(
         states = model.chain.draw(p, n, rng, None)
         return family.draw(p, states, rng, None), states
     frames = covariate_frames(model, layout, covariates, n)
-    states = model.chain.draw(p, n, rng, frames)
+    states = draw_states(model, n, rng, frames)
     frames[:, family.places_] = family.draw(p, states, rng, frames)
     return frames, states
+
+
+def draw_states(model: Model, n: int, rng: np.random.Generator, frames: np.ndarray) -> np.ndarray:
+    p = model.parameters
+    if first := model.first_state:
+        p = p | {"startprob": first.chances(p, frames[:1, first.places])[0]}
+    return model.chain.draw(p, n, rng, frames)
 
 
 def forecast(
@@ -72,7 +79,7 @@ def forecast(
     p = model.parameters
     require_memory(32 * check_integer("steps", steps) * p["transmat"].size, f"{steps} steps")
     past = corpus.frames_at(np.arange(corpus.n_frames))
-    ahead = covariate_frames(model, layout, covariates, steps)
+    ahead = covariate_frames(Model(model.chain, model.emission, p, None), layout, covariates, steps)
     frames = np.vstack([past, ahead])
     states = inference.filtered(model, Sequences([frames], np.array([len(frames)])))[-steps - 1 :]
     future = Future(past, ahead, states, model.chain.moves_into(p, ahead), layout)

@@ -63,12 +63,16 @@ def implied_layout(family: Emission, covariates: tuple[Column, ...], p: Paramete
     return Layout(None, max(positions) + 1 if named else family.width_of(p) + len(columns))
 
 
-def covariate_frames(model: Model, layout: Layout, given: Any, n: int) -> np.ndarray:
-    """(n, features) NaN, but for the columns that the model depends on and does not emit."""
-    inputs = layout.find((*model.emission.reads.inputs, *model.chain.covariates))
-    frames = np.full((n, layout.width), np.nan)
-    if needed := tuple(sorted(set(inputs) - set(model.emission.places_ or ()))):
-        frames[:, needed] = read_covariates(given, layout, needed, n)
+def covariate_frames(model: Model, layout: Layout, given: Any, n: int | None) -> np.ndarray:
+    """(n, features) NaN, but for the columns that the model depends on and does not emit.
+
+    With no `n`, there is a row for each that is `given`, which must have emitted inputs too.
+    """
+    inputs = layout.find((*model.emission.reads.inputs, *model.covariates))
+    needed = tuple(sorted(set(inputs) - set(model.emission.places_ or () if n else ())))
+    values = read_covariates(given, layout, needed, n) if needed else np.empty((n or 0, 0))
+    frames = np.full((len(values), layout.width), np.nan)
+    frames[:, needed] = values
     return frames
 
 

@@ -24,6 +24,8 @@ class Statistics:
     """The family's own sums, such as (states, symbols) counts; see also `GaussianStatistics`."""
     chain: Any = 0.0
     """The further sums of a chain that has covariates or durations."""
+    first_state: Any = 0.0
+    """Those of a first state that has covariates."""
 
     def __add__(self, other: "Statistics") -> "Statistics":
         names = [field.name for field in fields(self)]

@@ -77,7 +77,7 @@ def em_step(
 
     new = update(model, statistics := e_step(model, corpus, weights))
     if corpus.may_be_float32 and cancellation() > _MOST_IN_FLOAT32:
-        new = update(model, statistics := e_step(model, corpus, weights, _in_float64))
+        new = update(model, statistics := e_step(model, corpus, weights, in_float64))
     if longer := model.chain.longer_steps(model.parameters, new.parameters):
         new = _line_search(new, longer, corpus, weights)
     if is_last and cancellation() > _MOST_IN_FLOAT64:
@@ -135,7 +135,7 @@ def total_weight(model: Model, corpus: Corpus, weights: Weights) -> float:
     return float(np.sum(weights * (1 if model.chain.is_mixture else corpus.lengths)))
 
 
-def _in_float64(model: Model, part: Sequences, weights: Weights) -> Statistics:
+def in_float64(model: Model, part: Sequences, weights: Weights) -> Statistics:
     return inference.expected_statistics(model, part.in_float64(), weights)
 
 

@@ -27,7 +27,7 @@ class Topology(NamedTuple):
         """EM never moves a probability from 0, so the zeros of a `given` transmat forbid too."""
         if "transmat" not in given:
             return self
-        return self._replace(allowed=self.allowed & (np.asarray(given["transmat"]) > 0))
+        return self._replace(allowed=self.allowed & (np.asarray(given["transmat"]) != 0))
 
     def start(self, pair_counts: np.ndarray | None = None) -> Parameters:
         """Flat transitions, or halfway between those and the ones that were counted."""

@@ -12,7 +12,7 @@ from scipy.special import softmax
 from adahmm._data.sequences import Corpus, Sequences
 from adahmm._data.spread import SAMPLE_FRAMES, Selection, even_positions
 from adahmm._support.resources import require_memory
-from adahmm.emissions.base import Domain, Parameters, check_domain
+from adahmm.emissions.base import Domain, Masks, Parameters, check_domain, gradient_of_shares
 from adahmm.emissions.layout import Column, Layout, Places
 from adahmm.emissions.prior import Prior
 from adahmm.kernels import KernelChain, Logit
@@ -71,15 +71,18 @@ class CovariateChain(PlainChain):
         for name in given.keys() & {"transition_slopes", "covariate_centres"}:
             check_domain(name, given[name], "real")
 
-    def start(self, plain: Parameters, longest: int) -> Parameters:
+    def start(self, plain: Parameters, lengths: np.ndarray) -> Parameters:
         slopes = np.zeros((*plain["transmat"].shape, len(self.covariates)))
         return plain | {"transition_slopes": slopes, "covariate_centres": self.bounds[1]}
 
-    def count(self, p: Parameters) -> dict[str, int]:
-        counts = super().count(p)
-        return counts | {
-            "transition_slopes": counts["transmat"] * len(self.covariates),
-            "covariate_centres": 0,
+    def held(self, p: Parameters) -> Masks:
+        return {"transition_slopes": ~_has_logit(p)[..., None], "covariate_centres": True}
+
+    def gradient(self, p: Parameters, statistics: Statistics) -> Parameters:
+        of_logits = statistics.chain[..., _GRADIENT]
+        return super().gradient(p, statistics) | {
+            "transmat": gradient_of_shares(p["transmat"], of_logits[..., 0]),
+            "transition_slopes": of_logits[..., 1:],
         }
 
     def for_kernels(self, p: Parameters, part: Sequences) -> KernelChain:
@@ -106,11 +109,9 @@ class CovariateChain(PlainChain):
         moving = ["transmat" in names] + ["transition_slopes" in names] * len(self.covariates)
         if not any(moving):
             return new
-        steps = np.zeros(statistics.chain.shape[:3])
+        steps, has_logit = np.zeros(statistics.chain.shape[:3]), _has_logit(p)
         for state in np.flatnonzero(statistics.transitions.sum(axis=1) > prior.least_count):
-            is_target = p["transmat"][state] > 0
-            is_target[state if is_target[state] else is_target.argmax()] = False  # The reference.
-            steps[state] = _newton_step(statistics.chain[state], np.outer(is_target, moving))
+            steps[state] = _newton_step(statistics.chain[state], np.outer(has_logit[state], moving))
         reach = np.maximum(self._reach(p, steps), 1e-9)
         steps *= np.where(reach < _SAFE_REACH, 1, np.log1p(reach) / reach)[:, None, None]
         return new | {name: value for name, value in _moved(p, steps).items() if name in names}
@@ -169,6 +170,13 @@ def _extremes(places: Places, part: Sequences, is_counted: np.ndarray) -> np.nda
     values = np.concatenate([frames[:, places] for frames in part], dtype=np.float64)
     values[~np.repeat(is_counted, part.lengths)] = np.nan
     return np.array([np.fmin.reduce(values), np.fmax.reduce(values)])
+
+
+def _has_logit(p: Parameters) -> np.ndarray:
+    """(states, states) the possible moves but the reference: staying, or else the first."""
+    is_target, states = p["transmat"] > 0, np.arange(len(p["transmat"]))
+    is_target[states, np.where(is_target.diagonal(), states, is_target.argmax(axis=1))] = False
+    return is_target
 
 
 def _coefficients(p: Parameters) -> np.ndarray:

@@ -13,7 +13,7 @@ import numpy as np
 from adahmm import core
 from adahmm._data.sequences import Sequences
 from adahmm._support.resources import require_memory
-from adahmm.emissions.base import Domain, Parameters
+from adahmm.emissions.base import Domain, Masks, Parameters, gradient_of_shares
 from adahmm.emissions.prior import LEAST_PROBABILITY, Prior
 from adahmm.kernels import CompressedRows, KernelChain
 from adahmm.models.chains.plain import PlainChain
@@ -32,7 +32,8 @@ _FAMILIES: dict[str, tuple[int, Callable[..., np.ndarray]]] = {
 }
 DURATIONS = (*_FAMILIES, "free")
 # The default max_duration: this many of the longest mean stay, within bounds that limit the cost.
-_MEAN_STAYS, _FEWEST_AGES, _MOST_AGES = 3, 8, 500
+_MEAN_STAYS, _FEWEST_AGES, _USUAL_AGES = 3, 8, 500
+_MOST_CELLS = 10**9  # frames times states times ages, beyond the usual ages
 _LEAST_LAST_HAZARD = 1e-6
 _NUDGE = 1e-6  # of a parameter's logarithm, to find the slope
 
@@ -49,7 +50,7 @@ class DurationChain(PlainChain):
     max_duration: int | None
 
     def shapes(self, n_states: int) -> dict[str, tuple[int, ...]]:
-        ages = self.max_duration or _MOST_AGES
+        ages = self.max_duration or _USUAL_AGES
         require_memory(2000 * ages * n_states, f"a max_duration of {ages}")
         return super().shapes(n_states) | {"duration_probs": (n_states, ages + 1)}
 
@@ -61,11 +62,12 @@ class DurationChain(PlainChain):
     def relax(self, transitions: np.ndarray) -> np.ndarray:
         return 0.1 * _switches(transitions) + 0.9 * np.eye(len(transitions))
 
-    def start(self, plain: Parameters, longest: int) -> Parameters:
-        switches = _switches(plain["transmat"])
+    def start(self, plain: Parameters, lengths: np.ndarray) -> Parameters:
+        switches, longest = _switches(plain["transmat"]), int(lengths.max())
         leaving = np.clip(1 - plain["transmat"].diagonal(), 1 / (longest + 1), 0.99)
         wanted = _MEAN_STAYS / leaving.min(initial=1, where=switches.diagonal() == 0)
-        ages = self.max_duration or min(int(np.clip(wanted, _FEWEST_AGES, _MOST_AGES)), longest)
+        most = max(_USUAL_AGES, _MOST_CELLS // (lengths.sum() * len(switches)))
+        ages = self.max_duration or min(int(np.clip(wanted, _FEWEST_AGES, most)), longest)
         # The plain chain's stays are geometric, which not every family can be.
         visits = (1 - leaving[:, None]) ** np.arange(ages)
         visits[:, -1] /= leaving
@@ -87,15 +89,32 @@ class DurationChain(PlainChain):
     def moves_into(self, p: Parameters, frames: np.ndarray) -> None:
         return None
 
-    def count(self, p: Parameters) -> dict[str, int]:
-        switches = _switches(p["transmat"])
-        each = (
-            _FAMILIES[self.family][0]
-            if self.family in _FAMILIES
-            else p["duration_probs"].shape[1] - 1
-        )
-        own = {"duration_probs": each * int(np.sum(switches.diagonal() == 0))}
-        return super().count(p | {"transmat": switches}) | own
+    def held(self, p: Parameters) -> Masks:
+        is_final = _switches(p["transmat"]).diagonal()[:, None] > 0
+        return {"transmat": np.eye(len(is_final), dtype=bool), "duration_probs": is_final}
+
+    def coordinates(self, p: Parameters, is_held: np.ndarray) -> "FamilyCoordinates | None":
+        """Those of `duration_probs`, unless its entries are free."""
+        if self.family not in _FAMILIES:
+            return None
+        return FamilyCoordinates(self.family, p["duration_probs"], ~is_held[:, 0])
+
+    def gradient(self, p: Parameters, statistics: Statistics) -> Parameters:
+        """A stay ends at age a with the chance c[a] / S[a], and goes on with S[a + 1] / S[a]."""
+        leaves, stays = np.pad(statistics.chain, [(0, 0), (0, 0), (0, 1)]).swapaxes(0, 1)
+        chances, powers = p["duration_probs"], np.roll(stays, 1, axis=1) - leaves - stays
+        of_survival = gradient_of_shares(_survival(chances), powers).cumsum(axis=1)
+        own = gradient_of_shares(chances, leaves) + of_survival
+        return super().gradient(p, statistics) | {"duration_probs": own}
+
+    def doubts(self, p: Parameters) -> list[str]:
+        chances, can_end = p["duration_probs"], _switches(p["transmat"]).diagonal() == 0
+        if not (states := np.flatnonzero(can_end & (chances[:, -1] > 0.5)).tolist()):
+            return []
+        return [
+            f"most stays in the states {states} outlast max_duration={chances.shape[1] - 1}, "
+            "beyond which their lengths are geometric: raise it, if the sequences are long enough"
+        ]
 
     def for_kernels(self, p: Parameters, part: Sequences) -> KernelChain:
         """Each (age, state) has an entry for every other state's first age, then its next age."""
@@ -142,7 +161,8 @@ class DurationChain(PlainChain):
     def _fit(self, leaves: np.ndarray, stays: np.ndarray, old_hazards: np.ndarray) -> np.ndarray:
         """The likeliest distribution, given how many stays ended and went on at each age."""
         if self.family in _FAMILIES:
-            chances = _fit_family(self.family, leaves, stays)
+            logs = _fit_family(self.family, leaves, stays)
+            chances = np.exp(_log_chances(self.family, len(leaves), logs[None])[0])
         else:
             visits = leaves + stays
             hazards = np.divide(leaves, visits, out=old_hazards.copy(), where=visits > 0)
@@ -157,6 +177,36 @@ class DurationChain(PlainChain):
         lengths += (lengths == chances.shape[1]) * (rng.geometric(last_hazards[states]) - 1)
         ends = np.cumsum(np.minimum(lengths, n))
         return states[np.searchsorted(ends, np.arange(n), side="right")]
+
+
+class FamilyCoordinates:
+    """The logarithms of a family's parameters, for the states that are `is_free`."""
+
+    def __init__(self, family: str, chances: np.ndarray, is_free: np.ndarray) -> None:
+        self._family, self._chances, self._is_free = family, chances, is_free
+        own = chances[is_free]
+        each = zip(own[:, :-1], _survival(own)[:, 1:], strict=True)
+        self.origin = np.array([_fit_family(family, *both) for both in each]).ravel()
+        self.is_bounded = np.ones(len(self.origin), bool)
+
+    def _logs(self, point: np.ndarray, shift: Any = 0) -> np.ndarray:
+        logs = point.reshape(self._is_free.sum(), -1) + shift
+        return _log_chances(self._family, self._chances.shape[1] - 1, logs)
+
+    def values(self, point: np.ndarray) -> np.ndarray:
+        """As a change, since the origin is found again only to some digits."""
+        chances = self._chances.copy()
+        own = chances[self._is_free] * np.exp(
+            (self._logs(point) - self._logs(self.origin)).clip(max=600)
+        )
+        chances[self._is_free] = np.maximum(own / own.sum(axis=1, keepdims=True), LEAST_PROBABILITY)
+        return chances
+
+    def gradient(self, point: np.ndarray, value: np.ndarray, of_value: np.ndarray) -> np.ndarray:
+        pulls, nudge = (value * of_value)[self._is_free], 1e-4
+        shifts = nudge * np.eye(_FAMILIES[self._family][0])
+        slopes = [(self._logs(point, s) - self._logs(point, -s)) / (2 * nudge) for s in shifts]
+        return np.einsum("sa,ksa->sk", pulls, slopes).ravel()
 
 
 def _switches(transmat: np.ndarray) -> np.ndarray:
@@ -178,23 +228,26 @@ def _hazards(chances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.where(is_reached, chances[:, :-1] / reached, 1), survival[:, 1:] / reached
 
 
+def _log_chances(family: str, ages: int, logs: np.ndarray) -> np.ndarray:
+    """(trials, ages + 1), for (trials, count) logarithms of the parameters."""
+    steps = _FAMILIES[family][1](np.arange(1.0, ages + 1), *np.exp(logs).T[..., None])
+    # Past the last age, the weights go on falling at the rate that they have there.
+    fall = np.minimum(steps[:, -1], -_LEAST_LAST_HAZARD)
+    steps[:, -1] = fall - np.log(-np.expm1(fall))
+    weights = np.hstack([np.zeros((len(logs), 1)), steps.cumsum(axis=1)])
+    weights -= weights.max(axis=1, keepdims=True)
+    return weights - np.log(np.exp(weights).sum(axis=1, keepdims=True))
+
+
 def _fit_family(family: str, leaves: np.ndarray, stays: np.ndarray) -> np.ndarray:
+    """The logarithms of its likeliest parameters."""
     from scipy.optimize import minimize
 
-    count, log_ratios = _FAMILIES[family]
-    durations, total = np.arange(1.0, len(leaves) + 1), leaves.sum() + stays.sum()
+    count, total = _FAMILIES[family][0], leaves.sum() + stays.sum()
     stencil = _NUDGE * np.vstack([np.zeros(count), np.eye(count), -np.eye(count)])
 
-    def weights(logs: np.ndarray) -> np.ndarray:
-        """(trials, ages + 1) log weights, for (trials, count) logarithms of the parameters."""
-        steps = log_ratios(durations, *np.exp(logs).T[..., None])
-        # Past the last age, the weights go on falling at the rate that they have there.
-        fall = np.minimum(steps[:, -1], -_LEAST_LAST_HAZARD)
-        steps[:, -1] = fall - np.log(-np.expm1(fall))
-        return np.hstack([np.zeros((len(logs), 1)), steps.cumsum(axis=1)])
-
     def losses(logs: np.ndarray) -> np.ndarray:
-        own = weights(logs)
+        own = _log_chances(family, len(leaves), logs)
         survival = np.logaddexp.accumulate(own[:, ::-1], axis=1)[:, ::-1]
         return -((own - survival)[:, :-1] @ leaves + np.diff(survival) @ stays) / total
 
@@ -212,5 +265,4 @@ def _fit_family(family: str, leaves: np.ndarray, stays: np.ndarray) -> np.ndarra
         bounds=[(-12, 14)] * count,
         options={"ftol": 1e-13, "gtol": 1e-9},
     )
-    best = weights(found.x[None])[0]
-    return np.exp(best - np.logaddexp.reduce(best))
+    return np.asarray(found.x)

@@ -8,7 +8,7 @@ import numpy as np
 from adahmm import core
 from adahmm._data.sequences import Corpus, Sequences
 from adahmm._data.spread import Selection
-from adahmm.emissions.base import Domain, Parameters, count_free
+from adahmm.emissions.base import Domain, Masks, Parameters, gradient_of_shares
 from adahmm.emissions.layout import Column, Layout
 from adahmm.emissions.prior import LEAST_PROBABILITY, Prior
 from adahmm.kernels import KernelChain
@@ -43,8 +43,8 @@ class PlainChain:
         """Transition weights like these, for the plain chain that is fitted first."""
         return transitions
 
-    def start(self, plain: Parameters, longest: int) -> Parameters:
-        """Its parameters, from those of a fitted plain chain and the longest sequence's frames."""
+    def start(self, plain: Parameters, lengths: np.ndarray) -> Parameters:
+        """Its parameters, from those of a plain chain that was fitted to such sequences."""
         return plain
 
     def typical(self, p: Parameters) -> np.ndarray:
@@ -55,9 +55,12 @@ class PlainChain:
         """(frames, states, states) transitions, or None if they depend on more than the state."""
         return np.broadcast_to(p["transmat"], (len(frames), *p["transmat"].shape))
 
-    def count(self, p: Parameters) -> dict[str, int]:
-        """The number of free values in each parameter."""
-        return {name: count_free(p[name], domain) for name, domain in self.domains.items()}
+    def held(self, p: Parameters) -> Masks:
+        return {}
+
+    def gradient(self, p: Parameters, statistics: Statistics) -> Parameters:
+        counts = {"startprob": statistics.starts, "transmat": statistics.transitions}
+        return {name: gradient_of_shares(p[name], own) for name, own in counts.items()}
 
     def for_kernels(self, p: Parameters, part: Sequences) -> KernelChain:
         return KernelChain(p["startprob"], [p["transmat"]], False, None, part.known_states)
@@ -81,6 +84,10 @@ class PlainChain:
                 new[name] = update(p[name], counts, prior, False, LEAST_PROBABILITY)
         return new
 
+    def doubts(self, p: Parameters) -> list[str]:
+        """What a user must be told of fitted parameters."""
+        return []
+
     def longer_steps(self, old: Parameters, new: Parameters) -> list[Parameters]:
         """Ever longer steps from `old`, worth trying where the M-step had to stop at `new`."""
         return []
@@ -95,3 +102,23 @@ class NoChain(PlainChain):
 
     is_mixture = True
     domains: ClassVar[Mapping[str, Domain]] = {}
+
+
+def long_run_shares(moves: np.ndarray) -> np.ndarray:
+    """The limit of the powers of (..., states, states) matrices, by repeated squaring."""
+    # Half a step has the same limit, and has one even if the chain runs in a cycle.
+    steps = (moves + np.eye(moves.shape[-1])) / 2
+    for _ in range(32):
+        before, square = steps, steps @ steps
+        steps = square @ square
+        steps /= steps.sum(axis=-1, keepdims=True)
+        if not (np.abs(steps - before) > 1e-13 * steps + 1e-18).any():
+            break
+    return steps
+
+
+def mean_stays(moves: np.ndarray) -> np.ndarray:
+    """1 / P(leaving). A chance that is only kept possible counts as none."""
+    leaving = (moves * (1 - np.eye(moves.shape[-1]))).sum(axis=-1)
+    with np.errstate(divide="ignore"):
+        return 1 / np.where(leaving < 1e-30, 0, np.minimum(leaving, 1))

@@ -27,11 +27,17 @@ def propose(model: Model, sample: Sample, problem: Problem) -> Iterator[Paramete
     """Yield candidate values for every parameter."""
     family, topology, size = model.emission, problem.topology, problem.topology.n_states
     is_mixture = model.chain.is_mixture
-    if any(name in problem.given for name in family.leading):
+    if has_own_start(model, problem):
         yield ({} if is_mixture else topology.start()) | family.rough(size, problem.rng)
         return
     for states, emissions in _groupings(model, sample, topology.allowed, problem.rng):
         yield ({} if is_mixture else topology.start(sample.pair_counts(states, size))) | emissions
+
+
+def has_own_start(model: Model, problem: Problem) -> bool:
+    """Whether the given values tell the states apart, or the parts of a mixture."""
+    given = (problem.given[name] for name in model.emission.leading if name in problem.given)
+    return any(len(value) == 1 or (value != value[0]).any() for value in given)
 
 
 def _groupings(

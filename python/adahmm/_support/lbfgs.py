@@ -13,6 +13,7 @@ from adahmm._support.types import Floats
 
 MEMORY = 10
 LONGEST_MOVE = 1.0  # of any one coordinate in one step
+FIRST_MOVE = 0.25
 SUFFICIENT_DECREASE = 1e-4
 
 
@@ -54,7 +55,7 @@ def _next_step(gradient: Floats, history: deque[tuple[Floats, Floats]]) -> Float
         direction = direction + (share - _dot(change, direction) / _dot(step, change)) * step
     longest = np.abs(direction).max(initial=1e-300)
     # With no curvature known yet, the gradient's length means nothing: take a cautious step.
-    return direction * (min(1.0, LONGEST_MOVE / longest) if history else 0.25 / longest)
+    return direction * (min(1.0, LONGEST_MOVE / longest) if history else FIRST_MOVE / longest)
 
 
 def _dot(a: Floats, b: Floats) -> float:

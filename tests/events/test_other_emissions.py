@@ -18,6 +18,7 @@ def recording(case, seed):
     model, rng = case.model(), np.random.default_rng(seed)
     frames = np.tile(rng.normal(size=(len(TRUTH), 1)), model.n_features_in_)  # any regressor
     family = model.emission_
+    frames[:, family.places_] = np.nan
     frames[:, family.places_] = family.draw(model._model().parameters, TRUTH, rng, frames)
     return frames
 

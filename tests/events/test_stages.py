@@ -48,7 +48,7 @@ def test_smoothing_equals_the_general_kernel(n_classes, n_frames, rng, each_buil
     (found,) = chain.smooth([typed(scores)], 1)
 
     within, between = dense(chain)
-    moves = within + np.exp(np.float64(scores[:, 3 * n_classes, None, None])) * between
+    moves = within + np.exp(scores[:, 3 * n_classes, None, None].astype(float)) * between
     columns = (np.array(chain.stages.phases)[:, None] * n_classes + np.arange(n_classes)).ravel()
     start = chain.stages.frames.ravel() @ moves[0]
     arguments = log(start), log(moves), np.float64(scores[:, columns])

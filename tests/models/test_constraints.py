@@ -176,3 +176,56 @@ def test_a_bad_count_is_named_with_regressors_too():
     model = truth_of("poisson on")
     with pytest.raises(ValueError, match=r"1\.5 in sequence 0, frame 1, column 0.*whole numbers"):
         model.score(np.array([[1, -0.5], [1.5, 0]]))
+
+
+def one_entry(shape, at, value):
+    fixed = np.full(shape, np.nan)
+    fixed[at] = value
+    return fixed
+
+
+@pytest.mark.parametrize("kind", ["slope", "move", "first slope", "switch"])
+def test_an_entry_fixed_in_a_richer_chain_finds_the_states_that_it_suits(kind):
+    """The constraint is true of the data, so the truth's likelihood can be reached."""
+    rng = np.random.default_rng(0)
+    z, states = rng.normal(size=900), [0]
+    for value, chance in zip(z[1:], rng.random(899), strict=True):
+        if kind == "switch":
+            step = (chance < 0.1) + (chance < (0.01, 0.05, 0.05)[states[-1]])
+            states.append((states[-1] + step) % 3)
+        else:
+            states.append(states[-1] ^ (chance < (0.1, 1 / (1 + np.exp(-2 * value)))[states[-1]]))
+    size, options, fixed = {
+        "slope": (2, {"transitions_on": "z"}, {"transition_slopes": ((2, 2, 1), (0, 1), 0)}),
+        "move": (2, {"transitions_on": "z"}, {"transmat": ((2, 2), (0, 0), 0.9)}),
+        "first slope": (3, {"start_on": "z", "id_column": "id"}, {"start_slopes": ((3, 1), 1, 0)}),
+        "switch": (3, {"durations": "gamma"}, {"transmat": ((3, 3), (0, 1), 0.9)}),
+    }[kind]
+    if kind == "first slope":
+        states = (np.outer(z, [0, 0, 2]) + rng.gumbel(size=(900, 3))).argmax(axis=1)
+    table = pd.DataFrame({"y": rng.normal(4 * np.array(states)), "z": z, "id": range(900)})
+    free = HMM(size, {"y": Gaussian()}, **options, random_state=0).fit(table).score(table)
+    options["fixed"] = {name: one_entry(*entry) for name, entry in fixed.items()}
+    for seed in range(4):
+        model = HMM(size, {"y": Gaussian()}, **options, random_state=seed).fit(table)
+        assert free - 4 < model.score(table) < free + 0.1
+
+
+def test_one_number_for_the_slopes_leaves_the_references_at_zero():
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 2)), columns=["y", "z"])
+    model = HMM(2, Gaussian(), transitions_on="z", fixed={"transition_slopes": 0.5}).fit(table)
+    assert model.transition_slopes_[..., 0].tolist() == [[0, 0.5], [0.5, 0]]
+
+
+def test_a_table_that_lacks_the_ids_is_refused_and_categories_keep_their_order():
+    rng = np.random.default_rng(0)
+    dose = pd.Categorical(rng.choice(["low", "high"], 200), ["low", "high"])
+    table = pd.DataFrame({"y": rng.normal(3 * (dose == "high")), "dose": dose})
+    table["id"] = np.arange(200) // 50
+    model = HMM(1, {"y": Gaussian(regressors="dose")}, id_column="id").fit(table)
+    assert model.y_coefficients_.item() == pytest.approx(3, abs=0.4)
+    with pytest.raises(ValueError, match="lacks the id_column 'id'"):
+        model.score(table.rename(columns={"id": "ID"}))
+    assert model.score([table[:50].drop(columns="id")]) == model.score(table[:50])
+    with pytest.raises(ValueError, match="both the id_column and a covariate"):
+        HMM(2, {"y": Gaussian()}, transitions_on="id", id_column="id").fit(table)

@@ -78,3 +78,8 @@ def test_a_family_of_ones_own_needs_a_cdf():
 
     with pytest.raises(ValueError, match="method cdf"):
         HMM(1, Bare()).fit([0.0, 1, 2]).residuals([0.0, 1])
+
+
+def test_ties_are_broken_independently_of_data_from_the_same_seed():
+    flips = (np.random.default_rng(0).random(2000) < 0.3).astype(int)
+    assert HMM(1, Categorical()).fit(flips).residuals(flips).std() == pytest.approx(1, abs=0.05)

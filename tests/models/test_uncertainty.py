@@ -259,3 +259,61 @@ def test_other_data_and_bad_options_are_named(rng):
             model.intervals(symbols, **options)
     with pytest.raises(ValueError, match="no curves"):
         model.curves(symbols, [[1]])
+
+
+def stays(rng, n, means=(0, 4)):
+    return rng.normal(np.take(means, np.cumsum(rng.random(n) < 0.1) % len(means)))
+
+
+@pytest.mark.parametrize("offset", [1e4, 2.46e6])
+@pytest.mark.parametrize("family", [Gaussian, Poisson])
+def test_a_slopes_error_does_not_depend_on_where_its_input_lies(family, offset):
+    rng = np.random.default_rng(1)
+    z, level = rng.normal(size=600), stays(rng, 600)
+    y = level + z if family is Gaussian else rng.poisson(np.exp(1 + (level > 2) + 0.3 * z))
+
+    def errors(table):
+        model = HMM(2, family(regressors="z"), random_state=0).fit(table)
+        found = model.standard_errors(table)
+        return np.sort(found["coefficients"].ravel()), np.sort(found["intercepts"].ravel())
+
+    near, far = (errors(pd.DataFrame({"y": y, "z": z + shift})) for shift in (0, offset))
+    assert_allclose(far[0], near[0], rtol=0.005)
+    assert_allclose(far[1], offset * near[0], rtol=0.005)
+
+
+def test_a_lags_error_does_not_depend_on_the_level_of_the_series():
+    x = stays(np.random.default_rng(1), 600)
+    near, far = (
+        HMM(2, Gaussian(lags=1), random_state=0).fit(y).standard_errors(y)["coefficients"].ravel()
+        for y in (x, x + 3e4)
+    )
+    assert_allclose(np.sort(far), np.sort(near), rtol=0.005)
+
+
+def test_durations_need_no_max_duration_for_their_errors():
+    x = stays(np.random.default_rng(1), 600)
+    found = HMM(2, Gaussian(), durations="gamma", random_state=0).fit(x).estimates(x)
+    assert_allclose(found.loc["x0: mean", "standard_error"], 300**-0.5, rtol=0.25)
+
+
+def test_a_share_of_nothing_is_on_a_boundary_and_an_endless_stay_has_no_upper_end():
+    rng = np.random.default_rng(1)
+    y = rng.normal(5 * np.repeat([0, 1], 300))
+    shares = GaussianHMM(2, random_state=0).fit(y).estimates(y).loc["share of time"]
+    assert list(shares["note"]) == ["on a boundary"] * 2
+    y = rng.normal(4 * np.repeat([0, 1, 0, 1], [20, 8, 20, 8]))
+    found = GaussianHMM(2, random_state=0).fit(y).estimates(y, bootstrap=200, random_state=0)
+    assert not found[found["note"] == ""].isna().any(axis=None)
+    assert found.loc["mean stay", "high"].max() == np.inf
+
+
+def test_constraints_that_came_after_the_fit_and_unknown_options_are_refused():
+    x = stays(np.random.default_rng(1), 300)
+    model = GaussianHMM(2, random_state=0).fit(x)
+    with pytest.raises(TypeError, match="'length' is not among the options"):
+        model.standard_errors(x, length=3)
+    with pytest.raises(ValueError, match="bootstrap= needs X"):
+        model.summary(bootstrap=200)
+    with pytest.raises(ValueError, match="covariances_ does not meet"):
+        model.set_params(tied=["covariances"]).standard_errors(x)

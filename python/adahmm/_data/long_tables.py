@@ -35,6 +35,10 @@ class Indicators:
                     f"the covariate {name!r} must hold numbers only, or from 2 to {_MOST_LEVELS} "
                     f"labels, but has {briefly(_text_first(labels))}"
                 )
+            table = X[0] if isinstance(X, list | tuple) else X
+            if hasattr(dtype := table[name].dtype, "ordered"):  # pandas' categories have an order.
+                ranks = dtype.categories.get_indexer(labels)
+                levels[name] = labels[np.argsort(ranks, kind="stable")]
         return cls(levels)
 
     def expand(self, columns: tuple[Any, ...]) -> tuple[Any, ...]:
@@ -78,13 +82,18 @@ def as_numbers(
 ) -> tuple[Any, Any]:
     """With indicators in place of labelled covariates, and lengths in place of IDs."""
     if id_column is not None and isinstance(X, list | tuple):
-        each = [as_numbers(table, None, id_column, indicators) for table in X]
+        ids = (id_column if id_column in (column_names(table) or ()) else None for table in X)
+        each = [as_numbers(t, None, own, indicators) for t, own in zip(X, ids, strict=True)]
         if any(np.size(found) > 1 for _, found in each):
             raise ValueError(f"a table in the list X has several values of {id_column!r}")
         return [table for table, _ in each], lengths
     has_ids = id_column is not None and id_column in (column_names(X) or ())
     if has_ids and lengths is not None:
         raise ValueError("give lengths or id_column, not both")
+    if id_column is not None and not has_ids and lengths is None and column_names(X):
+        raise ValueError(
+            f"X lacks the id_column {id_column!r}: add it, or pass one sequence as [X]"
+        )
     numbers = indicators(X) if indicators else X
     if not has_ids:
         return numbers, lengths

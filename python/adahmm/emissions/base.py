@@ -178,6 +178,10 @@ class Emission(BaseEstimator, ABC):
         """The entries that no fit estimates. Probabilities of zero need no mention."""
         return {}
 
+    def input_centres(self, p: Parameters) -> Parameters:
+        """By the name of any coefficients, the (inputs,) usual values of what they multiply."""
+        return {}
+
     def unseen(self, p: Parameters, retained: Any) -> Masks:
         """The entries for which the training data had no use, by what `retain` kept of it."""
         return {}

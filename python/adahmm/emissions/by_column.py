@@ -212,6 +212,9 @@ class ByColumn(Emission):
     def held(self, p: Parameters) -> Masks:
         return self._join(family.held(own) for family, own in self.split(p))
 
+    def input_centres(self, p: Parameters) -> Parameters:
+        return self._join(family.input_centres(own) for family, own in self.split(p))
+
     def unseen(self, p: Parameters, retained: list[Any]) -> Masks:
         return self._join(f.unseen(own, kept) for f, own, kept in self.split(p, beside=retained))
 

@@ -74,6 +74,9 @@ class Linear(Emission):
     def _input_centres(self) -> np.ndarray:
         return self.centre_.take(self._sources)
 
+    def input_centres(self, p: Parameters) -> Parameters:
+        return {"coefficients": self._input_centres}
+
     def _require_inputs(self, frames: np.ndarray) -> None:
         """A frame that lacks an input is not used, so such data would teach nothing at all."""
         is_absent = np.isnan(frames[:, self.read_places_]).all(axis=0)

@@ -1,7 +1,7 @@
 """From an HMM's arguments and a table, to its chain, its emission and their numbers."""
 
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -26,14 +26,9 @@ from adahmm.models.constraints import Constraints
 from adahmm.models.doubts import doubts
 from adahmm.models.em import EMResult, Problem
 from adahmm.models.estimator import EMEstimator
-from adahmm.models.hmmlearn_names import (
-    refuse_lengths_as_y,
-)
+from adahmm.models.hmmlearn_names import refuse_lengths_as_y
 from adahmm.models.model import Model
 from adahmm.models.topology import Topology
-
-if TYPE_CHECKING:
-    pass
 
 _PLAIN = PlainChain()
 
@@ -162,6 +157,11 @@ class Assembly(EMEstimator):
         wanted += as_columns("start_on", self.start_on)
         if indicators := Indicators.learn(X, [c for c in wanted if not emits(family, c)]):
             self.indicators_ = indicators
+        if self.id_column in self._expand(tuple(wanted)):
+            raise ValueError(
+                f"{self.id_column!r} is both the id_column and a covariate of numbers: make it a "
+                "categorical column, or use a copy under another name"
+            )
         if indicators or had_indicators:
             self._renew_chain()
             family = self._new_emission()

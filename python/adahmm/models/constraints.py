@@ -10,7 +10,7 @@ from adahmm.emissions.base import Domain, Parameters, check_domain
 from adahmm.emissions.prior import LEAST_PROBABILITY
 from adahmm.models.chains.durations import DurationChain
 from adahmm.models.chains.plain import long_run_shares
-from adahmm.models.model import Model
+from adahmm.models.model import Model, in_order
 
 ARGUMENTS = {"start": "free", "start_on": None, "fixed": None, "tied": None, "id_column": None}
 """An HMM's arguments for the analysis of one set of data, with their defaults."""
@@ -58,6 +58,14 @@ class Constraints(NamedTuple):
         are_alike = all(np.array_equal(v[1:], v[:-1], equal_nan=True) for v in fixed)
         is_of_chain = {*self.fixed} & {"transmat", "transition_slopes"}
         return are_alike and not is_of_chain and not any(map(np.any, self.tied.values()))
+
+    def roles(self, order: np.ndarray) -> bytes:
+        """The same for any two orders of the states that leave each with the same constraints."""
+        own = [in_order(n, v, order) for n, v in self.fixed.items() if len(v) == len(order)]
+        own += [firsts[order, None] == firsts[order] for firsts in self.tied.values()]
+        if "start_slopes" in self.fixed:
+            own.append(order == 0)  # the reference
+        return b"".join(each.tobytes() for each in own)
 
     def only(self, names: Collection[str]) -> Self:
         fixed, tied = ({n: v for n, v in each.items() if n in names} for each in self[:2])
@@ -133,7 +141,10 @@ def _read_fixed(fixed: Any, model: Model, n_states: int) -> Parameters:
             value = model.emission.conform({name: value})[name]
         if value.ndim and (value.ndim != len(shape) or any(map(_differ, value.shape, shape))):
             raise ValueError(f"fixed needs a number for {name}, or the shape {shape}: {given!r}")
-        found[name] = value = np.broadcast_to(value, shape).copy()
+        is_number, value = not value.ndim, np.broadcast_to(value, shape).copy()
+        if is_number and name in ("transition_slopes", "start_slopes"):  # The references stay 0.
+            value[np.eye(n_states, dtype=bool) if value.ndim == 3 else 0] = 0
+        found[name] = value
         is_free = np.isnan(value)
         if domain == "probabilities":
             check_domain(name, np.where(is_free, 0, value), "fraction")

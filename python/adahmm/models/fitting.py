@@ -2,7 +2,7 @@
 
 import functools
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -37,23 +37,61 @@ _BLUR = 1e-3
 def fit_model(model: Model, problem: Problem) -> EMResult:
     """By EM. Where no M-step is exact, that gives the start of a direct climb."""
     constraints, first, given = problem.constraints, model.first_state, problem.given
-    if constraints.suit_em and not first:
+    # The search for a start has a plain chain, which cannot see what is fixed in a richer one.
+    unseen = {"transition_slopes", "start_slopes", *["transmat"] * (not model.chain.is_plain)}
+    may_renumber = bool(unseen & constraints.fixed.keys()) and (
+        given.keys() <= constraints.whole.keys() and not isinstance(problem.corpus, PartlyKnown)
+    )
+    if constraints.suit_em and not first and not may_renumber:
         return _fit_by_em(model, problem)
-    if not given.keys() >= model.domains.keys():
-        simpler = Model(model.chain, model.emission, {}, model.n_jobs)
-        own = {name: given[name] for name in simpler.domains if name in given}
-        briefly = problem._replace(given=own, max_iter=min(problem.max_iter, _START_ITERATIONS))
-        p = _fit_by_em(simpler, briefly).model.parameters
-        if first:
-            p |= first.start(problem.topology.n_states, problem.corpus)
-        # A probability that EM had no use for may be needed now.
-        for name in ["startprob"] * bool(first) + ["transmat"] * constraints.is_stationary:
-            if name in problem.free:
-                flat = (p[name] > 0) / (p[name] > 0).sum(axis=-1, keepdims=True)
-                p[name] = p[name] + _BLUR * (flat - p[name])
-        given = p | {name: given[name] for name in given.keys() - own.keys()}
+    start = model.at(given if given.keys() >= model.domains.keys() else _unbound(model, problem))
     with problem.progress(problem.max_iter) as bar:
-        return climb(model.at(given | constraints.impose(given, model.domains)), problem, bar)
+
+        def from_order(order: np.ndarray | None) -> EMResult:
+            own = start if order is None else renumbered(start, order)
+            return climb(own.at(constraints.impose(own.parameters, own.domains)), problem, bar)
+
+        return _best_numbering(from_order, problem) if may_renumber else from_order(None)
+
+
+def _unbound(model: Model, problem: Problem) -> Parameters:
+    """EM's fit, which meets the constraints only roughly and has no `start_on`."""
+    first, given = model.first_state, problem.given
+    simpler = Model(model.chain, model.emission, {}, model.n_jobs)
+    own = {name: given[name] for name in simpler.domains if name in given}
+    briefly = problem._replace(given=own, max_iter=min(problem.max_iter, _START_ITERATIONS))
+    p = _fit_by_em(simpler, briefly).model.parameters
+    if first:
+        p |= first.start(problem.topology.n_states, problem.corpus)
+    # A probability that EM had no use for may be needed now.
+    for name in ["startprob"] * bool(first) + ["transmat"] * problem.constraints.is_stationary:
+        if name in problem.free:
+            flat = (p[name] > 0) / (p[name] > 0).sum(axis=-1, keepdims=True)
+            p[name] = p[name] + _BLUR * (flat - p[name])
+    return p | {name: given[name] for name in given.keys() - own.keys()}
+
+
+def _best_numbering(fit: Callable[[np.ndarray], EMResult], problem: Problem) -> EMResult:
+    """Local search over the states' order, in which up to three change places at a time.
+
+    Orders that put the same constraints on the same states are tried once.
+    """
+    allowed, constraints = problem.topology.allowed, problem.constraints
+    size, tried = len(allowed), dict[bytes, tuple[float, np.ndarray, EMResult]]()
+    best = np.arange(size)
+    while True:
+        for places in itertools.combinations(range(size), min(size, 3)):
+            for moved in itertools.permutations(places):
+                order = best.copy()
+                order[[*places]] = best[[*moved]]
+                roles = constraints.roles(order.argsort())
+                if roles not in tried and (allowed[order][:, order] == allowed).all():
+                    result = fit(order)
+                    tried[roles] = sum(result.history[-1:]), order, result
+        _, leader, result = max(tried.values(), key=lambda each: each[0])
+        if (leader == best).all():
+            return result
+        best = leader
 
 
 def _fit_by_em(model: Model, problem: Problem) -> EMResult:

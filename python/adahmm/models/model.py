@@ -113,7 +113,14 @@ def check_parameters(model: Model, allowed: np.ndarray, n_features: int) -> None
 
 
 def renumbered(model: Model, order: np.ndarray) -> Model:
-    """A plain chain's model, in which state i is the old state `order[i]`."""
-    tied = model.emission.tied
-    p = {name: value.take(order, 0) for name, value in model.parameters.items() if name not in tied}
-    return model.at(p | {"transmat": p["transmat"].take(order, 1)})
+    """The model in which state i is the old state `order[i]`."""
+    p, tied = model.parameters, model.emission.tied
+    return model.at({name: in_order(name, p[name], order) for name in p.keys() - tied})
+
+
+def in_order(name: str, value: np.ndarray, order: np.ndarray) -> np.ndarray:
+    """A parameter with the states in that order, on each axis that has them."""
+    if name in ("covariate_centres", "start_centres"):
+        return value
+    value = value.take(order, 0)
+    return value.take(order, 1) if name in ("transmat", "transition_slopes") else value

@@ -51,7 +51,7 @@ def states(model: "HMM", X: Any, *, columns: Any = None, title: str | None = Non
             name_ticks(ax.yaxis, categories[place])
         name = layout.name(place) if layout.names or layout.width > 1 else getattr(X, "name", None)
         ax.set_ylabel("" if name is None else str(name), parse_math=False)
-    chances = np.vstack([table, table[-1:]]).T
+    chances = np.vstack([table, table.iloc[-1:]]).T
     bands = axes[-1].stackplot(edges, chances, colors=colours, step="post", lw=0)
     axes[-1].set(xlim=edges[[0, -1]], ylim=(0, 1), yticks=[0, 1], ylabel="probability")
     axes[0].set_title(title or "", parse_math=False)

@@ -2,7 +2,7 @@
 
 import functools
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,7 +14,8 @@ from adahmm._support.checks import check_choice, check_integer, check_number
 from adahmm._support.estimator import make_rng
 from adahmm.emissions.base import emitted_places
 from adahmm.models import queries
-from adahmm.models.analysis import bootstrap, checks, summary
+from adahmm.models.analysis import checks, summary
+from adahmm.models.analysis.bootstrap import refits
 from adahmm.models.analysis.uncertainty import (
     BOUNDARY,
     UNIDENTIFIED,
@@ -98,7 +99,9 @@ class Analysis(Assembly):
         """
         rows = functools.partial(summary.rows, self._layout(), self._transition_counts)
         data = {"lengths": lengths, "known": known, "sample_weight": sample_weight}
-        found = self._measure(rows, X, level, n_refits=bootstrap, random_state=random_state, **data)
+        found = self._measure(
+            rows, X, level, bootstrap=bootstrap, random_state=random_state, **data
+        )
         return summary.as_table(found)
 
     def curves(
@@ -110,9 +113,13 @@ class Analysis(Assembly):
         shares of time and mean stays that those imply, the chances of each first state, and the
         means that have regressors, as far as the model has these.
         """
+        if isinstance(covariates, Mapping):
+            import pandas as pd
+
+            covariates = pd.DataFrame(covariates)
         model, layout, values = self._model(), self._layout(), self._with_indicators(covariates)
         measure = functools.partial(summary.curves, layout, summary.grid(model, layout, values))
-        return summary.as_table(self._measure(measure, X, level, **_renamed(options)), covariates)
+        return summary.as_table(self._measure(measure, X, level, **options), covariates)
 
     def summary(self, X: Any = None, level: float = 0.95, **options: Any) -> summary.Summary:
         """Text to read: each state's share of the time, mean stay, emissions and transitions.
@@ -127,11 +134,13 @@ class Analysis(Assembly):
             lines.append(f"Log-likelihood of the training data: {self.history_[-1]:.2f}.{verdict}")
         if X is not None:
             return summary.with_errors(model, self.estimates(X, level, **options), level, lines)
+        if options:
+            raise ValueError(f"{min(options)}= needs X, the data of the fit")
         rows = summary.rows(self._layout(), self._transition_counts, model)
         return summary.by_state(model, rows, lines)
 
     def _of_parameters(self, X: Any, level: float, options: dict[str, Any]) -> dict[str, Estimate]:
-        found = self._measure(summary.parameters, X, level, **_renamed(options))
+        found = self._measure(summary.parameters, X, level, **options)
         for note in BOUNDARY, UNIDENTIFIED:
             # One sequence always puts its first state on a boundary.
             lacking = [
@@ -153,18 +162,28 @@ class Analysis(Assembly):
         lengths: ArrayLike | None = None,
         known: Any = None,
         sample_weight: ArrayLike | None = None,
-        n_refits: int = 0,
+        bootstrap: int = 0,
         random_state: Any = None,
+        **unknown: Any,
     ) -> dict[Any, Estimate]:
+        if unknown:
+            raise TypeError(f"{min(unknown)!r} is not among the options of estimates")
         if not 0 < check_number("level", level, 0, 1) < 1:
             raise ValueError(f"level must lie between 0 and 1, such as 0.95, not {level!r}")
-        if n_refits != 0 and check_integer("bootstrap", n_refits, 20) and sample_weight is not None:
+        if (
+            bootstrap != 0
+            and check_integer("bootstrap", bootstrap, 20)
+            and sample_weight is not None
+        ):
             raise ValueError("a bootstrap takes no sample_weight: repeat the sequences instead")
         model, corpus = self._read_known(X, lengths, known)
-        problem = self._problem(corpus, sample_weight, model.parameters, self._rng(random_state))
+        problem = self._problem(corpus, sample_weight, {}, self._rng(random_state))
+        for name, value in problem.constraints.impose(model.parameters, model.domains).items():
+            if not np.allclose(value, model.parameters[name], 1e-6, 1e-9):
+                raise ValueError(f"{name}_ does not meet start, fixed or tied: fit the model again")
         surface = Surface(model, corpus, problem.weights, problem.constraints, problem.free)
         uncertainty = Uncertainty(surface)
-        return uncertainty.of(measure, level, bootstrap.refits(model, problem, n_refits))
+        return uncertainty.of(measure, level, refits(model, problem, bootstrap))
 
     # Model checks
 
@@ -183,11 +202,13 @@ class Analysis(Assembly):
         places, of which `ties` takes a "random" one or the "middle".
         """
         model, corpus = self._read(X, lengths)
-        rng, is_random = make_rng(random_state), check_choice("ties", ties, ("random", "middle"))
+        check_choice("ties", ties, ("random", "middle"))
+        # A stream of its own, since X may have been drawn from the very same seed.
+        rng = np.random.default_rng(make_rng(random_state).integers(2**63, size=2))
 
         def shares(sequences: slice, frames: slice) -> np.ndarray:
             shape = frames.stop - frames.start, model.emission.width
-            return rng.random(shape) if is_random == "random" else np.full(shape, 0.5)
+            return rng.random(shape) if ties == "random" else np.full(shape, 0.5)
 
         return corpus.like_input(corpus.joined(functools.partial(checks.residuals, model), shares))
 
@@ -237,7 +258,3 @@ class Analysis(Assembly):
             rows.append((score, hmm.n_parameters, aic, bic, penalty > 0, hmm.converged_))
         names = ["log_likelihood", "n_parameters", "aic", "bic", "collapsed", "converged"]
         return pd.DataFrame(rows, index=pd.Index(sizes, name="n_states"), columns=names)
-
-
-def _renamed(options: dict[str, Any]) -> dict[str, Any]:
-    return {"n_refits" if name == "bootstrap" else name: value for name, value in options.items()}

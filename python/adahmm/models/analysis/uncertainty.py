@@ -27,6 +27,9 @@ _LEAST_LOSS, _NEAR = 0.2, 0.8
 _EXTREME = 3  # a log or logit beyond which a flat coordinate is at the end of its range
 _TIED = 0.5  # a correlation
 _MOST_LEFT = 0.25  # nats
+_FOLLOWING = 0.1  # A quantity depends on a stuck coordinate if a unit step moves its link this far.
+_MOST_FLAT = 1e-4  # of a quantity's squared gradient, that may lie in flat directions
+_ALL_OR_NONE = 30  # a logit, beyond which a share is 0 or 1 but for rounding
 
 
 class Estimate(NamedTuple):
@@ -107,12 +110,17 @@ class Uncertainty:
         slopes = np.nan_to_num(changes / (ends - own.origin)[:, None])
         errors = np.sqrt(np.square(np.einsum("ij,jk->ik", self._axes, slopes)).sum(axis=0))
 
-        notes, follows = np.full(len(here), "", object), ~(np.abs(changes) < 0.1)
+        notes, follows = np.full(len(here), "", object), ~(np.abs(changes) < _FOLLOWING)
         scaled = slopes[~self._is_stuck] * self._units[:, None]
         lost = np.square(np.einsum("ji,jk->ik", self._flat, scaled)).sum(axis=0)
-        notes[lost > 1e-4 * np.square(scaled).sum(axis=0)] = UNIDENTIFIED
+        notes[lost > _MOST_FLAT * np.square(scaled).sum(axis=0)] = UNIDENTIFIED
         notes[follows[self._is_stuck].any(axis=0)] = UNIDENTIFIED
-        notes[follows[self._is_stuck & self._is_boundary].any(axis=0) | np.isinf(here)] = BOUNDARY
+        is_share = np.concatenate(
+            [np.full(v.size, links[n].is_logit) for n, (v, _) in found.items()]
+        )
+        is_at_end = np.isinf(here) | (is_share & (np.abs(here) > _ALL_OR_NONE))
+        notes[follows[self._is_stuck & self._is_boundary].any(axis=0) | is_at_end] = BOUNDARY
+        # What is the same at an arbitrary other point depends on no free parameter.
         anywhere = np.where(own.is_bounded, np.sin(1 + np.arange(len(own))), ends)
         notes[np.isclose(linked(own.model_at(anywhere)), here, rtol=1e-14, atol=0)] = FIXED
 
@@ -136,4 +144,6 @@ class Uncertainty:
 def _spread(value: np.ndarray, drawn: np.ndarray, domain: Range, level: float) -> Any:
     if domain == "angle":
         drawn = value + np.angle(np.exp(1j * (drawn - value)))
-    return drawn.std(axis=0, ddof=1), *np.quantile(drawn, [(1 - level) / 2, (1 + level) / 2], 0)
+    figures = drawn.std(axis=0, ddof=1), *np.quantile(drawn, [(1 - level) / 2, (1 + level) / 2], 0)
+    # A state that some refit never leaves has an endless stay, which numpy turns into NaN.
+    return np.where(np.isnan(figures) & np.isinf(drawn).any(axis=0), np.inf, figures)

@@ -56,19 +56,21 @@ def _round(
         values, vectors = np.linalg.eigh(information[is_free][:, is_free] * units * units[:, None])
     axes[is_free] = units[:, None] * vectors / np.sqrt(np.abs(values) + _LEAST_EIGENVALUE)
     axes *= np.abs(np.einsum("ij,i->j", axes, score)).max(initial=0) / FIRST_MOVE
-    path, calls = [(surface.value, own.origin)], list[bool]()
+    path, n_calls, meets_floor = [(surface.value, own.origin)], 0, False
 
     def objective(moves: np.ndarray) -> tuple[float, np.ndarray]:
+        nonlocal n_calls, meets_floor
         point = own.origin + np.einsum("ij,j->i", axes, moves)
-        if len(calls) and calls[-1]:  # A floor has been met, so the round is over.
+        if meets_floor:  # The round is over.
             return np.inf, np.zeros(len(moves))
         value, slope = surface.at(point) if moves.any() else (surface.value, score)
         if is_better := value > path[-1][0]:
             path.append((value, point))
             bar.update()
-        calls.append(is_better and bool((own.on_floors(point, slope) & ~is_on).any()))
+        n_calls += 1
+        meets_floor = is_better and bool((own.on_floors(point, slope) & ~is_on).any())
         # It stops once a step promises under 1e-10 of the value, which is then about 100.
         return surface.value - value - 100, -np.einsum("ij,i->j", axes, slope)
 
     minimise(objective, axes.shape[1], n_evaluations + 1)
-    return path, len(calls) > n_evaluations or calls[-1] or bool(is_on.any())
+    return path, n_calls > n_evaluations or meets_floor or bool(is_on.any())

@@ -75,6 +75,13 @@ class Entries:
         self.origin = linked.take(self._places)
         self.is_bounded = self._link.is_bounded.take(self._places)
 
+    @property
+    def numbers(self) -> np.ndarray:
+        """In the parameter's shape, each entry's coordinate, or -1."""
+        numbers = np.full(self._value.shape, -1)
+        numbers[self._has_coordinate] = self._index
+        return numbers
+
     def values(self, point: np.ndarray) -> np.ndarray:
         linked = np.zeros(self._value.shape)
         linked[self._has_coordinate] = point[self._index]
@@ -101,6 +108,9 @@ class Entries:
 
 class Coordinates:
     """Of the parameters in `free`, less the entries that are constrained or in `left_out`.
+
+    A slope's coordinate turns its line about the centre of its input, and so moves the intercept
+    too. Otherwise an input that lies far from zero would make the two nearly one.
 
     Attributes:
         origin: The model's own point.
@@ -134,11 +144,37 @@ class Coordinates:
                 is_rough += [domain == "unknown"] * size
         self.origin = np.array(origin)
         self.is_bounded, self.is_rough = np.array(is_bounded, bool), np.array(is_rough, bool)
+        self._pivots = self._find_pivots()
+
+    def _find_pivots(self) -> list[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+        """Coordinates of intercepts and of slopes, in pairs, and the centres of the inputs."""
+        numbers = {
+            name: np.where(part.numbers < 0, -1, part.numbers + own.start)
+            for name, part, own in self._parts
+            if isinstance(part, Entries) and name.endswith(("intercepts", "coefficients"))
+        }
+        pivots = []
+        for name, centres in self._model.emission.input_centres(self._model.parameters).items():
+            partner = name.removesuffix("coefficients") + "intercepts"
+            if name in numbers and partner in numbers:
+                each = np.broadcast_arrays(numbers[partner][..., None], numbers[name], centres)
+                pairs = np.reshape(each, (3, -1))
+                pairs, counts = np.unique(
+                    pairs[:, pairs[:2].min(axis=0) >= 0], return_counts=True, axis=1
+                )
+                intercepts, slopes = pairs[:2].astype(int)
+                # An intercept that states share cannot follow the slope of only one of them.
+                is_own = counts == (numbers[partner].ravel() == intercepts[:, None]).sum(axis=1)
+                pivots.append((intercepts[is_own], slopes[is_own], pairs[2, is_own]))
+        return pivots
 
     def __len__(self) -> int:
         return len(self.origin)
 
     def model_at(self, point: np.ndarray) -> Model:
+        point = point.copy()
+        for intercepts, slopes, centres in self._pivots:
+            np.subtract.at(point, intercepts, (point - self.origin)[slopes] * centres)
         has_moved = point != self.origin
         parts = (each for each in self._parts if has_moved[each[2]].any())
         p = {name: part.values(point[own]) for name, part, own in parts}
@@ -156,6 +192,8 @@ class Coordinates:
         found = np.empty(len(point))
         for name, part, own in self._parts:
             found[own] = part.gradient(point[own], p[name], of_entries[name])
+        for intercepts, slopes, centres in self._pivots:
+            np.subtract.at(found, slopes, found[intercepts] * centres)
         return found
 
     @np.errstate(divide="ignore", invalid="ignore")

@@ -15,8 +15,8 @@ from adahmm.models.steps import Weights, e_step, in_float64
 MOST_COORDINATES = 3000
 # The step of a difference in standard errors, and the factor by which it may miss that. A kink, as
 # at a median, has a curvature only over many frames.
-_SMOOTH, _ROUGH = (1e-4, 30), (1, 1.5)
-_FIRST_STEP, _MOST_TRIES = 1e-5, 12
+_SMOOTH, _ROUGH = (1e-3, 30), (1, 1.5)
+_FIRST_STEP, _MOST_TRIES = 1e-4, 12
 
 
 class Surface:

@@ -291,6 +291,12 @@ def test_a_lags_error_does_not_depend_on_the_level_of_the_series():
     assert_allclose(np.sort(far), np.sort(near), rtol=0.005)
 
 
+def test_a_means_error_does_not_depend_on_its_size():
+    x = stays(np.random.default_rng(1), 600)
+    near, far = (GaussianHMM(2, random_state=0).fit(y).standard_errors(y) for y in (x, x + 1e9))
+    assert_allclose(far["means"], near["means"], rtol=0.005)
+
+
 def test_durations_need_no_max_duration_for_their_errors():
     x = stays(np.random.default_rng(1), 600)
     found = HMM(2, Gaussian(), durations="gamma", random_state=0).fit(x).estimates(x)

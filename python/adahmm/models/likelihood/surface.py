@@ -17,6 +17,7 @@ MOST_COORDINATES = 3000
 # at a median, has a curvature only over many frames.
 _SMOOTH, _ROUGH = (1e-3, 30), (1, 1.5)
 _FIRST_STEP, _MOST_TRIES = 1e-4, 12
+_FAR = 2  # nats
 
 
 class Surface:
@@ -76,8 +77,12 @@ class Surface:
             ahead, behind = own.origin.copy(), own.origin.copy()
             ahead[at], behind[at] = here + step, here - step * is_central
             before = self.at(behind)[1] if is_central else self.score
-            row, used = (before - self.at(ahead)[1]) / (ahead[at] - behind[at]), step
+            value, after = self.at(ahead)
+            row, used = (before - after) / (ahead[at] - behind[at]), step
             reach = step * np.sqrt(abs(row[at])) / wanted
+            # A step that takes a state away from all its frames finds a flat score there.
+            if (loss := self.value + step * self.score[at] - value) > _FAR:
+                reach = np.fmax(reach, np.sqrt(2 * loss) / wanted)
             if own.is_bounded[at] or 1 / slack < reach < slack or (reach > 1 and step == least):
                 break
             step = max(step / np.clip(np.nan_to_num(reach, nan=10), 1e-3, 1e6), least)

@@ -7,14 +7,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike, NDArray
-from scipy import fft
 
+from adahmm import core
 from adahmm._support.checks import check_integer, check_number
+from adahmm._support.resources import kernel_threads, require_memory
+from adahmm._support.types import Singles
 from adahmm.features.table import Features
 
 _AUDIBLE_RATE = 48_000
 _FLOOR = 1e-16  # Below the noise of 16-bit sound, in power per hertz.
-_BLOCK = 2**19  # Samples in the windows that are transformed together.
+_BLOCK = 2**19  # samples
 _WINDOW_IN_FRAMES = 2.5
 FRAMES_AN_EVENT = 6
 _SLIP = 0.05  # of the median length; a shorter label is a slip of the mouse
@@ -111,69 +113,78 @@ class MelAnalyser:
         taper = np.sin(np.pi * np.arange(width) / width) ** 2
         self._taper = (taper * math.sqrt(2 / sample_rate / (taper @ taper))).astype(np.float32)
         # The narrowest band must hold a bin.
-        self._n_fft = 2 ** math.ceil(
-            math.log2(max(width, 1.1 * sample_rate / (self._edges[2] - low)))
-        )
-        self._filters = self._triangles(fft.rfftfreq(self._n_fft, 1 / sample_rate))
+        n_fft = 2 ** math.ceil(math.log2(max(width, 1.1 * sample_rate / (self._edges[2] - low))))
+        require_memory(n_fft * (200 + 8 * n_bands), f"a spectrum of {n_fft:,} points")
+        self._filters = self._triangles(np.fft.rfftfreq(n_fft, 1 / sample_rate))
         self._is_unheard = self._edges[2:] > sample_rate / 2 * (1 + 1e-9)
         if self._is_unheard.all() or (self._n_cepstra and self._is_unheard.any()):
             raise ValueError(f"sound at {sample_rate:g} Hz cannot give features up to {high:g} Hz")
 
-    def features(self, blocks: Iterator[NDArray[np.float32]]) -> Features:
+    def features(self, blocks: Iterator[Singles]) -> Features:
         """From consecutive blocks of (samples, channels). Bands above the sound's range are NaN."""
-        frames, spare = [], np.empty((0, len(self._is_unheard)), np.float32)
-        for powers in map(self._band_powers, self._windows(blocks)):
-            powers = np.concatenate([spare, powers])
-            whole = len(powers) - len(powers) % self._per_frame
-            frames.append(powers[:whole].reshape(-1, self._per_frame, spare.shape[1]).mean(axis=1))
-            spare = powers[whole:]
-        if 2 * len(spare) >= self._per_frame:
-            frames.append(spare.mean(axis=0, keepdims=True))
-        if not sum(map(len, frames)):
+        n_bands = len(self._is_unheard)
+        values, filled = np.empty((0, self._n_cepstra or n_bands), np.float32), 0
+        for powers in self._frames(blocks):
+            if filled + len(powers) > len(values):  # In place, since hours of frames are large.
+                values.resize((9 * filled // 8 + len(powers), values.shape[1]), refcheck=False)
+            values[filled : (filled := filled + len(powers))] = self._in_decibels(powers)
+        if not filled:
             raise ValueError(f"the sound is shorter than a frame, {1 / self._frame_rate:g} s")
-        values = np.concatenate([10 * np.log10(powers + np.float32(_FLOOR)) for powers in frames])
-        values[:, self._is_unheard] = np.nan
+        values.resize((filled, values.shape[1]), refcheck=False)
         if self._n_cepstra is None:
             names = [f"{centre:.6g} Hz" for centre in self._edges[1:-1].round(1)]
         else:
-            values = np.ascontiguousarray(fft.dct(values, norm="ortho")[:, : self._n_cepstra])
             names = [f"c{i}" for i in range(self._n_cepstra)]
         return Features(values, tuple(names), self._frame_rate)
 
-    def _triangles(self, frequencies: NDArray[np.floating]) -> NDArray[np.float32]:
-        """(bins, bands), each band a weighted mean."""
+    def _triangles(self, frequencies: NDArray[np.floating]) -> Singles:
+        """(bands, bins), each band a weighted mean."""
         corners = sliding_window_view(self._edges, 3)
-        weights = np.array([np.interp(frequencies, band, [0, 1, 0]) for band in corners]).T
-        return (weights / np.maximum(weights.sum(axis=0), 1e-30)).astype(np.float32)
+        weights = np.array([np.interp(frequencies, band, [0, 1, 0]) for band in corners])
+        return (weights / np.maximum(weights.sum(axis=1, keepdims=True), 1e-30)).astype(np.float32)
 
-    def _windows(self, blocks: Iterator[NDArray[np.float32]]) -> Iterator[NDArray[np.float32]]:
-        """Batches of (windows, channels, samples). Window i is centred at i + 1/2 hops."""
-        width = len(self._taper)
+    def _in_decibels(self, powers: Singles) -> Singles:
+        if not np.isfinite(powers).all():
+            raise ValueError("some of the sound's samples are not finite")
+        bands = 10 * np.log10(powers + np.float32(_FLOOR))
+        bands[:, self._is_unheard] = np.nan
+        if self._n_cepstra is None:
+            return bands
+        from scipy.fft import dct
+
+        return dct(bands, norm="ortho")[:, : self._n_cepstra]
+
+    def _frames(self, blocks: Iterator[Singles]) -> Iterator[Singles]:
+        """Batches of (frames, bands) powers, each the mean of its windows."""
+        size, spare = self._per_frame, np.empty((0, len(self._filters)), np.float32)
+        for powers in self._windows(blocks):
+            if size > 1:
+                powers = np.concatenate([spare, powers])
+                powers, spare = np.split(powers, [len(powers) - len(powers) % size])
+                powers = powers.reshape(-1, size, spare.shape[1]).mean(axis=1)
+            yield powers
+        if 2 * len(spare) >= size:
+            yield spare.mean(axis=0, keepdims=True)
+
+    def _windows(self, blocks: Iterator[Singles]) -> Iterator[Singles]:
+        """Batches of (windows, bands) powers. Window i is centred at i + 1/2 hops."""
+        width, threads = len(self._taper), kernel_threads(None)
         held, passed, done = None, 0, 0
         for block, is_last in _marking_last(blocks):
-            if not np.isfinite(block).all():
-                raise ValueError("some of the sound's samples are not finite")
             # Mirrored ends keep the first and last frames as loud as their neighbours.
             margins = (width // 2 if held is None else 0, width - width // 2 if is_last else 0)
             held = block.T if held is None else np.concatenate([held, block.T], axis=1)
             held = np.pad(held, [(0, 0), margins], mode="reflect") if any(margins) else held
             ready = max(done, math.floor((passed + held.shape[1] - width) / self._hop + 0.5))
             starts = ((np.arange(done, ready + 1) + 0.5) * self._hop).astype(np.intp) - passed
-            batch = max(1, _BLOCK // self._n_fft)
-            for first in range(0, ready - done, batch):
-                chosen = starts[:-1][first : first + batch]
-                yield sliding_window_view(held, width, axis=1)[:, chosen].swapaxes(0, 1)
+            yield core.native.band_powers(held, starts[:-1], self._taper, self._filters, threads)
             used = min(starts[-1], held.shape[1] - width) if held.shape[1] > width else 0
             held, passed, done = held[:, used:], passed + used, ready
 
-    def _band_powers(self, windows: NDArray[np.float32]) -> NDArray[np.float32]:
-        spectra = fft.rfft(windows * self._taper, self._n_fft)
-        return (spectra.real**2 + spectra.imag**2).mean(axis=1) @ self._filters
-
 
 def _marking_last(
-    blocks: Iterator[NDArray[np.float32]],
-) -> Iterator[tuple[NDArray[np.float32], bool]]:
+    blocks: Iterator[Singles],
+) -> Iterator[tuple[Singles, bool]]:
     block = next(blocks, None)
     while block is not None:
         following = next(blocks, None)

@@ -38,7 +38,8 @@ def pose_features(
     has the (points, axes) places of fixed points, which add distances to the nearest and the edge.
     """
     check_number("frame_rate", frame_rate, 1e-6)
-    tracks = np.asarray(points, np.float32)
+    # With frames innermost, numpy's loops are long. All that follows keeps that order.
+    tracks = np.asarray(points, np.float32, "F")
     if tracks.ndim != 4 or tracks.shape[3] not in (2, 3) or len(tracks) < 2:
         raise ValueError(
             f"points must have shape (2 or more frames, animals, parts, 2 or 3), not {tracks.shape}"
@@ -67,9 +68,8 @@ def pose_features(
             company = body.company(others, parts, mutual=len(others) > 1 or i == 0)
             own += [(name, _bridged(column, frame_rate)) for name, column in company]
         columns |= {f"{animal}: {name}" if others else name: column for name, column in own}
-    return Features(
-        np.stack(list(columns.values()), 1, dtype=np.float32), tuple(columns), frame_rate
-    )
+    values = np.array(list(columns.values()), np.float32).T.copy()
+    return Features(values, tuple(columns), frame_rate)
 
 
 def choose_landmarks(points: Points, parts: Sequence[str]) -> list[str]:
@@ -95,7 +95,8 @@ class _Body:
             np.minimum(frames + reach, frames[-1]),
         )
         self.seconds = ((self.after - self.before) / frame_rate).astype(np.float32)
-        self.velocities = (points[self.after] - points[self.before]) / self.seconds[:, None, None]
+        self.velocities = _at(points, self.after) - _at(points, self.before)
+        self.velocities /= self.seconds[:, None, None]
         # The centre jumps when a part is hidden, so its velocity is the mean of the parts'.
         self.centre, self.velocity = _mean_of_seen(points), _mean_of_seen(self.velocities)
         self.ends = marks[:2]
@@ -116,7 +117,8 @@ class _Body:
         if len(self.ends) < 2:
             return
         yield "forward speed", _along(self.velocity, self.heading)
-        yield "turning", _angle(self.heading[self.before], self.heading[self.after]) / self.seconds
+        turns = _angle(_at(self.heading, self.before), _at(self.heading, self.after))
+        yield "turning", turns / self.seconds
         for part, name in enumerate(parts):
             yield f"speed of {name}", _length(self.velocities[:, part])
 
@@ -128,9 +130,9 @@ class _Body:
 
     def company(self, others: list["_Body"], parts: Sequence[str], mutual: bool) -> Columns:
         gaps = np.nan_to_num([_length(other.centre - self.centre) for other in others], nan=np.inf)
-        nearest = gaps.argmin(axis=0), np.arange(len(self.points))
+        nearest = gaps.argmin(axis=0)
         points, centre, velocity, heading = (
-            np.stack([getattr(other, name) for other in others])[nearest]
+            _chosen([getattr(other, name) for other in others], nearest)
             for name in ("points", "centre", "velocity", "heading")
         )
         towards = centre - self.centre
@@ -147,10 +149,25 @@ class _Body:
         for end in self.ends:
             yield f"{parts[end]} to other", np.fmin.reduce(reaches[end], axis=1)
         if mutual:
-            yield "gap to other", np.fmin.reduce(np.hstack(list(reaches.values())), axis=1)
+            yield (
+                "gap to other",
+                np.fmin.reduce([np.fmin.reduce(own, 1) for own in reaches.values()]),
+            )
             yield "angle to other", _angle(self.heading, heading)
             for end in self.ends:
                 yield f"{parts[end]} to other's {parts[end]}", reaches[end][:, end]
+
+
+def _at(values: Points, frames: np.ndarray) -> Points:
+    return values.T.take(frames, axis=-1).T
+
+
+def _chosen(options: list[Points], choices: np.ndarray) -> Points:
+    """For each frame, that of the option with its number."""
+    chosen = options[0].T
+    for number, option in enumerate(options[1:], 1):
+        chosen = np.where(choices == number, option.T, chosen)
+    return chosen.T
 
 
 def _bridged(column: Points, frame_rate: float) -> Points:

@@ -178,11 +178,16 @@ def _is_local(clock: Clock) -> bool:
     return isinstance(clock.zero, datetime) and clock.zero.tzinfo is None
 
 
+def even_cells(column: pd.Series) -> list[object]:
+    """Up to 100, one by one: a slice with a step would make Arrow copy the column."""
+    return [column.iat[row] for row in range(0, len(column), len(column) // 100 + 1)]
+
+
 def _example(column: pd.Series) -> str:
     """A cell from the middle, since the first may be a placeholder."""
     if column.dtype.kind != "O":
         return ""
-    cells = [cell for cell in column.iloc[:: len(column) // 100 + 1] if isinstance(cell, str)]
+    cells = [cell for cell in even_cells(column) if isinstance(cell, str)]
     return cells[len(cells) // 2].strip() if cells else ""
 
 
@@ -235,7 +240,7 @@ def _calendar(name: str, dates: times.Dates, options: ClockOptions, path: Path) 
             ) from error
         moments = moments.dt.tz_convert(zone)
     first = moments.min()
-    ticks = (moments - first).dt.total_seconds().to_numpy(float, na_value=np.nan)
+    ticks = (moments - first).to_numpy() / np.timedelta64(1, "s")
     clock = Clock(name, ticks, 1.0, False, True, first.to_pydatetime(warn=False))
     if not dates.is_sure:
         doubt = 'its dates may be in another order: pass date_order="dmy", "mdy" or "ymd"'

@@ -2,16 +2,20 @@
 
 import re
 import warnings
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from adahmm.io.numbers import MISSING, NUMBER, Notation, is_value
+from adahmm.io.recordings.clock import even_cells
 from adahmm.io.recordings.layout import TextLayout
 from adahmm.io.text import DELIMITERS
 
+_UTF8 = ("utf-8", "utf-8-sig")
 _SAMPLE = 5000  # cells that settle the decimal mark
 _DATE_OR_TIME = re.compile(r":|/|\d-\d|\d\.\d+\.\d{4}")
 _SUMMARY = r"(?i)(?:grand )?(?:totals?|sum|mean|average):?"
@@ -22,12 +26,10 @@ def read_delimited(layout: TextLayout) -> pd.DataFrame:
     cells = [cell for row in layout.body[: _SAMPLE // layout.width + 1] for cell in row.cells]
     path, decimal, skipped = layout.source.path, layout.source.decimal, layout.skipped
     mark = Notation(cells, decimal, layout.delimiter).mark or "."
-    with layout.source.open() as file, warnings.catch_warnings():
-        warnings.simplefilter("ignore", pd.errors.DtypeWarning)
-        next(islice(file, skipped, skipped), None)
+    with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
         try:
-            table = pd.read_csv(
-                file,
+            table = _read_body(
+                layout,
                 sep=r"\s+" if layout.delimiter == " " else layout.delimiter,
                 names=range(max(layout.width, len(layout.header.cells) if layout.header else 0)),
                 index_col=False,
@@ -46,11 +48,29 @@ def read_delimited(layout: TextLayout) -> pd.DataFrame:
     table = _without_remarks(table, layout)
     _refuse_second_table(table, layout)
     for column in table.select_dtypes(exclude=["number", "bool"]):
-        own = table[column].iloc[:: len(table) // _SAMPLE + 1]
-        written = [cell.strip() for cell in own if isinstance(cell, str)]
-        notation = Notation(cells + written, decimal, layout.delimiter)
-        table[column] = _as_numbers(table[column], path, notation)
+        if _may_hold_numbers(table[column]):
+            own = table[column].iloc[:: len(table) // _SAMPLE + 1]
+            written = [cell.strip() for cell in own if isinstance(cell, str)]
+            notation = Notation(cells + written, decimal, layout.delimiter)
+            table[column] = _as_numbers(table[column], path, notation)
     return table
+
+
+def _read_body(layout: TextLayout, **options: Any) -> pd.DataFrame:
+    """pandas reads on all cores if it has the path of a UTF-8 file, and skips the head itself."""
+    path, sep = layout.source.path, layout.delimiter.strip() or None
+    with layout.source.open() as file:
+        head = [cell for line in islice(file, layout.skipped) for cell in line.split(sep)]
+        is_plain = path.suffix.lower() not in (".gz", ".xlsx") and file.encoding in _UTF8
+        # It would take the lines after an open quote for one, and looks only for line feeds.
+        if is_plain and file.newlines in (None, "\n", "\r\n") and not _has_open_quote(head):
+            with suppress(UnicodeDecodeError):
+                return pd.read_csv(path.absolute(), skiprows=layout.skipped, **options)
+        return pd.read_csv(file, **options)
+
+
+def _has_open_quote(cells: list[str]) -> bool:
+    return any(cell.count('"') % 2 for cell in cells)
 
 
 def blank_rows(layout: TextLayout, table: pd.DataFrame) -> np.ndarray:
@@ -71,9 +91,10 @@ def _without_remarks(table: pd.DataFrame, layout: TextLayout) -> pd.DataFrame:
     first = table[0]
     if pd.api.types.is_numeric_dtype(first):
         return table
-    initials = first.to_numpy().astype("U1")
-    text = first[first.notna() & ~np.char.isdigit(initials) & (initials != "-")].astype("string")
-    text = text.str.strip()
+    text = first.astype("string")
+    text = text[~text.between("0", ":", "left").fillna(True)]  # those that start with no digit
+    if (text := text[~text.str.startswith("-")].str.strip()).empty:
+        return table
     is_alone = table.loc[text.index].iloc[:, 1:].isna().all(axis=1)
     is_words = ~text.map(is_value).astype(bool) & (layout.width > 1 and 0 in layout.value_columns)
     is_remark = text.str.match("# ") | (is_alone & (text.str.startswith("#") | is_words))
@@ -100,11 +121,14 @@ def _refuse_second_table(table: pd.DataFrame, layout: TextLayout) -> None:
             )
 
 
+def _may_hold_numbers(column: pd.Series) -> bool:
+    filled = column.dropna() if column.hasnans else column
+    sample = (str(cell).strip() for cell in even_cells(filled))
+    return any(is_value(cell) and not _DATE_OR_TIME.search(cell) for cell in sample)
+
+
 def _as_numbers(column: pd.Series, path: Path, notation: Notation) -> pd.Series:
     """A column that pandas left as text, as numbers if most of it is."""
-    sample = (str(cell).strip() for cell in column.dropna().iloc[:: len(column) // 100 + 1])
-    if not any(is_value(cell) and not _DATE_OR_TIME.search(cell) for cell in sample):
-        return column
     numbers = np.full(len(column), np.nan)
     if notation.mark == ".":
         numbers = pd.to_numeric(column, errors="coerce").to_numpy(float, copy=True)

@@ -36,17 +36,18 @@ def from_columns(
             f"{path} repeats a frame or a column: keep one video's tracks in each file"
         )
     found = room_for(frames, (len(animals), len(parts), len(axes)), path)
-    known = [i for i, key in enumerate(keys) if key[2] in axes]
-    places = [
-        [names.index(keys[i][level]) for i in known]
-        for level, names in enumerate((animals, parts, axes))
-    ]
-    found[frames.astype(np.intp)[:, None], places[0], places[1], places[2]] = values[:, known]
+    rows = slice(None) if np.array_equal(frames, np.arange(len(found))) else frames.astype(np.intp)
+    for (animal, part, axis), column in zip(keys, values.T, strict=True):
+        if axis in axes:
+            found[rows, animals.index(animal), parts.index(part), axes.index(axis)] = column
     return Tracked(found[..., :-1], found[..., -1], animals, parts, DEEPLABCUT_CUTOFF)
 
 
 def room_for(frames: NDArray, shape: tuple[int, ...], path: Path) -> NDArray[np.float32]:
-    """All NaN, up to the last frame. Frames are the video's, so any that are skipped stay NaN."""
+    """All NaN, up to the last frame. Frames are the video's, so any that are skipped stay NaN.
+
+    Each coordinate's frames lie together in memory, so numpy's loops over them are long.
+    """
     if frames.dtype.kind not in "iuf" or not len(frames) or not (frames >= 0).all():
         raise ValueError(f"{path} must give each row the number of its frame")
     if frames.max() * np.prod(shape, dtype=float) > _MOST_VALUES:
@@ -54,7 +55,7 @@ def room_for(frames: NDArray, shape: tuple[int, ...], path: Path) -> NDArray[np.
             f"{path} has {shape[0]} tracks over {frames.max():.0f} frames, over the limit of "
             f"{_MOST_VALUES:,} values: join broken tracks, or split the video"
         )
-    return np.full((int(frames.max()) + 1, *shape), np.nan, np.float32)
+    return np.full((int(frames.max()) + 1, *shape), np.nan, np.float32, order="F")
 
 
 def untracked(path: Path) -> ValueError:

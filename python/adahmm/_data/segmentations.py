@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from adahmm._data.event_table import EventTable
 from adahmm._data.labels import LabelCodes, as_recordings, holds_events, read_any_events, read_spans
 from adahmm._data.spans import UNKNOWN, Spans
 from adahmm._support.types import Floats
@@ -46,7 +47,13 @@ def read_segmentations(events: Any, name: str, n_frames: Any = None) -> Segmenta
     codes = LabelCodes()
     spans, confidences, lengths = [], [], []
     for (key, labels), length in zip(named.items(), n_frames, strict=True):
-        if holds_events(labels):
+        if isinstance(labels, EventTable):
+            own = np.array([codes.code(label, name) for label in labels.labels], np.intp)
+            table = labels.spans
+            table = table.with_codes(own[table.codes])
+            confidences.append(labels.confidences)
+            lengths.append(int(length or table.stops.max(initial=0)))
+        elif holds_events(labels):
             table = read_any_events(
                 [] if labels is None else labels, codes, f"{name}[{key!r}]", length
             )

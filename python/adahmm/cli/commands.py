@@ -29,6 +29,7 @@ def main() -> None:
 @options.of_results
 @options.of_features
 @options.of_recordings
+@options.of_cluster
 def run(folder: Path, out: Path, **given: Any) -> None:
     """Learn from the label files in FOLDER, and label all of its recordings.
 
@@ -68,6 +69,7 @@ def label(folder: Path, out: Path, browser: bool, port: int, **given: Any) -> No
 @click.argument("files", type=PATH, nargs=-1, required=True)
 @options.of_results
 @options.of_recordings
+@options.of_cluster
 def segment(model: Path, files: tuple[Path, ...], out: Path, **given: Any) -> None:
     """Label more FILES or folders, with the MODEL that an earlier run saved."""
     with plain_messages():

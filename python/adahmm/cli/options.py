@@ -169,6 +169,12 @@ of_results = _group(
     click.option("--quiet", "-q", is_flag=True, help="Print only notes and errors."),
 )
 
+of_cluster = click.option(
+    "--scheduler",
+    metavar="ADDRESS",
+    help="A Dask scheduler, such as tcp://10.0.0.5:8786, whose workers can read the same files.",
+)
+
 of_recordings = _group(
     click.option(
         "--frame-rate",

@@ -150,6 +150,9 @@ def score_prototypes(
 def fuse(
     fusion: LogLinearFusion, outputs: ModelOutputs, threads: Threads, /
 ) -> tuple[ndarray, ndarray, ndarray]: ...
+def band_powers(
+    sound: ndarray, starts: ndarray, taper: ndarray, filters: ndarray, threads: Threads, /
+) -> ndarray: ...
 def fit_shifts(
     frames: ndarray,
     sizes: list[int],

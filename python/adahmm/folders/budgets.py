@@ -8,7 +8,7 @@ from statistics import median
 import numpy as np
 import pandas as pd
 
-from adahmm._data.event import Event
+from adahmm._data.event_table import EventTable
 from adahmm._data.spans import Spans
 from adahmm._support.types import Floats
 from adahmm.folders.recordings import Recording
@@ -35,7 +35,7 @@ _USUAL_BINS, _MOST_BINS = 24, 48
 _MOST_ROWS = 20_000_000
 _SUMS = ["bouts", "total", "observed"]
 
-Found = Sequence[tuple[Recording, list[Event]]]
+Found = Sequence[tuple[Recording, EventTable]]
 
 
 def round_bin(recordings: Sequence[Recording]) -> float:
@@ -99,16 +99,12 @@ def _tally(
 
     A bout counts where it starts, and its time wherever that lies.
     """
-    codes, size, rate = (
-        {label: i for i, label in enumerate(labels)},
-        len(labels),
-        found[0][0].frame_rate,
-    )
+    size, rate = len(labels), found[0][0].frame_rate
     parts = []
     for index, ((recording, events), seconds) in enumerate(zip(found, starts, strict=True)):
         edges = np.r_[np.round(seconds * rate).astype(np.intp), recording.n_frames]
         windows = Spans(edges[:-1], edges[1:])
-        spans = Spans.of([(event.start, event.stop, codes[event.label]) for event in events])
+        spans = events.spans
         observed = recording.missing.gaps(Spans.of([(0, recording.n_frames)]), 0)
         places = (np.searchsorted(edges, spans.starts, "right") - 1) * size + spans.codes
         shared = [np.full(len(windows), index), windows.starts, windows.stops]

@@ -1,4 +1,4 @@
-"""Features that are made once and kept on disk. Any entry may be deleted or damaged at any time."""
+"""What is made of a file once and kept on disk. Any entry may be deleted or damaged at any time."""
 
 import functools
 import hashlib
@@ -6,130 +6,143 @@ import json
 import os
 import shutil
 import time
-import warnings
 import zlib
-from collections.abc import Callable
+from collections.abc import Iterator
 from contextlib import suppress
-from datetime import datetime
-from datetime import time as time_of_day
 from pathlib import Path
-from typing import Any
-from zoneinfo import ZoneInfo
+from typing import Any, BinaryIO
 
 import numpy as np
 import platformdirs
 from numpy.typing import NDArray
 
-from adahmm.io import FileFeatures, times
-from adahmm.io.recordings.files import Recipe
+import adahmm
+from adahmm._data.spans import Spans
 
-_SUFFIX, _DEFAULT_GB = ".features", 10.0
+_SUFFIX, _DEFAULT_GB = ".features", 32.0
 _SPARE = 2 * 10**9  # bytes that it leaves free on the disk
 _SETTLED = 2.0  # seconds; a file may be written again within one step of its disk's clock
+_BLOCK = 2**18  # bytes under one checksum
+_LOOKS = 64  # It counts its size again, with what other processes add, this often as it fills.
 
 Entry = tuple[dict[str, Any], NDArray]
+NO_ROWS = Spans.of()
 
 
 class FeatureCache:
-    """An entry is a checksum, a line of JSON and an array, under a hash of all that decides it."""
+    """An entry is a checksum, a line of JSON and an array, under a hash of all that decides it.
 
-    def __init__(self) -> None:
+    The JSON has a checksum for each block of the array, so that some rows can be read alone. A job
+    evicts only what it has not used, or a folder larger than the cache would never be found in it.
+    """
+
+    def __init__(self, since: float | None = None) -> None:
         place = os.environ.get("ADAHMM_CACHE") or platformdirs.user_cache_dir("adahmm", False)
         try:
             self._limit = 1e9 * float(os.environ.get("ADAHMM_CACHE_GB") or _DEFAULT_GB)
         except ValueError as error:
             raise ValueError("ADAHMM_CACHE_GB must be a number of gigabytes") from error
-        self._place, self._written = Path(place), 0
+        self._place, self._since = Path(place), since or time.time() - 0.02
+        self._size = self._most = self._unseen = 0.0
+        self._has_looked = False
 
-    def recipe(self, path: Path, options: Any, make: Callable[[], Recipe]) -> Recipe:
-        return self._entry(path, options, lambda: ({"recipe": make()}, np.empty(0)))[0]["recipe"]
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _of_job, (self._since,)  # A worker has its own place and limit.
 
-    def features(
-        self, path: Path, options: Any, recipe: Recipe, make: Callable[[], FileFeatures]
-    ) -> FileFeatures:
-        def packed() -> Entry:
-            x = make()
-            facts = {"names": x.names, "rate": x.frame_rate, "start": _as_text(x.start)}
-            return facts | {"left_out": x.left_out, "assumed": x.assumed}, x.values
-
-        facts, values = self._entry(path, [options, recipe], packed)
-        names, start = tuple(facts["names"]), facts["start"] and _as_start(*facts["start"])
-        return FileFeatures(
-            values, names, facts["rate"], facts["left_out"], recipe, start, facts["assumed"]
-        )
-
-    def trim(self) -> None:
-        """Down to its limit, from the entry that was used longest ago."""
+    def key(self, path: Path, options: Any) -> str | None:
+        """None for a file of which nothing should be kept."""
         with suppress(OSError):
-            paths = self._place.glob(f"*{_SUFFIX}") if self._written else []
-            entries, total = [(path.stat(), path) for path in paths], 0
-            for status, path in sorted(entries, key=lambda entry: -entry[0].st_mtime):
-                if (total := total + status.st_size) > self._limit:
-                    path.unlink(missing_ok=True)
+            status = path.stat()
+            if self._limit > 0 and abs(time.time() - status.st_mtime) > _SETTLED:
+                stamp = status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
+                text = ascii([os.path.abspath(path), stamp, options, code_stamp()])
+                return hashlib.sha256(text.encode()).hexdigest()[:40] + _SUFFIX
+        return None
 
-    def _entry(self, path: Path, options: Any, make: Callable[[], Entry]) -> Entry:
-        if not self._limit > 0 or not path.is_file():
-            return make()
-        status = path.stat()
-        stamp = status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
-        key = repr([str(path), os.path.abspath(path), stamp, options, _code_stamp()])
-        file = self._place / (hashlib.sha256(ascii(key).encode()).hexdigest()[:40] + _SUFFIX)
-        if not (entry := _read(file)):
-            is_settled = abs(time.time() - status.st_mtime) > _SETTLED
-            with warnings.catch_warnings(record=True, action="always") as caught:
-                facts, values = make()
-            notes = [str(each.message) for each in caught if each.category is UserWarning]
-            entry = facts | {"notes": notes}, values
-            if is_settled and self._written + values.nbytes < self._limit:
-                self._write(file, *entry)
-        for note in entry[0]["notes"]:
-            warnings.warn(note, stacklevel=2)
-        return entry
+    def read(self, key: str | None, rows: Spans | None = None) -> Entry | None:
+        """With all of the array, or with those `rows` of it end to end."""
+        if key is None:
+            return None
+        file = self._place / key
+        with suppress(OSError, ValueError), file.open("rb") as stream:
+            checksum, line = stream.read(8), stream.readline()
+            if checksum != b"%08x" % zlib.crc32(line):
+                return None
+            facts, descr, shape, sums = json.loads(line)
+            row = np.empty((1, *shape[1:]), np.lib.format.descr_to_dtype(descr))
+            if os.fstat(stream.fileno()).st_size != stream.tell() + shape[0] * row.nbytes:
+                return None
+            rows = Spans.of([(0, shape[0])]) if rows is None else rows
+            values = np.empty((rows.lengths.sum(), *shape[1:]), row.dtype)
+            out = _as_bytes(values)
+            for piece in _pieces(stream, sums, rows, row.nbytes):
+                out[: len(piece)], out = piece, out[len(piece) :]
+            if not len(out):
+                with suppress(OSError):
+                    os.utime(file)
+                return facts, values
+        return None
 
-    def _write(self, file: Path, facts: dict[str, Any], values: NDArray) -> None:
-        line = json.dumps(facts).encode() + b"\n"
+    def write(self, key: str | None, entry: Entry, share: float = 1.0) -> None:
+        """Unless that would fill more than `share` of the cache."""
+        if key is None:
+            return
+        facts, values = entry
+        data, descr = _as_bytes(values), np.lib.format.dtype_to_descr(values.dtype)
+        sums = [zlib.crc32(data[at : at + _BLOCK]) for at in range(0, len(data), _BLOCK)]
+        line = json.dumps([facts, descr, values.shape, sums]).encode() + b"\n"
         with suppress(OSError):
-            self._place.mkdir(0o700, parents=True, exist_ok=True)
-            if shutil.disk_usage(self._place).free > values.nbytes + _SPARE:
-                self._written += len(line) + values.nbytes
-                with file.open("wb") as stream:
-                    stream.write(_checksum(line, values) + line)
-                    np.lib.format.write_array(stream, values, allow_pickle=False)
+            if self._takes(8 + len(line) + len(data), share):
+                with (self._place / key).open("wb") as stream:
+                    stream.writelines([b"%08x" % zlib.crc32(line), line, data])
+
+    def _takes(self, size: int, share: float) -> bool:
+        """Whether there is room for so many more bytes, which then count."""
+        if not self._has_looked or self._unseen + size > self._most / _LOOKS:
+            self._evict(size, share)
+        self._unseen += size
+        if has_room := self._size + size <= share * self._most:
+            self._size += size
+        return has_room
+
+    def _evict(self, size: int, share: float) -> None:
+        self._place.mkdir(0o700, parents=True, exist_ok=True)
+        entries = []
+        for path in self._place.glob(f"*{_SUFFIX}"):
+            with suppress(FileNotFoundError):
+                entries.append(((status := path.stat()).st_mtime, status.st_size, path))
+        self._size, self._unseen, self._has_looked = sum(each[1] for each in entries), 0, True
+        room = self._size + shutil.disk_usage(self._place).free - _SPARE
+        self._most = min(self._limit, room / 2)
+        for used, own, path in sorted(entries):
+            if used < self._since and self._size + size > (share - 1 / _LOOKS) * self._most:
+                path.unlink(missing_ok=True)
+                self._size -= own
 
 
-def _read(file: Path) -> Entry | None:
-    with suppress(Exception), file.open("rb") as stream:  # A damaged header raises many kinds.
-        checksum, line = stream.read(8), stream.readline()
-        values = np.lib.format.read_array(stream, allow_pickle=False)
-        if checksum == _checksum(line, values):
-            with suppress(OSError):
-                os.utime(file)
-            return json.loads(line), values
-    return None
-
-
-def _checksum(line: bytes, values: NDArray) -> bytes:
-    form = repr((values.shape, values.dtype.str)).encode()
-    return b"%08x" % zlib.crc32(np.ascontiguousarray(values).data, zlib.crc32(line + form))
+@functools.lru_cache(1)
+def _of_job(since: float) -> FeatureCache:
+    return FeatureCache(since)
 
 
 @functools.cache
-def _code_stamp() -> str:
-    """Changes whenever the code that makes features does, as a version's number may not."""
-    package = Path(__file__).parents[1]
-    paths = sorted(path for part in ("io", "features") for path in (package / part).rglob("*.py"))
+def code_stamp() -> str:
+    """Changes whenever the package's code does, as its version's number may not."""
+    paths = sorted(Path(adahmm.__file__).parent.rglob("*.py"))
     return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()
 
 
-def _as_text(start: times.Start | None) -> list[Any] | None:
-    if start is None:
-        return None
-    zone = "unix" if start.tzinfo is times.UNIX_ZONE else getattr(start.tzinfo, "key", "")
-    return [start.isoformat(), zone, start.fold]
+def _as_bytes(values: NDArray) -> memoryview:
+    return np.ascontiguousarray(values).reshape(-1).view(np.uint8).data
 
 
-def _as_start(text: str, zone: str, fold: int) -> times.Start:
-    start = (datetime if "T" in text else time_of_day).fromisoformat(text).replace(fold=fold)
-    if zone:
-        return start.replace(tzinfo=times.UNIX_ZONE if zone == "unix" else ZoneInfo(zone))
-    return start
+def _pieces(stream: BinaryIO, sums: list[int], rows: Spans, width: int) -> Iterator[memoryview]:
+    """The bytes of those `rows`, as far as their blocks are sound."""
+    origin = stream.tell()
+    for start, stop, _ in rows:
+        first, last = start * width, stop * width
+        for at in range(first - first % _BLOCK, min(last, len(sums) * _BLOCK), _BLOCK):
+            stream.seek(origin + at)
+            if zlib.crc32(block := stream.read(_BLOCK)) != sums[at // _BLOCK]:
+                return
+            yield memoryview(block)[max(first - at, 0) : last - at]

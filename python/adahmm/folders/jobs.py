@@ -2,31 +2,33 @@
 
 import heapq
 import os
-import warnings
 from collections.abc import Iterable
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from adahmm._data.event import Event
-from adahmm._support.progress import Progress
+from adahmm._data.spans import Spans
 from adahmm._support.types import FilePath
 from adahmm.folders import manifest
+from adahmm.folders.cache import FeatureCache
+from adahmm.folders.decoding import Given, decode_all
 from adahmm.folders.label_files import LabelStyle
 from adahmm.folders.learning import Folder
-from adahmm.folders.notes import Assumption, Failures, noting
+from adahmm.folders.notes import Assumption, Failures, noting, recorded
 from adahmm.folders.output import ResultsFolder, place_to_segment
 from adahmm.folders.pairing import recording_names
 from adahmm.folders.project import Project
 from adahmm.folders.recordings import Recording, assumptions_of, warn_of_left_out
-from adahmm.folders.report.signal import draw
-from adahmm.folders.reported import AnyEstimator, as_reported, background_of
+from adahmm.folders.reported import AnyEstimator
 from adahmm.folders.results import Results, Segmented, refuse_others
 from adahmm.folders.settings import Settings
 from adahmm.folders.sorting import find_recordings
+from adahmm.folders.stored import Reader
 from adahmm.folders.study import Study
-from adahmm.io.recordings.files import RecordingFile
 from adahmm.storage import load
 
 _TABLES_AND_REPORT = (manifest.EVENTS, manifest.SUMMARY, manifest.REPORT)
@@ -37,7 +39,8 @@ def read_folder(folder: FilePath, **options: Any) -> Folder:
 
     The `options` are those of `Settings`, such as `frame_rate`, `labels` and `complete`.
     """
-    return Project(folder, strict=True, **options).data
+    data = Project(folder, strict=True, **options).data
+    return replace(data, X=[x.read() for x in data.X])
 
 
 def run(
@@ -76,7 +79,7 @@ def segment(
 ) -> Results:
     """Find the events in more files or folders, with a model from `run` or the path of one.
 
-    One recording is in memory at a time. If `out` holds another job's results, these go into a
+    If `out` holds another job's results, these go into a
     subfolder. The `options` are those of `Settings`, but for those of labels and features. An
     `EventRecognizer` that was fitted on tables in Python will do too, with their `frame_rate`.
     """
@@ -104,29 +107,28 @@ def _segment(
     recognizer: AnyEstimator, names: dict[Path, str], study: Study, settings: Settings
 ) -> Results:
     style = LabelStyle(**getattr(recognizer, "label_style_", {}))
-    recipe, failures, segmented = getattr(recognizer, "recipe_", {}), Failures(), []
-    with Progress(settings.verbose, len(names), "segmenting", unit="files") as bar:
-        for path, name in names.items():
-            with failures.of(path):
-                file = RecordingFile(path, recipe, **settings.of_recordings)
-                x = file.features(file.own_recipe())
-                try:
-                    events = recognizer.segment(x)
-                except ValueError as error:
-                    raise ValueError(f"{path} does not suit the model: {error}") from error
-                recipe, recording = (
-                    recipe or x.recipe,
-                    Recording.of(name, path, x, study, settings.time_zone),
-                )
-                events = as_reported(events, None, recording, background_of(recognizer), settings)
-                segmented.append(Segmented(recording, events, None, draw(x, len(names)), style))
-            bar.update()
-    if not segmented:
+    recipe, failures = getattr(recognizer, "recipe_", {}), Failures()
+    reader = Reader(FeatureCache(), recipe, settings.of_recordings)
+    for path in () if recipe else names:  # A model from Python takes the first file's recipe.
+        with Failures().of(path), recorded():
+            x = reader.describe(path, 0)
+            recognizer.segment(x.read(Spans.of([(0, 1)])))
+            recipe = x.recipe
+            break
+    given = dict.fromkeys(names, Given())
+    found = decode_all(recognizer, replace(reader, chosen=recipe), given, settings, failures)
+    if not found:
         failures.raise_any()
-    recordings = [each.recording for each in segmented]
+    zone = settings.time_zone
+    recordings = [
+        Recording.of(names[path], path, own.x, study, zone) for path, own in found.items()
+    ]
+    segmented = [
+        Segmented(recording, own.events, None, own.picture, style)
+        for recording, own in zip(recordings, found.values(), strict=True)
+    ]
     warn_of_left_out(recordings)
-    for message in failures.messages():
-        warnings.warn(f"going on without a file: {message}", stacklevel=3)
+    failures.warn()
     rate = Assumption("frame rate", f"{recipe['frame_rate']:.6g} a second, the model's", "row_rate")
     return Results(
         recognizer=recognizer,
@@ -162,5 +164,9 @@ def _load(path: FilePath) -> tuple[AnyEstimator, list[Path]]:
 
 
 def _least_sure(recordings: list[Segmented], count: int) -> list[tuple[str, Event]]:
-    events = ((recording.name, event) for recording in recordings for event in recording.events)
+    events = (
+        (each.name, event)
+        for each in recordings
+        for event in each.found[np.sort(each.found.confidences.argsort(kind="stable")[:count])]
+    )
     return heapq.nsmallest(count, events, key=lambda pair: pair[1].confidence or 0)

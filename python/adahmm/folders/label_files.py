@@ -46,19 +46,22 @@ class LabelStyle(NamedTuple):
         low, high = self.band or (recording.recipe.get("low"), recording.recipe.get("high"))
         joined = "_".join(name.split()) if format == "rttm" else name
         by_tier: dict[str | None, list[Event]] = {tier: [] for tier in self.tiers or (self.tier,)}
+        named = () if format == "audacity" else self.tiers
+        parts = {label: tiers.split(label, named) for label in {event.label for event in events}}
         for event in events:
-            tier, label = tiers.split(event.label, () if format == "audacity" else self.tiers)
-            by_tier.setdefault(tier or self.tier, []).append(replace(event, label=label))
+            tier, label = parts[event.label]
+            own = event if label == event.label else replace(event, label=label)
+            by_tier.setdefault(tier or self.tier, []).append(own)
         if format in _WITH_EMPTY_TIERS and any(map(tiers.overlap, by_tier.values())):
             message = f"writing CSV files, since a {suffix} file cannot hold overlaps in one tier"
             warnings.warn(message, stacklevel=2)
             format, suffix = "csv", ".csv"
-        for tier, own in by_tier.items():
-            if not own and events and format not in _WITH_EMPTY_TIERS:
+        for tier, of_tier in by_tier.items():
+            if not of_tier and events and format not in _WITH_EMPTY_TIERS:
                 continue  # Only those have a place for an empty tier.
             write_events(
                 folder / f"{name}.{role}{suffix}",
-                own,
+                of_tier,
                 recording.frame_rate,
                 format=format,
                 tier=tier,

@@ -44,6 +44,10 @@ class Failures(dict[Path, Exception]):
         for error in self.values():
             raise error
 
+    def warn(self) -> None:
+        for message in self.messages():
+            warnings.warn(f"going on without a file: {message}", stacklevel=3)
+
     def messages(self) -> list[str]:
         texts = ((path, str(error)) for path, error in self.items())
         return list(dict.fromkeys(t if path.name in t else f"{path}: {t}" for path, t in texts))
@@ -68,6 +72,15 @@ def noting(notes: list[str]) -> Iterator[None]:
     with warnings.catch_warnings(action="always", category=UserWarning):
         warnings.showwarning = note  # type: ignore[assignment]
         yield
+
+
+@contextmanager
+def recorded() -> Iterator[list[str]]:
+    """Hold back the warnings to the user. The list has their texts once the block has ended."""
+    notes: list[str] = []
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        yield notes
+    notes += [str(each.message) for each in caught if issubclass(each.category, UserWarning)]
 
 
 @contextmanager

@@ -13,13 +13,13 @@ from adahmm.folders.learning import Folder
 from adahmm.folders.notes import Failures
 from adahmm.folders.recordings import Recording
 from adahmm.folders.settings import Settings
-from adahmm.io import FileFeatures
+from adahmm.folders.stored import StoredFeatures
 from adahmm.io.labels.spans import Span
 
 
 def read_own_labels(
     recordings: list[Recording],
-    X: list[FileFeatures],
+    X: list[StoredFeatures],
     sources: tuple[Sources, Sources],
     settings: Settings,
     failures: Failures,

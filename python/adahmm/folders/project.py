@@ -8,10 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from adahmm._data.event import Event
+from adahmm._data.event_table import EventTable
 from adahmm._support.types import FilePath
 from adahmm.events import Evaluation
 from adahmm.events.estimates import choose_between
 from adahmm.folders import manifest, pairing, recipes, tiers
+from adahmm.folders.decoding import decode_all
 from adahmm.folders.edits import (
     EVENT,
     Edited,
@@ -27,13 +29,11 @@ from adahmm.folders.learning import Learner
 from adahmm.folders.notes import Assumption, Failures, file_names, noting, refuse_near_spellings
 from adahmm.folders.own_labels import read_own_labels, spans_of
 from adahmm.folders.recordings import Recording, assumptions_of, warn_of_left_out
-from adahmm.folders.report.signal import draw
-from adahmm.folders.reported import as_reported, background_of
 from adahmm.folders.results import Results, Segmented
 from adahmm.folders.settings import Settings
 from adahmm.folders.sorting import sort_folder
+from adahmm.folders.stored import StoredFeatures
 from adahmm.folders.study import Study
-from adahmm.io import FileFeatures
 
 
 class Project:
@@ -47,7 +47,7 @@ class Project:
         options: Those of `Settings`.
 
     Attributes:
-        data: The features and the labels, as a `Folder`.
+        data: The features and the labels, as a `Folder`. Long features stay on disk.
         labels: Each recording's own labels, and the edits from the labelling page.
         failures: The error of each file that could not be used, by its path.
         notes: The warnings that have been given.
@@ -98,8 +98,7 @@ class Project:
                 if not self.own.overlap:
                     cause += f" in {file_names([e.path for e in self.labels if e.overlaps])}"
                 warnings.warn(f"the labels {cause}, so events may occur at once", stacklevel=2)
-            for message in self.failures.messages():
-                warnings.warn(f"going on without a file: {message}", stacklevel=2)
+            self.failures.warn()
 
     @property
     def inputs(self) -> list[Path]:
@@ -164,29 +163,27 @@ class Project:
         """Learn from the labels, and find the events in every recording."""
         settings = self.settings
         with noting(self.notes):
-            learner = Learner(self.data, settings)
-            evaluation = self._choose_detail(learner, evaluate)
-            self._maker.release()
-            data, recognizer = self.data, learner.model
-            learner.fit(data.X)
-            found = self.find(learner, range(len(data.X)))
-            suggestions = learner.suggest(data.X, found)
+            evaluation = self._choose_detail(evaluate)
+            data, learner = self.data, Learner(self.data, settings)
+            learner.fit()
             if evaluate and self._files.kind != "pose":
-                evaluation = learner.estimate(data.X)
+                evaluation = learner.estimate()
+            learner.release()
+            given = {path: learner.given(index) for index, path in enumerate(data.paths)}
+            recognizer, failures = learner.model, Failures()
+            found = decode_all(recognizer, data.X[0].reader, given, settings, failures)
+            if not found:
+                failures.raise_any()
+            failures.warn()
+            tables = [found[p].events if p in found else EventTable.of([]) for p in data.paths]
+            suggestions = learner.suggest(tables)
         plain = LabelStyle("audacity", ".txt") if self._files.kind == "audio" else LabelStyle()
         usual = next(iter(self._styles.values()), plain)._replace(offset=0.0)
         recognizer.recipe_, recognizer.label_style_ = data.X[0].recipe, usual._asdict()
         segmented = [
-            Segmented(
-                recording,
-                events,
-                labels,
-                draw(x, len(data.X)),
-                self._styles.get(recording.path, usual),
-            )
-            for recording, x, events, labels in zip(
-                self.recordings, data.X, found, data.y, strict=True
-            )
+            Segmented(recording, own.events, labels, own.picture, self._styles.get(path, usual))
+            for recording, path, labels in zip(self.recordings, data.paths, data.y, strict=True)
+            if (own := found.get(path))
         ]
         return Results(
             recognizer=recognizer,
@@ -197,22 +194,14 @@ class Project:
             evaluation=evaluation,
             notes=list(self.notes),
             is_new_model=True,
-            failures=self.failures.messages(),
-            assumptions=self.assumptions,
+            failures=self.failures.messages() + failures.messages(),
+            assumptions=self.assumptions + learner.excerpts.assumptions(data.X),
             group_by=self._study.group_by,
             bin_length=settings.bin_length,
             choices=self._choices,
         )
 
-    def find(self, learner: Learner, indices: Sequence[int]) -> list[list[Event]]:
-        """The events to report in some of the recordings, once the `learner` is fitted."""
-        found, background = learner.segment(self.data.X, indices), background_of(learner.model)
-        return [
-            as_reported(events, self.data.y[i], self.recordings[i], background, self.settings)
-            for i, events in zip(indices, found, strict=True)
-        ]
-
-    def _make_features(self) -> dict[Path, FileFeatures]:
+    def _make_features(self) -> dict[Path, StoredFeatures]:
         """Labels may state the frame rate or call for one, and may also count in its frames."""
         settings, paths, rate = self.settings, self._files.recordings, self.settings.frame_rate
         early = Failures()
@@ -294,7 +283,7 @@ class Project:
             names, "the labels", "correct one, or merge or part them with rename="
         )
 
-    def _choose_detail(self, learner: Learner, evaluate: bool) -> Evaluation | None:
+    def _choose_detail(self, evaluate: bool) -> Evaluation | None:
         """Pose features with or without those of single parts, as the held-out labels prefer.
 
         Grooming needs the parts, but their many columns can drown the few that show a chase. The
@@ -305,7 +294,8 @@ class Project:
         data, detail = self.data, self.data.X[0].recipe["detail"]
         is_settled = "detail" in self._earlier
         self._choices |= {"detail": detail} if is_settled else {}
-        if (is_settled and not evaluate) or not (first := learner.estimate(data.X)):
+        learner = Learner(data, self.settings)
+        if (is_settled and not evaluate) or not (first := learner.estimate()):
             return None
         made = self._maker.make(data.X[0].recipe | {"detail": not detail})
         other = replace(data, X=[made[path] for path in data.paths])

@@ -3,23 +3,24 @@
 import math
 from collections import defaultdict
 from collections.abc import Collection, Iterable
-from functools import partial
+from dataclasses import replace
 from pathlib import Path
 from statistics import median
 from typing import Any
 
-from adahmm._support.progress import Progress
 from adahmm.features.audio.mel import FRAMES_AN_EVENT
+from adahmm.folders import stored
 from adahmm.folders.cache import FeatureCache
 from adahmm.folders.label_files import LabelSource
 from adahmm.folders.notes import Failures, file_names
 from adahmm.folders.settings import Settings
-from adahmm.io import FileFeatures, MissingFrameRate, audio_frame_rate
+from adahmm.folders.stored import Reader, StoredFeatures
+from adahmm.folders.workers import Done, run_tasks, settled, size_of
+from adahmm.io import MissingFrameRate, audio_frame_rate
 from adahmm.io.labels.spans import Span
 from adahmm.io.rates import are_one_rate
-from adahmm.io.recordings.files import Recipe, RecordingFile, shared_recipe
+from adahmm.io.recordings.files import Recipe, shared_recipe
 
-_MOST_HELD = 200_000_000  # bytes of files that stay open until the recipe is settled
 _MOST_EXCESS = 5  # times the rate that the labels call for, at which an earlier one is still kept
 
 
@@ -27,24 +28,23 @@ class FeatureMaker:
     """Asks each file for its own recipe, and then makes every file's features by one."""
 
     def __init__(self, kind: str, settings: Settings, failures: Failures) -> None:
-        self._failures, self._verbose = failures, settings.verbose
-        self._chosen, self._options = settings.recipe(kind), settings.of_recordings
-        self._held: dict[Path, RecordingFile] = {}
-        self._cache, self._room = FeatureCache(), _MOST_HELD
+        self._failures, self._settings = failures, settings
+        self._reader = Reader(FeatureCache(), settings.recipe(kind), settings.of_recordings)
+        self._made: dict[Path, StoredFeatures] = {}
         self.recipes: dict[Path, Recipe] = {}
 
     def survey(self, paths: list[Path], frame_rate: float | None) -> dict[Path, MissingFrameRate]:
         """Returns the files that state no rate."""
-        self._options["frame_rate"], rateless = frame_rate, {}
-        with Progress(self._verbose, len(paths), "reading", unit="files") as bar:
-            for path in paths:
-                with self._failures.of(path):
-                    try:
-                        survey = partial(self._survey, path)
-                        self.recipes[path] = self._cache.recipe(path, self._asked, survey)
-                    except MissingFrameRate as error:
-                        rateless[path] = error
-                bar.update()
+        options = self._reader.options | {"frame_rate": frame_rate}
+        self._reader, rateless = replace(self._reader, options=options), {}
+        done = dict(run_tasks(self._reader.survey, _rooms(paths), "reading", self._settings))
+        for path in paths:
+            if isinstance(error := done[path].error, MissingFrameRate):
+                rateless[path] = error
+        timed = dict.fromkeys(path for path in paths if path not in rateless)
+        for path, (recipe, x) in settled(done, timed, self._failures).items():
+            self.recipes[path] = recipe
+            self._made |= {path: x} if x is not None else {}
         return rateless
 
     def shared(self, labelled: Collection[Path]) -> Recipe:
@@ -60,36 +60,24 @@ class FeatureMaker:
             raise ValueError(f"{file_names(self.recipes)} have no column or body part in common")
         return recipe
 
-    def make(self, recipe: Recipe) -> dict[Path, FileFeatures]:
-        made = {}
-        with Progress(self._verbose, len(self.recipes), "making features", unit="files") as bar:
-            for path in self.recipes:
-                with self._failures.of(path):
-                    make = partial(self._make, path, recipe)
-                    made[path] = self._cache.features(path, self._asked, recipe, make)
-                bar.update()
-        self._cache.trim()
-        return made
+    def make(self, recipe: Recipe) -> dict[Path, StoredFeatures]:
+        reader, rooms = replace(self._reader, recipe=recipe), _rooms(self.recipes)
+        done = {p: Done(x, x.facts["notes"]) for p, x in self._made.items() if x.recipe == recipe}
+        self._made, left = {}, {path: room for path, room in rooms.items() if path not in done}
+        done.update(run_tasks(reader.describe, left, "making features", self._settings))
+        made = settled(done, rooms, self._failures)
+        is_small = sum(x.n_bytes for x in made.values()) <= stored.MOST_HELD
+        return {
+            path: StoredFeatures(path, reader, x.facts, x.held if is_small else None)
+            for path, x in made.items()
+        }
 
-    def release(self) -> None:
-        self._held, self._room = {}, _MOST_HELD
 
-    @property
-    def _asked(self) -> tuple[Recipe, dict[str, Any]]:
-        return self._chosen, self._options
-
-    def _survey(self, path: Path) -> Recipe:
-        recipe = (file := self._open(path)).own_recipe()
-        self._room -= path.stat().st_size
-        if self._room > 0:
-            self._held[path] = file
-        return recipe
-
-    def _make(self, path: Path, recipe: Recipe) -> FileFeatures:
-        return (self._held.get(path) or self._open(path)).features(recipe)
-
-    def _open(self, path: Path) -> RecordingFile:
-        return RecordingFile(path, self._chosen, **self._options)
+def _rooms(paths: Iterable[Path]) -> dict[Path, float]:
+    """Each file's share of the memory for features, by its size."""
+    sizes = {path: size_of(path) + 1 for path in paths}
+    total = sum(sizes.values())
+    return {path: stored.MOST_HELD * size / total for path, size in sizes.items()}
 
 
 def rate_of_videos(sources: Iterable[LabelSource], given: float | None) -> float | None:

@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import Any, Self
 
 from adahmm._data.columns import briefly
-from adahmm._data.spans import Spans, run_bounds
-from adahmm.events.decoding.gaps import is_empty
+from adahmm._data.spans import Spans
 from adahmm.folders.notes import Assumption, gathered
+from adahmm.folders.stored import StoredFeatures
 from adahmm.folders.study import Study
-from adahmm.io import FileFeatures, times
+from adahmm.io import times
 from adahmm.io.names import stamp_of
 from adahmm.io.recordings.columns import IS_COUNTER, IS_TIME
 
@@ -49,14 +49,11 @@ class Recording:
         cls,
         name: str,
         path: Path,
-        x: FileFeatures,
+        x: StoredFeatures,
         study: Study,
         zone: str | None,
         video: Path | None = None,
     ) -> Self:
-        empty = is_empty(x.values)
-        bounds = run_bounds(empty)
-        missing = Spans(bounds[:-1], bounds[1:])[empty[bounds[:-1]]]
         start, origin = _start_of(path, x.start, study.starts.get(path))
         if isinstance(start, datetime) and start.tzinfo is None:
             start = start.replace(tzinfo=times.read_zone(zone))
@@ -70,7 +67,7 @@ class Recording:
             path,
             len(x),
             x.recipe,
-            missing,
+            x.missing,
             start,
             in_name,
             study.facts[path],

@@ -1,17 +1,24 @@
 """What a job found, and the files that it makes of that."""
 
+import codecs
 import json
+import shutil
 from collections import defaultdict
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from adahmm import tables
 from adahmm._data.event import Event
+from adahmm._data.event_table import EventTable
+from adahmm._data.spans import run_bounds
+from adahmm._support.atomic import replacing
 from adahmm._support.types import FilePath
 from adahmm.events import Evaluation, EventDetector, EventDiscoverer
 from adahmm.folders import budgets, manifest
@@ -26,18 +33,23 @@ from adahmm.io import times
 from adahmm.io.labels.cells import guarded, quoted
 
 _DECIMALS = 6
+_BATCH = 50_000  # events
 _CLOCK_COLUMNS = ("clock_start", "clock_end", "date")
 
 
 @dataclass(frozen=True)
 class Segmented:
-    """One recording's predicted `events`, beside the user's `labels`."""
+    """One recording's `found` events, beside the user's `labels`."""
 
     recording: Recording
-    events: list[Event]
+    found: EventTable
     labels: list[Event] | None
     picture: Picture
     style: LabelStyle
+
+    @property
+    def events(self) -> list[Event]:
+        return list(self.found)
 
     @property
     def name(self) -> str:
@@ -79,7 +91,7 @@ class Results:
     choices: dict[str, Any] = field(default_factory=dict)
     out: Path | None = None
 
-    @property
+    @cached_property
     def events(self) -> dict[str, list[Event]]:
         return {recording.name: recording.events for recording in self.recordings}
 
@@ -97,8 +109,7 @@ class Results:
 
     def table(self) -> pd.DataFrame:
         """The rows of `events.csv`: every event but the background, in seconds."""
-        rows = tables.event_table(self.events, self.frame_rate, background=self.background)
-        return self._with_clock(rows.drop(columns="duration"))
+        return pd.concat(map(self._event_rows, self._batches()), ignore_index=True)
 
     def summary(self) -> pd.DataFrame:
         """The rows of `summary.csv`: each recording's `tables.bouts`, in seconds."""
@@ -106,7 +117,8 @@ class Results:
 
     def tables(self) -> dict[str, pd.DataFrame]:
         """Every table, by the name of its file. Some need clock times, or groups."""
-        return {name: table.copy() for name, table in self._tables.items()}
+        small = {name: table.copy() for name, table in self.small_tables.items()}
+        return {manifest.EVENTS: self.table(), **small}
 
     def write(self, out: FilePath) -> Path:
         """Write the tables, the label files, the report and a new model; return the folder.
@@ -128,13 +140,14 @@ class Results:
         for name, event in self.suggestions:
             doubtful[name].append(event)
         with folder.staging(self.inputs) as stage:
-            for name, table in self._tables.items():
-                _write_table(table, stage / name)
+            _write_table(map(self._event_rows, self._batches()), stage / manifest.EVENTS)
+            for name, table in self.small_tables.items():
+                _write_table([table], stage / name)
             (stage / manifest.REPORT).write_text(render(self), "utf-8", errors="replace")
             if self.is_new_model:
                 self.recognizer.save(stage / manifest.MODEL)
             for each in self.recordings:
-                found = [event for event in each.events if event.label != self.background]
+                found = list(each.found.without(self.background))
                 each.style.write(stage, manifest.PREDICTED, found, each.recording)
                 if events := doubtful.get(each.name):
                     each.style.write(
@@ -147,8 +160,7 @@ class Results:
 
     @property
     def headline(self) -> str:
-        background = self.background
-        found = sum(e.label != background for events in self.events.values() for e in events)
+        found = sum(len(each.found.without(self.background)) for each in self.recordings)
         return f"{_counted(found, 'event')} in {_counted(len(self.recordings), 'recording')}"
 
     def __repr__(self) -> str:
@@ -159,18 +171,37 @@ class Results:
             found += " Name the examples in to-check, and run again."
         return found if self.evaluation is None else f"{found}\n\n{self.evaluation}"
 
-    @cached_property
-    def _bouts(self) -> pd.DataFrame:
-        return tables.bouts(
-            self.events,
-            self.frame_rate,
-            n_frames=[each.n_frames for each in self.recordings],
-            missing=[each.recording.missing.edges.reshape(-1, 2) for each in self.recordings],
-        )
+    def _batches(self) -> Iterator[list[Segmented]]:
+        """Tables are made a few recordings at a time, so that their memory stays bounded."""
+        numbers = np.cumsum([len(each.found) for each in self.recordings]) // _BATCH
+        for start, stop in pairwise(run_bounds(numbers)):
+            yield self.recordings[start:stop]
+
+    def _event_rows(self, batch: list[Segmented]) -> pd.DataFrame:
+        events = {each.name: each.found for each in batch}
+        rows = tables.event_table(events, self.frame_rate, background=self.background)
+        return self._with_clock(rows.drop(columns="duration"))
 
     @cached_property
-    def _tables(self) -> dict[str, pd.DataFrame]:
-        found = [(each.recording, each.events) for each in self.recordings]
+    def _bouts(self) -> pd.DataFrame:
+        table = pd.concat(
+            tables.bouts(
+                {each.name: each.found for each in batch},
+                self.frame_rate,
+                n_frames=[each.n_frames for each in batch],
+                missing=[each.recording.missing.edges.reshape(-1, 2) for each in batch],
+            )
+            for batch in self._batches()
+        )
+        names = pd.CategoricalDtype([each.name for each in self.recordings])
+        table = table[table.groupby("label", observed=False)["bouts"].transform("sum") > 0]
+        table = table.assign(label=table["label"].cat.remove_unused_categories())
+        return table.astype({"recording": names}).reset_index(drop=True)
+
+    @cached_property
+    def small_tables(self) -> dict[str, pd.DataFrame]:
+        """All but that of the events."""
+        found = [(each.recording, each.found) for each in self.recordings]
         recordings, labels = [each for each, _ in found], self.recognizer.classes_.tolist()
         gaps = [
             (r.name, a / self.frame_rate, b / self.frame_rate)
@@ -179,7 +210,6 @@ class Results:
         ]
         length = max(self.bin_length or budgets.round_bin(recordings), 1 / self.frame_rate)
         made = {
-            manifest.EVENTS: self.table(),
             manifest.SUMMARY: self.summary(),
             "by-recording.csv": self._with_facts(self._coverage()),
             "by-bin.csv": self._with_facts(self._with_clock(budgets.by_bin(found, labels, length))),
@@ -233,7 +263,10 @@ class Results:
         return table
 
     def _with_facts(self, table: pd.DataFrame) -> pd.DataFrame:
-        facts = pd.DataFrame([each.recording.facts for each in self.recordings], list(self.events))
+        facts = pd.DataFrame(
+            [each.recording.facts for each in self.recordings],
+            [each.name for each in self.recordings],
+        )
         facts = facts.rename(columns={name: f"study {name}" for name in table.columns})
         return table.assign(
             **{name: table["recording"].astype(object).map(facts[name]) for name in facts}
@@ -251,15 +284,25 @@ def _counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
-def _write_table(table: pd.DataFrame, path: Path) -> None:
+def _write_table(parts: Iterable[pd.DataFrame], path: Path) -> None:
     """So that a spreadsheet takes names for text, and shows their accents."""
-    cells = table.round(_DECIMALS).astype(str).where(table.notna(), "")
-    for column in table:
-        is_name = column in ("recording", "label") or table[column].dtype.kind == "O"
-        if is_name and column not in _CLOCK_COLUMNS:
-            cells[column] = cells[column].map(
-                {name: quoted(guarded(name)) for name in set(cells[column])}
-            )
-    header = [quoted(guarded(name)) for name in cells]
-    text = "".join(",".join(row) + "\n" for row in [header, *cells.to_numpy().tolist()])
-    path.write_text(text, "utf-8" if text.isascii() else "utf-8-sig", "replace", newline="")
+    is_ascii = True
+    with path.open("w", encoding="utf-8", errors="replace", newline="") as file:
+        for number, table in enumerate(parts):
+            header = [[quoted(guarded(name)) for name in table]] * (number == 0)
+            rows = zip(*(_cells(column) for _, column in table.items()), strict=True)
+            file.write(text := "".join(",".join(row) + "\n" for row in chain(header, rows)))
+            is_ascii &= text.isascii()
+    if not is_ascii:
+        with replacing(path) as marked, marked.open("wb") as target, path.open("rb") as source:
+            target.write(codecs.BOM_UTF8)
+            shutil.copyfileobj(source, target)
+
+
+def _cells(column: pd.Series) -> list[str]:
+    codes, values = pd.factorize(column.round(_DECIMALS) if column.dtype.kind == "f" else column)
+    texts = list(map(str, values.tolist()))
+    is_name = column.name in ("recording", "label") or column.dtype.kind == "O"
+    if is_name and column.name not in _CLOCK_COLUMNS:
+        texts = [quoted(guarded(text)) for text in texts]
+    return np.array([*texts, ""], object)[codes].tolist()  # A missing value has the code -1.

@@ -59,6 +59,7 @@ class Settings:
         min_confidence: The least confidence of an event. The time of the others is unlabelled.
         bin_length: Of the time bins in the results. By default a round one is chosen.
         n_suggestions: How many stretches to offer for checking.
+        scheduler: The address of a Dask scheduler, or a `Client`, whose workers read the files.
     """
 
     skip: Collection[str] | None = None
@@ -98,6 +99,7 @@ class Settings:
     min_confidence: float | None = None
     bin_length: float | None = None
     n_suggestions: int = 10
+    scheduler: Any = None
     random_state: Any = 0
     verbose: bool | None = None
 

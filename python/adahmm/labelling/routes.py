@@ -13,7 +13,7 @@ from adahmm.events import EventDiscoverer
 from adahmm.folders import manifest
 from adahmm.folders.edits import ABSENT, BACKGROUND, COMPLETE, EVENT, Mark
 from adahmm.folders.report import timeline
-from adahmm.io import FileFeatures
+from adahmm.folders.stored import StoredFeatures
 from adahmm.labelling import media, views
 from adahmm.labelling.book import Book, Change, Stale, tidy
 from adahmm.labelling.trainer import Trainer
@@ -21,14 +21,16 @@ from adahmm.labelling.views import Json
 
 _STATIC = Path(__file__).with_name("static")
 _WIDEST = 8000  # pixels of a picture
+_MOST_EVENTS = 300_000  # among which the examples of discovered classes are chosen
 
 
 def make_routes(book: Book, trainer: Trainer, out: Path) -> Blueprint:
     routes = Blueprint("page", __name__, static_folder=_STATIC, static_url_path="/static")
     skeletons = media.Skeletons(trainer.project.settings, trainer.project.data.X[0])
     quiet = trainer.project.settings.quiet
+    read = functools.lru_cache(1)(StoredFeatures.read)
 
-    def shown() -> tuple[Path, FileFeatures]:
+    def shown() -> tuple[Path, StoredFeatures]:
         data = trainer.project.data
         index = data.names.index(_named(request.args["recording"], book))
         return data.paths[index], data.X[index]
@@ -70,7 +72,8 @@ def make_routes(book: Book, trainer: Trainer, out: Path) -> Blueprint:
     @routes.get("/picture")
     def picture() -> Json:
         width = min(max(int(request.args["width"]), 1), _WIDEST)
-        return asdict(media.picture(*shown(), *_stretch(), width))
+        path, x = shown()
+        return asdict(media.picture(path, read(x), *_stretch(), width))
 
     @routes.get("/sound")
     def sound() -> Response:
@@ -145,8 +148,9 @@ def make_routes(book: Book, trainer: Trainer, out: Path) -> Blueprint:
 def _examples(trainer: Trainer, names: dict[str, str], quiet: str) -> dict[str, Change]:
     learnt, data = trainer.learnt, trainer.project.data
     assert isinstance(learnt.model, EventDiscoverer)
-    count = max(Counter(found.events[0].label for _, found in learnt.suggestions).values())
-    found, rate = [learnt.found[name].events for name in data.names], data.frame_rate
+    count = max(Counter(found.events.labels[0] for _, found in learnt.suggestions).values())
+    rate, most = data.frame_rate, -(-_MOST_EVENTS // len(data.names))
+    found = [list(learnt.found[name].events[:most]) for name in data.names]
     changes = {}
     labels = learnt.model.labels(data.X, names, count, found=found)
     for name, events in zip(data.names, labels, strict=True):

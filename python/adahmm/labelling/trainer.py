@@ -8,14 +8,16 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from adahmm._data.event import Event
+from adahmm._data.event_table import EventTable
 from adahmm._support.progress import Interrupted, interruptible
 from adahmm.events import Evaluation
+from adahmm.folders.decoding import find_events
 from adahmm.folders.jobs import run_into
 from adahmm.folders.learning import Learner, Model
 from adahmm.folders.notes import noting
 from adahmm.folders.output import ResultsFolder
 from adahmm.folders.project import Project
+from adahmm.folders.reported import Limits
 from adahmm.labelling.book import Book
 
 _FRAMES_A_STEP = 100_000  # that are decoded before it looks again at which recording is shown
@@ -27,7 +29,7 @@ _PAUSE = 0.5  # seconds with no edit, before the several fits that estimate the 
 class Found:
     """One recording's events, by the model of one `edition` of the labels."""
 
-    events: list[Event]
+    events: EventTable
     frame_rate: float
     edition: int
 
@@ -104,12 +106,13 @@ class Trainer(threading.Thread):
 
     def _learn(self, edition: int) -> None:
         project, data = self.project, self.project.data
-        learner = Learner(data, project.settings)
-        learner.fit(data.X)
-        found: dict[int, list[Event]] = {}
+        learner, limits = Learner(data, project.settings), Limits.of(project.settings)
+        learner.fit()
+        found: dict[int, EventTable] = {}
 
         def decode(indices: list[int]) -> None:
-            found.update(zip(indices, project.find(learner, indices), strict=True))
+            for i in indices:
+                found[i] = find_events(learner.model, data.X[i], learner.given(i), limits)
             shown = {data.names[i]: Found(found[i], data.frame_rate, edition) for i in indices}
             self._publish(found=self.learnt.found | shown, model=learner.model, problem="")
 
@@ -118,19 +121,20 @@ class Trainer(threading.Thread):
         with interruptible(self._woken.is_set):
             while len(found) < len(data.X):
                 decode(self._next(found))
-            picks = learner.suggest(data.X, [found[i] for i in range(len(data.X))])
+            picks = learner.suggest([found[i] for i in range(len(data.X))])
             # They are chosen as a batch, of several sorts. Always the first would be one sort.
             turn = edition % _SORTS
             picks = picks[turn:] + picks[:turn]
             self._publish(
                 suggestions=[
-                    (data.names[i], Found([event], data.frame_rate, edition)) for i, event in picks
+                    (data.names[i], Found(EventTable.of([event]), data.frame_rate, edition))
+                    for i, event in picks
                 ],
                 suggested_at=edition,
                 doing="estimating the accuracy",
             )
             if not self._woken.wait(_PAUSE):
-                self._publish(evaluation=learner.estimate(data.X), evaluated_at=edition)
+                self._publish(evaluation=learner.estimate(), evaluated_at=edition)
 
     def _next(self, done: dict[int, Any]) -> list[int]:
         data, chosen, n_frames = self.project.data, list[int](), 0

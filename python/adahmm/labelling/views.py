@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from typing import Any
 
+from adahmm._data.event_table import EventTable
 from adahmm.events import Evaluation, EventDiscoverer, EventRecognizer
 from adahmm.folders.edits import BACKGROUND, COMPLETE, EVENT, Mark
 from adahmm.folders.project import Project
@@ -71,7 +72,8 @@ def of_recording(project: Project, book: Book, learnt: Learnt, name: str, seen: 
     }
     if edition != seen:
         quiet = learnt.model and background_of(learnt.model)
-        view["found"] = packed(found.events, found.frame_rate, quiet) if found else packed([], 1)
+        events = found.events if found else EventTable.of([])
+        view["found"] = packed(events.without(quiet), found.frame_rate if found else 1)
     return view
 
 

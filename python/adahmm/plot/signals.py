@@ -4,6 +4,7 @@ import warnings
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
 from adahmm._support.types import Floats
 
@@ -20,10 +21,15 @@ def as_image(
     scale may be set by other frames, so that all excerpts of a recording look `like` the whole.
     """
     firsts = _blocks(len(values), width)
-    is_seen = np.isfinite(values)
-    sums = np.add.reduceat(np.where(is_seen, values, 0), firsts, dtype=float)
+    edges = np.r_[firsts, len(values)]
+    # A product adds up rows ten times as fast as `np.add.reduceat`.
+    adder = csr_array((np.ones(len(values), values.dtype), np.arange(len(values)), edges))
+    sums, counts = adder @ values, np.diff(edges)[:, None]
+    if not np.isfinite(sums).all():
+        is_seen = np.isfinite(values)
+        sums, counts = adder @ np.where(is_seen, values, 0), adder @ is_seen
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # nothing seen
-        means = sums / np.add.reduceat(is_seen, firsts, dtype=np.intp)
+        means = sums / counts.astype(float)
         limits = _SOUND_PERCENTS if same_scale and like is not None else _PERCENTS
         low, high = np.nanpercentile(
             means if like is None else like, limits, axis=None if same_scale else 0

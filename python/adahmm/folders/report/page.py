@@ -1,7 +1,9 @@
 """Results, as the values that the report's template shows."""
 
+import functools
 import math
 import re
+from bisect import bisect
 from collections import Counter, defaultdict
 from collections.abc import Hashable
 from dataclasses import asdict
@@ -9,10 +11,13 @@ from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
 import jinja2
+import numpy as np
 import pandas as pd
 
+from adahmm._data.event_table import EventTable
 from adahmm.folders.budgets import summed
-from adahmm.folders.report.timeline import missing_of, packed
+from adahmm.folders.manifest import EVENTS
+from adahmm.folders.report.timeline import missing_of, packed, summed_up
 from adahmm.io.times import format_time
 from adahmm.plot.colours import label_colours
 
@@ -20,7 +25,7 @@ if TYPE_CHECKING:
     from adahmm.folders.results import Results, Segmented
 
 _SCORE_COLUMNS = {"frame_f1": "Frame F1", "event_f1": "Event F1"}
-_MOST_BINS = 100
+_MOST_BINS, _MOST_EVENTS = 100, 300_000
 
 Budget = dict[str, dict[Hashable, float]]  # for each row, each label's share
 
@@ -46,10 +51,11 @@ def render(results: "Results") -> str:
             .replace("--n-classes", "--classes")
         ),
     }
-    summary, tables = results.summary(), results.tables()
+    summary, tables = results.summary(), results.small_tables
     recordings = [each.recording for each in results.recordings]
     given = (event.label for each in results.recordings for event in each.labels or [])
     colours = label_colours(results.recognizer.classes_.tolist(), background)
+    most = _most_each([len(each.found.without(background)) for each in results.recordings])
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     return environment.get_template("page.html").render(
         results=results,
@@ -61,12 +67,13 @@ def render(results: "Results") -> str:
             "colours": [(str(label), colour) for label, colour in colours.items()],
             "background": None if background is None else str(background),
             "overlap": results.may_overlap,
-            "recordings": [_timeline(each, background) for each in results.recordings],
+            "recordings": [_timeline(each, background, most) for each in results.recordings],
         },
         n_labels=Counter(given),
         totals=summary.groupby("label", observed=True)[["bouts", "total"]].sum().to_dict("index"),
         budgets=_budgets(tables, results.group_by),
-        tables=list(tables),
+        tables=[EVENTS, *tables],
+        most_drawn=most if most < _MOST_EVENTS else None,
         seconds=sum(recording.observed for recording in recordings),
         missing=sum(recording.seconds - recording.observed for recording in recordings),
         places={each.name: place for place, each in enumerate(results.recordings)},
@@ -74,12 +81,18 @@ def render(results: "Results") -> str:
     )
 
 
-def _timeline(each: "Segmented", background: Hashable) -> dict[str, Any]:
+def _most_each(counts: list[int]) -> int:
+    """The most events to draw of one recording, so that they all have up to `_MOST_EVENTS`."""
+    drawn = functools.partial(np.minimum, counts)
+    return bisect(range(1, _MOST_EVENTS + 1), _MOST_EVENTS, key=lambda most: drawn(most).sum())
+
+
+def _timeline(each: "Segmented", background: Hashable, most: int) -> dict[str, Any]:
     rate = each.recording.frame_rate
     return {
         "seconds": each.recording.seconds,
-        "given": packed(each.labels or [], rate),
-        "found": packed(each.events, rate, background),
+        "given": packed(EventTable.of(each.labels or []), rate),
+        "found": packed(summed_up(each.found.without(background), each.n_frames, most), rate),
         "missing": missing_of(each.recording),
         "picture": asdict(each.picture),
     }

@@ -37,9 +37,12 @@ class Picture:
     axis: tuple[tuple[float, str], ...] = ()
 
 
-def draw(features: FileFeatures, n_recordings: int) -> Picture:
+def width_among(n_recordings: int) -> int:
+    return int(np.clip(_ALL_COLUMNS // n_recordings, _FEWEST_COLUMNS, _MOST_COLUMNS))
+
+
+def draw(features: FileFeatures, width: int) -> Picture:
     """A small one, which the report keeps in place of the features."""
-    width = int(np.clip(_ALL_COLUMNS // n_recordings, _FEWEST_COLUMNS, _MOST_COLUMNS))
     thinning = _COLUMNS_A_POINT if _has_lines(features, features.recipe) else 1
     is_sound = features.recipe["kind"] == "audio"
     like = usual_frames(features) if is_sound else None

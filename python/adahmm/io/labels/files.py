@@ -204,7 +204,8 @@ def write_events(
             f"the format of {path} holds times to {1 / chosen.highest_rate:g} s, "
             f"too coarse for {frame_rate:g} frames a second"
         )
-    spans = [_to_span(event, frame_rate, path) for event in events]
+    failure = f"cannot write {path}"
+    spans = [_to_span(event, frame_rate, failure) for event in events]
     spans.sort(key=lambda span: (span.start, span.end))
     if recording is None and chosen.names_recording:
         recording = "_".join(path.stem.split())
@@ -241,15 +242,18 @@ def _format_of(path: Path, name: str | None) -> _Format:
     raise ValueError(f"{problem}: pass format= as one of {list(_FORMATS)}")
 
 
-def _to_span(event: Event, frame_rate: float, path: Path) -> Span:
+def _to_span(event: Event, frame_rate: float, failure: str) -> Span:
     if not isinstance(event, Event):
         raise ValueError(f"events must be Event objects, as `segment` returns, not {event!r}")
-    where, label = f"cannot write {path}: {event}", str(event.label)
+    where, label = (
+        f"{failure}: Event(start={event.start}, stop={event.stop}, label={event.label!r})",
+        str(event.label),
+    )
     if not 0 <= event.start < event.stop < math.inf:
         raise ValueError(f"{where} must start at frame 0 or later, and stop after it starts")
     if event.label is None or not label or label != label.strip():
         raise ValueError(f"{where} needs a label, with no space at either end")
-    if re.search(r"[\x00-\x08\x0b-\x1f]", label):
+    if not label.isprintable() and re.search(r"[\x00-\x08\x0b-\x1f]", label):
         raise ValueError(f"{where} has a control character in its label")
     is_known = event.confidence is not None and math.isfinite(event.confidence)
     confidence = event.confidence if is_known else None

@@ -1,5 +1,7 @@
 """Small folders of a logger's tables, in which three kinds of event are easy to tell apart."""
 
+import os
+
 import numpy as np
 
 from adahmm import Event
@@ -29,6 +31,13 @@ def make_folder(folder, names=("a", "b", "c"), *, suffix=".txt", labels=LABELS, 
         write_log(folder / f"{name}.csv", number)
         if suffix and number < 2:
             write_events(folder / f"{name}{suffix}", simulate(number, labels)[1], RATE, **writing)
+    return folder
+
+
+def settle(folder):
+    """Only a file that is not brand new is cached."""
+    for path in folder.iterdir():
+        os.utime(path, (1e9, 1e9))
     return folder
 
 

@@ -3,19 +3,16 @@
 import os
 import warnings
 
+import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
+from adahmm._data.spans import Spans
 from adahmm.folders import read_folder
+from adahmm.folders.cache import FeatureCache
 from adahmm.io.recordings.files import RecordingFile
-from folders.logs import make_folder, simulate, write_log
-
-
-def settle(folder):
-    for path in folder.iterdir():
-        os.utime(path, (1e9, 1e9))
-    return folder
+from folders.logs import make_folder, settle, simulate, write_log
 
 
 @pytest.fixture
@@ -103,3 +100,25 @@ def test_it_keeps_to_its_limit_and_needs_no_place(folder, cache, monkeypatch):
     assert 0 < sum(path.stat().st_size for path in cache.iterdir()) <= 10_000
     monkeypatch.setenv("ADAHMM_CACHE", str(folder / "a.csv" / "no"))
     assert_same(read_folder(folder, features=["x"]), first)
+
+
+def test_rows_are_read_alone_and_only_their_damage_counts(folder, cache):
+    store, values = FeatureCache(), np.random.default_rng(0).random((100_000, 7), np.float32)
+    store.write(key := store.key(folder / "a.csv", None), ({"a": 1}, values))
+    rows = Spans.of([(3, 20_000), (50_000, 50_001)])
+    with (cache / key).open("r+b") as file:
+        file.seek(-5, os.SEEK_END)
+        file.write(b"wrong")
+    facts, some = store.read(key, rows)
+    assert facts == {"a": 1}
+    assert_array_equal(some, values[np.r_[3:20_000, 50_000]], strict=True)
+    assert store.read(key) is store.read(key, Spans.of([(99_990, 99_991)])) is None
+
+
+def test_a_folder_larger_than_the_cache_keeps_finding_part_of_itself(folder, cache, monkeypatch):
+    monkeypatch.setenv("ADAHMM_CACHE_GB", "0.000007")
+    read_folder(folder)
+    kept = set(cache.iterdir())
+    assert 2 <= len(kept) < 6
+    read_folder(folder)
+    assert set(cache.iterdir()) == kept

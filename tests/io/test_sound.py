@@ -8,6 +8,8 @@ import soundfile
 from numpy.testing import assert_allclose
 from scipy import signal
 
+from adahmm import core
+from adahmm._support.resources import kernel_threads
 from adahmm.features import mel_features
 from adahmm.io import audio_frame_rate, read_recording
 
@@ -131,3 +133,18 @@ def test_a_sound_that_is_cut_short_is_named(tmp_path, name):
     path.write_bytes(path.read_bytes()[: 20 * 16000 + 60])
     with pytest.warns(UserWarning, match=rf"{name} is cut short: it holds 20 s of a stated 60 s"):
         assert len(read_recording(path, 1)) == 20
+
+
+@pytest.mark.parametrize(("width", "size"), [(3, 4), (8, 8), (17, 32), (64, 64), (601, 2048)])
+def test_the_kernels_powers_are_numpys(each_build, rng, width, size):
+    sound, starts = rng.normal(size=(2, 3000)), np.r_[0, rng.integers(2000, size=35), 3000 - width]
+    taper, filters = rng.random(width), np.eye(size // 2 + 1)
+    windows = sound[:, starts[:, None] + np.arange(width)] * taper
+    expected = (np.abs(np.fft.rfft(windows, size)) ** 2).mean(axis=0)
+    one, two = (
+        core.native.band_powers(sound, starts, taper, filters, kernel_threads(n)) for n in (1, 2)
+    )
+    assert_allclose(one, expected, rtol=1e-4, atol=1e-6 * width)
+    assert (one == two).all()
+    with pytest.raises(ValueError, match="starts are out of range"):
+        core.native.band_powers(sound, starts + 1, taper, filters, kernel_threads(1))

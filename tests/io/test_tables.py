@@ -37,9 +37,11 @@ def with_times(name, times):
         TIMED[::-1].to_csv(index=False),
         TIMED.assign(note="a; b; c").to_csv(index=False),
         "# " + CLEAN.replace(",", " "),
+        'Note,"left open\n' + CLEAN,
+        "Logger 7\r" + CLEAN,
         "".join([LINES[0], "-,-,-\n", re.sub(r"-([\d.]+)", r"(\1)", "".join(LINES[1:]))]),
     ],
-    ids=range(13),
+    ids=range(15),
 )
 def test_each_way_of_saving_gives_the_same_features(saved, text, encoding):
     features = read_recording(path := saved(text, encoding=encoding))

@@ -1,5 +1,6 @@
 """The commands. The work is imported late, so that `--help` is quick."""
 
+import gc
 import shlex
 import webbrowser
 from pathlib import Path
@@ -37,8 +38,7 @@ def run(folder: Path, out: Path, **given: Any) -> None:
     label file has the name of its recording, as song1.txt has that of song1.wav.
     """
     with plain_messages():
-        from adahmm import folders
-
+        folders = _imported_folders()
         _report(folders.run(folder, out, **_as_settings(given)), given["quiet"])
 
 
@@ -73,8 +73,7 @@ def label(folder: Path, out: Path, browser: bool, port: int, **given: Any) -> No
 def segment(model: Path, files: tuple[Path, ...], out: Path, **given: Any) -> None:
     """Label more FILES or folders, with the MODEL that an earlier run saved."""
     with plain_messages():
-        from adahmm import folders
-
+        folders = _imported_folders()
         _report(folders.segment(model, files, out, **_as_settings(given)), given["quiet"])
 
 
@@ -88,6 +87,13 @@ def example(folder: Path) -> None:
         make_example_folder(folder)
     click.echo("Made eight simulated songs, three of them labelled. Now try:")
     click.echo(f"  adahmm run {shlex.quote(str(folder))} --background silence --out results")
+
+
+def _imported_folders() -> Any:
+    from adahmm import folders
+
+    gc.freeze()  # Or the collector would go through every library again, as events are made.
+    return folders
 
 
 def _as_settings(given: dict[str, Any]) -> dict[str, Any]:

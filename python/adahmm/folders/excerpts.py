@@ -46,7 +46,8 @@ class Excerpts:
         labels, is_labelled = _on_one_axis(y, bounds), np.array([own is not None for own in y])
         if not len(labels):
             return cls._of(_pieces(bounds, room, 0), bounds)
-        near, usual = _around(labels, bounds, room // 2), int(np.median(labels.lengths))
+        usual = _usual(labels)
+        near = _around(labels, bounds, room // 2, max(_MARGIN * usual, _LEAST_MARGIN))
         rest = near.gaps(bounds[is_labelled]), bounds[~is_labelled]
         return cls._of(
             Spans.concatenate([near, *(_pieces(r, room // 4, usual) for r in rest)]), bounds
@@ -57,16 +58,22 @@ class Excerpts:
         cls,
         X: Sequence[StoredFeatures],
         y: Sequence[list[Event] | None],
+        complete: Sequence[list[tuple[int, int]]] | None,
         found: Sequence[EventTable],
+        n: int,
     ) -> Self:
-        """Around the labels, and around found events of each class from all over the folder."""
+        """Around the labels, and around unlabelled events of each class, well over `n` of them."""
         bounds, room = _measure(X)
         if bounds.lengths.sum() <= room:
             return cls._of(bounds, bounds, True)
-        count = -(-_CANDIDATES // len(found))
-        some = Spans.concatenate([_candidates(own, count) for own in found], bounds.starts)
-        near = (_around(each, bounds, room // 8) for each in (_on_one_axis(y, bounds), some))
-        return cls._of(Spans.concatenate(list(near)), bounds)
+        count, some = -(-_CANDIDATES // len(found)), []
+        for i, events in enumerate(found):
+            done = [*((e.start, e.stop) for e in y[i] or []), *(complete[i] if complete else [])]
+            is_open = Spans.of(done).merged().covering(events.spans.middles) < 0
+            some.append(_candidates(events[is_open], count))
+        tables = _on_one_axis(y, bounds), Spans.concatenate(some, bounds.starts)
+        near = [_around(each, bounds, room // 8, _usual(each), 3 * n) for each in tables]
+        return cls._of(Spans.concatenate(near), bounds)
 
     @classmethod
     def _of(cls, regions: Spans, bounds: Spans, is_whole: bool = False) -> Self:
@@ -147,7 +154,11 @@ def _candidates(found: EventTable, count: int) -> Spans:
     return Spans.concatenate(picks)
 
 
-def _around(events: Spans, bounds: Spans, room: int) -> Spans:
+def _usual(events: Spans) -> int:
+    return int(np.median(events.lengths)) if len(events) else 0
+
+
+def _around(events: Spans, bounds: Spans, room: int, margin: int, fewest: int = 0) -> Spans:
     """Up to `room` frames about the events. The classes take turns, so that each has some."""
     if not len(events):
         return events
@@ -156,12 +167,11 @@ def _around(events: Spans, bounds: Spans, room: int) -> Spans:
     events = events[np.lexsort([expand(counts)[1] * GOLDEN_RATIO % 1, events.codes])]
     events = events[np.argsort(expand(counts)[1], kind="stable")]
     longest = max(1, room // (3 * int(np.count_nonzero(counts))))
-    margin = min(max(_MARGIN * int(np.median(events.lengths)), _LEAST_MARGIN), longest)
-    own = bounds[bounds.covering(events.starts)]
+    margin, own = min(margin, longest), bounds[bounds.covering(events.starts)]
     stops = np.minimum(events.stops, events.starts + longest) + margin
     wide = Spans(np.maximum(events.starts - margin, own.starts), np.minimum(stops, own.stops))
     count = bisect(range(1, len(wide) + 1), room, key=lambda n: wide[:n].merged().lengths.sum())
-    return wide[: max(count, np.count_nonzero(counts))].merged()
+    return wide[: max(count, fewest, np.count_nonzero(counts))].merged()
 
 
 def _pieces(regions: Spans, room: int, usual: int) -> Spans:

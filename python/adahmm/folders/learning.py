@@ -163,7 +163,7 @@ class Learner:
     def suggest(self, found: list[EventTable]) -> list[tuple[int, Event]]:
         """The events to check, or with no labels the examples to name."""
         data, model, n = self._data, self.model, self._settings.n_suggestions
-        near = Excerpts.to_choose_from(data.X, data.y, found)
+        near = Excerpts.to_choose_from(data.X, data.y, data.complete, found, n)
         events = [near.within(i, found[i]) for i in near.regions]
         if not any(events):
             return []

@@ -1,6 +1,8 @@
 """One task for each file, on this machine's cores or on a Dask cluster."""
 
+import gc
 import os
+import signal
 import threading
 import time
 import warnings
@@ -143,8 +145,6 @@ def _start_helpers(
 
 
 def _become_helper(task: Task, parent: int) -> None:
-    import signal
-
     import psutil
 
     def end_with_parent() -> None:
@@ -155,6 +155,7 @@ def _become_helper(task: Task, parent: int) -> None:
         os._exit(1)
 
     _own_task.append(task)
+    gc.freeze()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to answer.
     threading.Thread(target=end_with_parent, daemon=True).start()
 

@@ -145,6 +145,8 @@ def stated_rate(cells: Iterable[str]) -> float | None:
 
 def format_seconds(seconds: float) -> str:
     """Plain decimals, fine enough to tell audio samples apart."""
+    if 1e-4 <= abs(seconds) < 1e15:  # where Python writes no exponent, five times as fast
+        return repr(round(float(seconds), 9))
     return np.format_float_positional(seconds, precision=9, trim="0")
 
 

@@ -19,7 +19,7 @@ from adahmm.io.recordings.opened import Made
 # Phones record AAC, which FFmpeg reads and libsndfile does not.
 _AAC = (".m4a", ".aac")
 SUFFIXES = (".wav", ".flac", ".ogg", ".opus", ".mp3", ".aif", ".aiff", ".au", ".caf", ".sph", *_AAC)
-_BLOCK = 2**19  # samples
+_BLOCK = 2**17  # samples
 _MP3_PADDING = 4096  # samples, by which decoders differ
 _MP3_RUN_UP = 2**16  # samples, since a frame's bits may lie in those before it
 _CUT_SHORT = re.compile(r"(?:data|SSND|Data Size) +: (\d+) \(should be (\d+)\)")

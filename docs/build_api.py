@@ -1,12 +1,13 @@
-"""Rewrite docs/api.md from the docstrings: `python docs/build_api.py`."""
+"""Rewrite docs/api/ and its index from the docstrings: `python docs/build_api.py`."""
 
 import importlib
 import inspect
 from pathlib import Path
 
+from adahmm import HMM, CategoricalHMM, GaussianHMM
 from adahmm.emissions.base import Emission
 
-PAGE = Path(__file__).with_name("api.md")
+DOCS = Path(__file__).parent
 MODULES = [
     "",
     ".emissions",
@@ -22,6 +23,13 @@ MODULES = [
     ".datasets",
     ".plot",
 ]
+INDEX = """# API reference
+
+`docs/build_api.py` builds these pages from the docstrings. The estimators are in `adahmm` itself.
+
+| Module | Summary |
+|---|---|
+"""
 
 
 def is_ours(thing):
@@ -41,33 +49,51 @@ def docstring(thing):
     return [f"```text\n{text}\n```" if "\n    " in text else text for text in paragraphs]
 
 
+def methods(thing):
+    for name, method in inspect.getmembers(thing, inspect.isroutine):
+        if not name.startswith(("_", "set_")) and is_ours(method):
+            yield "\n\n".join([f"**`{call(name, method)}`**", *filter(None, docstring(method))])
+
+
 def describe(name, thing):
-    yield f"### {name}"
-    yield f"`{call(name, thing)}`"
-    yield from docstring(thing)
+    yield from [f"## {name}", f"`{call(name, thing)}`", *docstring(thing)]
+    if thing in (CategoricalHMM, GaussianHMM):
+        shared = set(methods(HMM))
+        yield from (text for text in methods(thing) if text not in shared)
+        yield "The other methods are those of [HMM](#hmm)."
     # A family's methods are for the models to call: contributing.md describes them.
-    if inspect.isclass(thing) and not issubclass(thing, Emission):
-        for method_name, method in inspect.getmembers(thing, inspect.isroutine):
-            if not method_name.startswith(("_", "set_")) and is_ours(method):
-                yield f"**`{call(method_name, method)}`**"
-                yield from docstring(method)
+    elif inspect.isclass(thing) and not issubclass(thing, Emission):
+        yield from methods(thing)
+
+
+def public(module):
+    own = [n for n, v in vars(module).items() if getattr(v, "__module__", "") == module.__name__]
+    for name in getattr(module, "__all__", own):
+        if not name.startswith("_") and is_ours(thing := getattr(module, name)):
+            yield name, thing
+
+
+def page(module, things):
+    contents = ", ".join(f"[{name}](#{name.lower()})" for name in things)
+    blocks = [f"# {module.__name__}", *docstring(module), contents]
+    for name, thing in things.items():
+        blocks += describe(name, thing)
+    return "\n\n".join(filter(None, blocks)) + "\n"
 
 
 def build():
-    blocks, seen = ["# API reference", "Built from the docstrings by `docs/build_api.py`."], []
+    """The text of each page, by its path within docs/."""
+    pages, seen = {"api.md": INDEX}, []
     for suffix in MODULES:
         module = importlib.import_module(f"adahmm{suffix}")
-        blocks += [f"## {module.__name__}", *docstring(module)]
-        own = [
-            n for n, v in vars(module).items() if getattr(v, "__module__", "") == module.__name__
-        ]
-        for name in getattr(module, "__all__", own):
-            thing = getattr(module, name)
-            if not name.startswith("_") and is_ours(thing) and thing not in seen:
-                seen.append(thing)
-                blocks += describe(name, thing)
-    return "\n\n".join(block for block in blocks if block) + "\n"
+        things = {name: thing for name, thing in public(module) if thing not in seen}
+        seen += things.values()
+        path, summary = f"api/{module.__name__}.md", docstring(module)[0].replace("\n", " ")
+        pages[path] = page(module, things)
+        pages["api.md"] += f"| [`{module.__name__}`]({path}) | {summary} |\n"
+    return pages
 
 
 if __name__ == "__main__":
-    PAGE.write_text(build(), encoding="utf-8")
+    for path, text in build().items():
+        (DOCS / path).write_text(text, encoding="utf-8")

@@ -1,4 +1,4 @@
-"""The manual's code runs, its links lead somewhere, and its API page is current."""
+"""The manual's code runs, its links lead somewhere, and its API reference is current."""
 
 import re
 import runpy
@@ -13,7 +13,9 @@ from adahmm.datasets import SONG_SAMPLE_RATE, make_songs
 
 ROOT = Path(__file__).parents[1]
 README = ROOT / "README.md"
-PAGES = sorted((ROOT / "docs").glob("*.md"))
+DOCS = ROOT / "docs"
+PAGES = sorted(DOCS.glob("*.md"))
+API_PAGES = sorted(DOCS.glob("api/*.md"))
 
 
 def run_blocks(page):
@@ -28,16 +30,24 @@ def test_code_runs(page, tmp_path, monkeypatch):
     run_blocks(page)
 
 
-@pytest.mark.parametrize("page", [README, *PAGES], ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [README, *PAGES, *API_PAGES], ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!http)([^)#]+)[^)]*\)", page.read_text("utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
+@pytest.mark.parametrize("page", API_PAGES, ids=lambda page: page.name)
+def test_links_within_an_api_page_lead_to_headings(page):
+    text = page.read_text("utf-8")
+    headings = re.findall(r"^## (.*)", text.lower(), re.M)
+    assert set(re.findall(r"\]\(#(.*?)\)", text)) == set(headings)
+
+
 def test_the_api_reference_is_current():
-    script = runpy.run_path(str(ROOT / "docs" / "build_api.py"))
-    assert script["build"]() == script["PAGE"].read_text("utf-8"), "run python docs/build_api.py"
-    assert "(*args" not in script["build"](), "a class has lost its signature"
+    built = runpy.run_path(str(DOCS / "build_api.py"))["build"]()
+    kept = {page: page.read_text("utf-8") for page in [DOCS / "api.md", *API_PAGES]}
+    assert {DOCS / path: text for path, text in built.items()} == kept, "run docs/build_api.py"
+    assert "(*args" not in "".join(built.values()), "a class has lost its signature"
 
 
 def test_the_readme_goes_from_the_example_folder_to_label_files(tmp_path, monkeypatch):

@@ -8,31 +8,13 @@ import tempfile
 import time
 from pathlib import Path
 
-import numpy as np
-from scipy.io import wavfile
-
-from adahmm.datasets import make_songs
-from adahmm.datasets.songs import SONG_SAMPLE_RATE
-from adahmm.io import write_events
+import files
 from page_driver import LAPTOP, chromium, window_on
 from pages import replace_section
 
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "labelling.md"
 OPTIONS, CORRECTIONS = ("--background", "silence"), 10
 PAINTED = "() => new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))"
-
-
-def make_folder(place, n_files, songs_each):
-    """Of six-second songs, with the first song's syllables labelled."""
-    folder = Path(place, f"{n_files}x{songs_each}")
-    folder.mkdir()
-    for number in range(n_files):
-        songs, syllables = make_songs(songs_each, random_state=number)
-        samples = np.int16(2**15 * np.concatenate(songs))
-        wavfile.write(folder / f"{number}.wav", SONG_SAMPLE_RATE, samples)
-        if number == 0:
-            write_events(folder / "0.txt", syllables[0], SONG_SAMPLE_RATE)
-    return folder
 
 
 def corrections(browser, folder):
@@ -76,7 +58,8 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as place, chromium() as browser:
         os.environ["ADAHMM_CACHE"] = f"{place}/cache"
         one, sixty, many, most = (
-            make_folder(place, *shape) for shape in ((1, 600), (60, 10), (1000, 1), (2000, 1))
+            files.songs(Path(place, "{}x{}".format(*shape)), *shape)
+            for shape in ((1, 600), (60, 10), (1000, 1), (2000, 1))
         )
         times = {
             "From a correction to new events, in an hour of sound": corrections(browser, one),

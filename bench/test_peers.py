@@ -28,6 +28,8 @@ JOBS = [
     ("decode", "Viterbi", [Pomegranate]),
     ("regime", "EM", [Hmmlearn, Dynamax]),
     ("regime", "Viterbi", [Hmmlearn, Dynamax]),
+    ("three-regimes", "EM", [Hmmlearn, Dynamax]),
+    ("three-regimes", "Viterbi", [Hmmlearn, Dynamax]),
     ("wide", "EM", [Hmmlearn, Dynamax]),
     ("wide", "Viterbi", [Hmmlearn, Pomegranate]),
     ("full", "EM", [Pomegranate, Dynamax]),

@@ -174,6 +174,7 @@ WORKLOADS = {
         Workload("viseme-left-right", 6, 4, 26, 2_000, 40, topology="left-right"),
         Workload("decode", 80, 10, 40, 29, 1_500),
         Workload("regime", 4, 1, 3, 1, 1_000_000),
+        Workload("three-regimes", 3, 1, 1, 1, 1_000_000),
         Workload("wide", 64, 1, 13, 50, 1_000),
         Workload("full", 8, 1, 20, 50, 1_000, "full"),
         Workload("discrete", 6, 1, 1, 2_000, 40, symbols=128),

@@ -45,8 +45,13 @@ class Columns {
   // Writes a block as size() x kBlock values. Those past its last frame are undefined.
   template <class Real>
   void read_block(Spans block, Real* to, Buffer<Real>& spare) const {
-    if (!is_whole_ || size() == 1) {
+    if (!is_whole_) {
       for (Index d = 0; d < size(); ++d) copy(block, d, 0, to + d * kBlock);
+    } else if (size() <= kNarrow) {
+      for (const Span& span : block) {
+        data.visit(span, [&](const auto* values) { read_narrow(values, span.frames(), to); });
+        to += span.frames();
+      }
     } else if (size() < Vec<Real>::size) {
       transpose(rows(block, spare), size(), count_frames(block), size(), to, kBlock);
     } else {
@@ -92,6 +97,18 @@ class Columns {
   const Sequences& data;
 
  private:
+  static constexpr int kNarrow = 4;
+
+  // Given the width, compilers part the columns with a few shuffles, far fewer than a square's.
+  template <class Stored, class Real>
+  void read_narrow(const Stored* __restrict from, Index frames, Real* __restrict to) const {
+    with_fixed_size<kNarrow>(size(), [=](auto width) {
+      for (Index t = 0; t < frames; ++t) {
+        for (int d = 0; d < width(); ++d) to[d * kBlock + t] = Real(from[t * width() + d]);
+      }
+    });
+  }
+
   // Rows that fill a vector are transposed from where they lie.
   template <class Stored, class Real>
   void read_wide(Spans block, Real* to) const {

@@ -127,7 +127,9 @@ class Prefetcher {
   void follow(Spans block) {
     sequence_ = block.back().sequence;
     frames_left_ = kBlock;
-    enter(block.back().end);
+    // A block of narrow frames is scored sooner than memory answers, so a later one is fetched.
+    const Index later = block.back().end + kBytesAhead / block_bytes() * kBlock;
+    enter(later < data_.length(sequence_) ? later : block.back().end);
   }
 
   void fetch(Index lines) {
@@ -153,12 +155,15 @@ class Prefetcher {
       Index lines_per_vector;
       void after_tile(Index done) const { prefetcher.fetch(done * lines_per_vector); }
     };
-    const Index bytes = kBlock * data_.width * (data_.element == Element::float32 ? 4 : 8);
-    return Fetching{sink, *this, divide_up(bytes, kLineBytes * vectors)};
+    return Fetching{sink, *this, divide_up(block_bytes(), kLineBytes * vectors)};
   }
 
  private:
-  static constexpr Index kLineBytes = 64;
+  static constexpr Index kLineBytes = 64, kBytesAhead = 10'000;
+
+  Index block_bytes() const {
+    return kBlock * data_.width * (data_.element == Element::float32 ? 4 : 8);
+  }
 
   void enter(Index begin) {
     const Index frames = std::min(frames_left_, data_.length(sequence_) - begin);

@@ -21,7 +21,7 @@ class Plan {
     Index longest = std::max<Index>(kPieceBytes / frame_bytes, 64);
     // Cheap cuts keep pieces in cache, but each lane needs far more frames than a cut's proof.
     const Index ample =
-        std::max({Index{4096}, 256 * recursion.states, 1024 * recursion.together(1)});
+        std::max({Index{4096}, 256 * recursion.states, 512 * recursion.together(1)});
     if (forgets) longest = std::min(longest, ample);
 
     for (Index n = 0; n < data.size(); ++n) {

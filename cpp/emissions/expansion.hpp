@@ -32,6 +32,7 @@ class Expansion {
         centre(model.features),
         scale(model.features),
         is_sharp(model.count()) {
+    allow_float &= terms * model.count() > kFewestFloatProducts;
     choose_centre(allow_float);
     std::vector<double> cancelling(model.count());
     for (Index g = 0; g < model.count(); ++g) cancelling[g] = cancellation(g);
@@ -155,6 +156,8 @@ class Expansion {
   // 1e-3 nats in float32 and 1e-10 in float64.
   static constexpr double kFloatCancellation = 1500, kDoubleCancellation = 2e5;
   static constexpr float kOutlierSquare = 300;  // the mean over a block
+  // In a smaller model, converting scores and weights costs more than float32 saves.
+  static constexpr Index kFewestFloatProducts = 48;
   // Beyond this, differences are faster for a few Gaussians, and take less memory.
   static constexpr Index kMostProducts = 2500;
 

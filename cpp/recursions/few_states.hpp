@@ -239,17 +239,32 @@ class FewStateViterbi : public Decoder {
     const auto back = [&](Index t, Column<1> next) ADAHMM_INLINE_LAMBDA {
       Column<States> scores = best[t];
       lower_to_zero(scores);
-      Doubles top = -kInfinity, source = 0.0;
-      unroll<States>([&](int i) ADAHMM_INLINE_LAMBDA {
-        const double* row = matrix + i * round_up(States, kLanes);
-        Doubles weight = row[0];
-        unroll<States - 1>([&](int j) ADAHMM_INLINE_LAMBDA {
-          weight = choose_below(j + 0.5, next[0], row[j + 1], weight);
+      const auto best_source = [&](auto weight_of) ADAHMM_INLINE_LAMBDA {
+        Doubles top = -kInfinity, source = 0.0;
+        unroll<States>([&](int i) ADAHMM_INLINE_LAMBDA {
+          const Doubles score = scores[i] + weight_of(matrix + i * round_up(States, kLanes));
+          source = choose_below(top, score, double(i), source);
+          top = max(top, score);
         });
-        source = choose_below(top, scores[i] + weight, double(i), source);
-        top = max(top, scores[i] + weight);
-      });
-      return Column<1>{source};
+        return source;
+      };
+      const auto for_next = [&](auto of_state) ADAHMM_INLINE_LAMBDA {
+        Doubles chosen = of_state(0);
+        unroll<States - 1>([&](int j) ADAHMM_INLINE_LAMBDA {
+          chosen = choose_below(j + 0.5, next[0], of_state(j + 1), chosen);
+        });
+        return chosen;
+      };
+      // Finding every state's source is more work, but none of it waits for the step before.
+      if constexpr (States <= 4) {
+        return Column<1>{for_next([&](int j) ADAHMM_INLINE_LAMBDA {
+          return best_source([=](const double* row) ADAHMM_INLINE_LAMBDA { return row[j]; });
+        })};
+      } else {
+        return Column<1>{best_source([&](const double* row) ADAHMM_INLINE_LAMBDA {
+          return for_next([=](int j) ADAHMM_INLINE_LAMBDA { return Doubles(row[j]); });
+        })};
+      }
     };
     strands.sweep<-1>(path, back, back,
                       [](Doubles a, Doubles b) ADAHMM_INLINE_LAMBDA { return max(a - b, b - a); });

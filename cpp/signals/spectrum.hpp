@@ -82,9 +82,9 @@ class BandPowers {
     Index t = 0;
     for (; t + kWindows <= width; t += kWindows) {
       const V taper = V::load(&taper_[t]);
-      transpose_square<float>(
-          [&](int n) ADAHMM_INLINE_LAMBDA { return V::load(windows[n] + t) * taper; },
-          reinterpret_cast<float*>(to + t), kWindows);
+      transpose_square<float>([&](int n)
+                                  ADAHMM_INLINE_LAMBDA { return V::load(windows[n] + t) * taper; },
+                              reinterpret_cast<float*>(to + t), kWindows);
     }
     for (; t < width; ++t) {
       float lanes[kWindows];
@@ -110,8 +110,8 @@ class BandPowers {
     for (Index n = 0; quarter > 1 && n < 4; ++n) transform(z + n * quarter, quarter);
   }
 
-  // The even samples were the real parts and the odd ones the imaginary, so with Z* = conj Z(M - k),
-  // 2 X(k) = (Z + Z*) - i w^k (Z - Z*). Changing that sign gives the conjugate of 2 X(M - k).
+  // The even samples were the real parts and the odd ones the imaginary, so with Z* = conj Z(M -
+  // k), 2 X(k) = (Z + Z*) - i w^k (Z - Z*). Changing that sign gives the conjugate of 2 X(M - k).
   void unpack(const Complex* z, V* powers) const {
     for (Index k = 0; k <= half_ / 2; ++k) {
       const Complex a = z[reversed_[k]], b = z[reversed_[(half_ - k) & (half_ - 1)]];

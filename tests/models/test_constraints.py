@@ -112,7 +112,7 @@ def test_what_cannot_keep_a_constraint_refuses(rng):
     for call in (
         lambda: HMMClassifier(hmm).fit(X, [0, 0, 1, 1]),
         lambda: EventRecognizer(hmm).fit(list(X), [np.arange(50) // 25] * 4),
-        lambda: hmm.fit(X).partial_fit(X),
+        lambda: hmm.partial_fit(X),
         lambda: hmm.adapt(X),
     ):
         with pytest.raises(ValueError, match="tied"):

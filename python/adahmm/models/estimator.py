@@ -243,16 +243,17 @@ class EMEstimator(Estimator, ABC):
         added to `decay` times those of the earlier batches.
         """
         check_number("decay", decay, 0, 1)
-        if not getattr(self, "counts_", None):
+        if is_first := not getattr(self, "counts_", None):
             warm_start, self.warm_start = self.warm_start, True
             self.fit(X, y, lengths=lengths, sample_weight=sample_weight)
             self.warm_start = warm_start
-            return self
-        model, corpus = self._read(X, lengths)
-        if model.first_state or not (constraints := self._constraints()).suit_em:
+        if self._first_state() or not (constraints := self._constraints()).suit_em:
             raise ValueError(
                 "partial_fit cannot keep start, start_on, tied or single fixed entries"
             )
+        if is_first:
+            return self
+        model, corpus = self._read(X, lengths)
         free, corpus = self._free(model, constraints), self._with_y(y, corpus)
         weights = _check_weights(sample_weight, model, corpus)
         model, self.counts_ = online_step(model, corpus, weights, free, self.counts_, decay)

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from adahmm._data.columns import briefly
+from adahmm._support.extras import require
 from adahmm.emissions.layout import as_columns
 from adahmm.plot.canvas import add_legend, name_ticks, new_figure
 from adahmm.plot.colours import PALETTE
@@ -116,7 +117,9 @@ def curves(
         ax.set_xlabel(_name(covariate), parse_math=False)
         ax.set_ylabel(str(name).replace("to state", "chance of moving to state"), parse_math=False)
         if name == "mean stay":
-            ax.set_yscale("log")
+            ticker = require("matplotlib.ticker", "plot")
+            ax.set(yscale="log", ylabel="mean stay (frames)")
+            ax.yaxis.set(major_formatter="{x:g}", minor_formatter=ticker.LogFormatter())
     add_legend(figure, handles)
     return figure
 

@@ -1,5 +1,6 @@
 """Folders whose features are not held in memory, with that limit made tiny."""
 
+import os
 import shutil
 import tracemalloc
 
@@ -9,6 +10,7 @@ import pytest
 
 from adahmm import Event, folders
 from adahmm._data.event_table import EventTable
+from adahmm.folders import project as project_module
 from adahmm.folders import results as results_module
 from adahmm.folders import stored
 from adahmm.folders.report import page
@@ -101,15 +103,48 @@ def test_memory_does_not_follow_the_length_of_the_folder(tmp_path, monkeypatch):
     assert peak(4) + 10_000_000 > peak(40)
 
 
-def test_the_cache_may_go_at_any_moment_but_a_file_may_not_change(tmp_path):
+def test_the_cache_may_go_at_any_moment_unless_a_file_has_changed_too(tmp_path):
     write_season(folder := tmp_path / "in", 4)
     options = {"frame_rate": RATE, "complete": "files"}
     expected, project = folders.run(folder, **options).events, folders.Project(folder, **options)
     shutil.rmtree(tmp_path / "cache")
     assert project.run().events == expected
-    np.save(folder / "r0.npy", np.load(folder / "r0.npy")[1:])
+    np.save(folder / "r0.npy", np.load(folder / "r0.npy")[::-1])
+    shutil.rmtree(tmp_path / "cache")
     with pytest.raises(ValueError, match=r"r0\.npy has changed since it was first read"):
         project.run()
+
+
+@pytest.mark.parametrize("held", [64_000, 2**28])
+@pytest.mark.parametrize("is_new", [False, True])
+def test_a_file_that_changes_during_a_run_counts_as_it_was(tmp_path, monkeypatch, held, is_new):
+    monkeypatch.setattr(stored, "MOST_HELD", held)
+    truth = write_season(folder := tmp_path / "in", 4)["r3"]
+    if is_new:
+        (folder / "r3.npy").touch()
+    options = {"frame_rate": RATE, "complete": "files"}
+    project = folders.Project(folder, **options)
+    np.save(folder / "r3.npy", np.load(folder / "r3.npy")[::-1])
+    os.utime(folder / "r3.npy", (1.1e9, 1.1e9))
+    before, after = project.run(False), folders.run(folder, evaluate=False, **options)
+    assert found_in(before)["r3"][0].label == truth[0].label != "rare"
+    assert found_in(after)["r3"][0].label == "rare"
+    assert before.recordings[3].picture.lines != after.recordings[3].picture.lines
+
+
+def test_events_that_are_found_outlive_their_features(tmp_path, monkeypatch):
+    truth, decode_all = write_season(folder := tmp_path / "in", 4), project_module.decode_all
+
+    def then_lost(*arguments):
+        found = decode_all(*arguments)
+        shutil.rmtree(tmp_path / "cache")
+        shutil.rmtree(folder)
+        return found
+
+    monkeypatch.setattr(project_module, "decode_all", then_lost)
+    with pytest.warns(UserWarning, match="nothing is suggested for checking"):
+        results = folders.run(folder, frame_rate=RATE, complete="files")
+    assert [e.label for e in found_in(results)["r3"]] == [e.label for e in truth["r3"]]
 
 
 def test_tables_in_batches_are_the_same(tmp_path, monkeypatch):

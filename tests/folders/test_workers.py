@@ -14,7 +14,7 @@ from click.testing import CliRunner
 from adahmm import folders
 from adahmm._support.resources import thread_count
 from adahmm.cli import main
-from adahmm.folders import Settings, decoding, stored, workers
+from adahmm.folders import Settings, cache, decoding, stored, workers
 from adahmm.folders.notes import Failures
 from cluster import local_client
 from folders.logs import contents, make_folder, settle
@@ -93,8 +93,27 @@ def test_an_absent_scheduler_and_a_folder_that_is_not_shared_are_named(folder, c
             folders.run(folder, scheduler=f"tcp://127.0.0.1:{silent.getsockname()[1]}")
 
 
-@pytest.mark.parametrize("is_run", [True, False])
-def test_an_interrupted_job_resumes_and_a_new_model_does_not(folder, monkeypatch, is_run):
+def test_a_scheduler_that_stops_is_named(tmp_path):
+    pytest.importorskip("distributed")
+
+    def task(path, seconds):
+        time.sleep(seconds)
+
+    with local_client(1) as client:
+        items = {tmp_path / str(number): 0.2 for number in range(20)}
+        done = workers.run_tasks(task, items, "", Settings(scheduler=client))
+        next(done)
+        client.cluster.close()
+        with pytest.raises(ConnectionError, match="run again to resume"):
+            list(done)
+
+
+@pytest.mark.parametrize(("is_run", "features_fit"), [(True, True), (False, True), (True, False)])
+def test_an_interrupted_job_resumes_and_a_new_model_does_not(
+    folder, monkeypatch, is_run, features_fit
+):
+    if not features_fit:
+        monkeypatch.setitem(cache._SHARES, ".features", 0)
     with monkeypatch.context() as patch:
         patch.setenv("ADAHMM_CACHE_GB", "0")
         model = folders.run(folder, "first").out / "model.adahmm"
@@ -146,3 +165,23 @@ def test_other_processes_join_long_work_and_may_die(tmp_path, monkeypatch, dies)
     assert ({pid for _, pid in done.values()} == {parent}) == dies
     time.sleep(0.5)
     assert threading.active_count() <= before
+
+
+def test_a_process_that_dies_as_it_starts_holds_nothing_up(monkeypatch):
+    if thread_count(None) < 2:
+        pytest.skip("there is one core")
+    monkeypatch.setattr(workers, "_WORTH_HELP", 0)
+    monkeypatch.setattr(workers, "_FIRST_LOOK", 0)
+    large, killed = bytes(2_000_000), []
+
+    def task(path, number):
+        for _ in range(1000 * (number > 0 and not killed)):
+            children = psutil.Process().children()
+            if starting := [each for each in children if "LokyProcess" in str(each.cmdline())]:
+                killed.extend(each.kill() for each in starting)
+                break
+            time.sleep(0.01)
+        return len(large)
+
+    done = workers.for_each(task, {Path(str(n)): n for n in range(4)}, "", Settings(), Failures())
+    assert killed and list(done.values()) == [2_000_000] * 4

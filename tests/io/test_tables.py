@@ -202,3 +202,12 @@ def test_a_table_that_cannot_be_one_recording_is_refused(saved, text, message):
 )
 def test_label_files_are_told_from_tables(saved, name, text, kind):
     assert file_kind(saved(text, name)) == kind
+
+
+def test_a_late_broken_row_and_a_wild_year_are_named(saved):
+    rows = [f"2024-05-17 10:{i // 60:02}:{i % 60:02},{i % 7}\n" for i in range(400)]
+    with pytest.raises(ValueError, match="in line 352,"):
+        read_recording(saved("".join(["time,x\n", *rows[:350], "1,2,3\n", *rows[350:]])))
+    rows[100] = rows[100].replace("2024", "1700")
+    with pytest.raises(ValueError, match="goes back at row 101"):
+        read_recording(saved("".join(["time,x\n", *rows])))

@@ -10,7 +10,7 @@ import pytest
 from adahmm import Event, folders
 from adahmm.datasets import make_example_folder
 from adahmm.io import read_events, write_events
-from adahmm.labelling import Server
+from adahmm.labelling import Server, trainer
 from folders.logs import RATE, contents, make_folder, simulate
 from page_driver import client_of, wait_for
 
@@ -292,3 +292,20 @@ def test_with_every_label_deleted_run_discovers_as_the_page_does(folder, client)
         client.edit(name, remove=client.marks(name))
     settle(client)
     assert len(folders.run(folder, evaluate=False).recognizer.classes_) == 3
+
+
+@pytest.mark.filterwarnings("ignore:going on without a file")
+def test_a_recording_that_cannot_be_decoded_does_not_stop_the_others(client, monkeypatch):
+    settle(client)
+    find_events = trainer.find_events
+
+    def without_c(model, x, *rest):
+        if x.path.stem == "c":
+            raise FileNotFoundError("it has gone")
+        return find_events(model, x, *rest)
+
+    monkeypatch.setattr(trainer, "find_events", without_c)
+    client.edit("a", [(1, 3, "jump")])
+    settle(client)
+    assert any(note.endswith("c.csv: it has gone") for note in client.learnt()["notes"])
+    assert not client.learnt()["problem"] and client.found("b") and not client.found("c")

@@ -6,6 +6,7 @@ import json
 import os
 import shutil
 import time
+import uuid
 import zlib
 from collections.abc import Iterator
 from contextlib import suppress
@@ -19,7 +20,9 @@ from numpy.typing import NDArray
 import adahmm
 from adahmm._data.spans import Spans
 
-_SUFFIX, _DEFAULT_GB = ".features", 32.0
+_DEFAULT_GB = 32.0
+# Each kind of entry has its own share, or features would push out the events that a job resumes by.
+_SHARES = {".features": 0.9, ".events": 0.1}
 _SPARE = 2 * 10**9  # bytes that it leaves free on the disk
 _SETTLED = 2.0  # seconds; a file may be written again within one step of its disk's clock
 _BLOCK = 2**18  # bytes under one checksum
@@ -36,18 +39,19 @@ class FeatureCache:
     evicts only what it has not used, or a folder larger than the cache would never be found in it.
     """
 
-    def __init__(self, since: float | None = None) -> None:
+    def __init__(self, suffix: str = ".features", since: float | None = None) -> None:
         place = os.environ.get("ADAHMM_CACHE") or platformdirs.user_cache_dir("adahmm", False)
         try:
             self._limit = 1e9 * float(os.environ.get("ADAHMM_CACHE_GB") or _DEFAULT_GB)
         except ValueError as error:
             raise ValueError("ADAHMM_CACHE_GB must be a number of gigabytes") from error
-        self._place, self._since = Path(place), since or time.time() - 0.02
+        self._place, self._suffix = Path(place).expanduser(), suffix
+        self._since = since or time.time() - 0.02  # A file's time may lag by a tick.
         self._size = self._most = self._unseen = 0.0
         self._has_looked = False
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _of_job, (self._since,)  # A worker has its own place and limit.
+        return _of_job, (self._suffix, self._since)  # A worker has its own place and limit.
 
     def key(self, path: Path, options: Any) -> str | None:
         """None for a file of which nothing should be kept."""
@@ -56,8 +60,12 @@ class FeatureCache:
             if self._limit > 0 and abs(time.time() - status.st_mtime) > _SETTLED:
                 stamp = status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
                 text = ascii([os.path.abspath(path), stamp, options, code_stamp()])
-                return hashlib.sha256(text.encode()).hexdigest()[:40] + _SUFFIX
+                return hashlib.sha256(text.encode()).hexdigest()[:40] + self._suffix
         return None
+
+    def one_off_key(self) -> str | None:
+        """One that no later job will look for."""
+        return uuid.uuid4().hex + self._suffix if self._limit > 0 else None
 
     def read(self, key: str | None, rows: Spans | None = None) -> Entry | None:
         """With all of the array, or with those `rows` of it end to end."""
@@ -83,8 +91,8 @@ class FeatureCache:
                 return facts, values
         return None
 
-    def write(self, key: str | None, entry: Entry, share: float = 1.0) -> None:
-        """Unless that would fill more than `share` of the cache."""
+    def write(self, key: str | None, entry: Entry) -> None:
+        """If there is room."""
         if key is None:
             return
         facts, values = entry
@@ -92,44 +100,45 @@ class FeatureCache:
         sums = [zlib.crc32(data[at : at + _BLOCK]) for at in range(0, len(data), _BLOCK)]
         line = json.dumps([facts, descr, values.shape, sums]).encode() + b"\n"
         with suppress(OSError):
-            if self._takes(8 + len(line) + len(data), share):
+            if self._takes(8 + len(line) + len(data)):
                 with (self._place / key).open("wb") as stream:
                     stream.writelines([b"%08x" % zlib.crc32(line), line, data])
 
-    def _takes(self, size: int, share: float) -> bool:
+    def _takes(self, size: int) -> bool:
         """Whether there is room for so many more bytes, which then count."""
         if not self._has_looked or self._unseen + size > self._most / _LOOKS:
-            self._evict(size, share)
+            self._evict(size)
         self._unseen += size
-        if has_room := self._size + size <= share * self._most:
+        if has_room := self._size + size <= self._most:
             self._size += size
         return has_room
 
-    def _evict(self, size: int, share: float) -> None:
+    def _evict(self, size: int) -> None:
         self._place.mkdir(0o700, parents=True, exist_ok=True)
         entries = []
-        for path in self._place.glob(f"*{_SUFFIX}"):
+        for path in self._place.glob(f"*{self._suffix}"):
             with suppress(FileNotFoundError):
                 entries.append(((status := path.stat()).st_mtime, status.st_size, path))
         self._size, self._unseen, self._has_looked = sum(each[1] for each in entries), 0, True
         room = self._size + shutil.disk_usage(self._place).free - _SPARE
-        self._most = min(self._limit, room / 2)
+        self._most = _SHARES[self._suffix] * min(self._limit, room / 2)
         for used, own, path in sorted(entries):
-            if used < self._since and self._size + size > (share - 1 / _LOOKS) * self._most:
+            if used < self._since and self._size + size > (1 - 1 / _LOOKS) * self._most:
                 path.unlink(missing_ok=True)
                 self._size -= own
 
 
 @functools.lru_cache(1)
-def _of_job(since: float) -> FeatureCache:
-    return FeatureCache(since)
+def _of_job(suffix: str, since: float) -> FeatureCache:
+    return FeatureCache(suffix, since)
 
 
 @functools.cache
 def code_stamp() -> str:
-    """Changes whenever the package's code does, as its version's number may not."""
+    """Changes with the package's version, and with its Python code between versions."""
     paths = sorted(Path(adahmm.__file__).parent.rglob("*.py"))
-    return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()
+    code = b"".join(path.read_bytes() for path in paths)
+    return hashlib.sha256(adahmm.__version__.encode() + code).hexdigest()
 
 
 def _as_bytes(values: NDArray) -> memoryview:

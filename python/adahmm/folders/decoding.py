@@ -12,6 +12,7 @@ import joblib
 
 from adahmm._data.event import Event
 from adahmm._data.event_table import EventTable
+from adahmm.folders.cache import FeatureCache
 from adahmm.folders.notes import Failures, recorded
 from adahmm.folders.report.signal import Picture, draw, width_among
 from adahmm.folders.reported import AnyEstimator, Limits, as_reported, background_of
@@ -61,11 +62,12 @@ def decode_all(
     failures: Failures,
 ) -> dict[Path, Decoded]:
     """Of those that the model has not been through before, and from the cache for the rest."""
-    model, cache, limits = copy.copy(model), reader.cache, Limits.of(settings)
+    model, cache, limits = copy.copy(model), FeatureCache(".events"), Limits.of(settings)
     model.verbose, width, classes = False, width_among(len(recordings)), model.classes_.tolist()
     stamp, done, left, marks = joblib.hash([model, limits]), {}, {}, {}
     for path, given in recordings.items():
-        key = cache.key(path, ["events", width, *reader.settings])
+        version = given.x and given.x.facts["version"]  # The file may have changed since then.
+        key = cache.key(path, ["events", width, version, *reader.settings])
         mark = joblib.hash([stamp, given.labels, given.known]) if given.known else stamp
         facts, rows = cache.read(key) or ({}, None)
         picture = Picture(**facts["picture"]) if facts else None

@@ -170,7 +170,11 @@ class Learner:
         if isinstance(model, FileDiscoverer):
             picks = model.examples(None, max(_EXAMPLES, n // len(model.classes_)), found=events)
         else:
-            sample = data.excerpted(near, near.read(data.X, self._settings))
+            try:
+                sample = data.excerpted(near, near.read(data.X, self._settings))
+            except (ValueError, OSError) as error:  # The events are found, and must not be lost.
+                warnings.warn(f"nothing is suggested for checking: {error}", stacklevel=3)
+                return []
             picks = model.suggest(sample.X, self._known_of(sample), n, found=events)
         return [near.outward(*pick) for pick in picks]
 

@@ -68,7 +68,9 @@ class FeatureMaker:
         made = settled(done, rooms, self._failures)
         is_small = sum(x.n_bytes for x in made.values()) <= stored.MOST_HELD
         return {
-            path: StoredFeatures(path, reader, x.facts, x.held if is_small else None)
+            path: StoredFeatures(
+                path, reader, x.facts, x.held if is_small or not x.facts["key"] else None
+            )
             for path, x in made.items()
         }
 

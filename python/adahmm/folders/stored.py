@@ -20,7 +20,6 @@ from adahmm.io import FileFeatures, times
 from adahmm.io.recordings.files import Recipe, RecordingFile
 
 MOST_HELD = 2**28  # bytes of features that a job has in memory, beside one recording's
-_FEATURES_SHARE = 0.9  # of the cache. The rest is for the events that let a job resume.
 
 
 @dataclass(frozen=True)
@@ -64,13 +63,16 @@ class Reader:
         _warn(facts["notes"])
         x = StoredFeatures(path, self, facts)
         if x.n_bytes > room:
+            if facts["key"] is None and len(values):  # It may still be growing, so keep this much.
+                facts["key"] = self.cache.one_off_key()
+                self.cache.write(facts["key"], (facts, values))
             return x
         return StoredFeatures(path, self, facts, values if len(values) else self.read(path, x))
 
     def read(self, path: Path, x: "StoredFeatures", rows: Spans | None = None) -> NDArray:
         """All the values of `x`, or those `rows` end to end."""
-        facts, values = self._features(path, rows)
-        if facts["n_frames"] != len(x):
+        facts, values = self.cache.read(x.facts["key"], rows) or self._features(path, rows)
+        if (facts["version"], facts["n_frames"]) != (x.facts["version"], len(x)):
             raise ValueError(f"{path} has changed since it was first read: run again")
         return values if len(values) < len(x) else _picked(values, rows)
 
@@ -79,13 +81,14 @@ class Reader:
 
     def _features(self, path: Path, rows: Spans | None, file: RecordingFile | None = None) -> Entry:
         def make() -> Entry:
-            own = file or self._open(path)
+            own, status = file or self._open(path), path.stat()
             x = own.features(self.recipe or own.own_recipe())
             bounds = run_bounds(empty := is_empty(x.values))
             facts = {
                 **{name: getattr(x, name) for name in ("names", "frame_rate", "recipe")},
                 **{"left_out": x.left_out, "assumed": x.assumed, "start": _as_text(x.start)},
                 **{"n_frames": len(x), "n_bytes": x.values.nbytes},
+                "version": [status.st_size, status.st_mtime_ns],
                 "missing": Spans(bounds[:-1], bounds[1:])[empty[bounds[:-1]]].edges.tolist(),
             }
             return facts, x.values
@@ -97,7 +100,7 @@ class Reader:
         if not (entry := self.cache.read(key := self.cache.key(path, what), rows)):
             with recorded() as notes:
                 facts, values = make()
-            self.cache.write(key, entry := (facts | {"notes": notes}, values), _FEATURES_SHARE)
+            self.cache.write(key, entry := (facts | {"notes": notes, "key": key}, values))
         return entry
 
 

@@ -8,7 +8,7 @@ import time
 import warnings
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Mapping
-from concurrent.futures import BrokenExecutor
+from concurrent.futures import BrokenExecutor, CancelledError, Executor
 from contextlib import ExitStack, closing, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -118,19 +118,13 @@ def _start_helpers(
     if (count := min(cores, affordable, len(waiting)) - 1) < 1:
         return 0
     threads = cores // (count + 1)
-    pool = loky.ProcessPoolExecutor(
-        count,
-        initializer=_become_helper,
-        initargs=(task, os.getpid()),
-        env={"OMP_NUM_THREADS": str(threads)},
-    )
-    stack.callback(pool.shutdown, kill_workers=True)
     stack.callback(waiting.clear)
     stack.enter_context(threadpool_limits(threads, "openmp"))
 
-    def feed() -> None:
+    def feed(pool: Executor) -> None:
         with suppress(BrokenExecutor, IndexError, RuntimeError):
-            pool.submit(bool).result()  # It takes no file until it has started.
+            # As an initializer's argument, a large task would block for ever on a dead process.
+            pool.submit(_become_helper, task, os.getpid()).result()
             while True:
                 path, done = waiting.popleft(), None
                 with suppress(Exception):
@@ -140,7 +134,14 @@ def _start_helpers(
                     return
 
     for _ in range(count):
-        threading.Thread(target=feed, daemon=True).start()
+        pool = loky.ProcessPoolExecutor(
+            1,
+            initializer=signal.signal,  # Ctrl-C is the parent's to answer.
+            initargs=(signal.SIGINT, signal.SIG_IGN),
+            env={"OMP_NUM_THREADS": str(threads)},
+        )
+        stack.callback(pool.shutdown, kill_workers=True)
+        threading.Thread(target=feed, args=[pool], daemon=True).start()
     return count
 
 
@@ -156,7 +157,6 @@ def _become_helper(task: Task, parent: int) -> None:
 
     _own_task.append(task)
     gc.freeze()
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to answer.
     threading.Thread(target=end_with_parent, daemon=True).start()
 
 
@@ -197,6 +197,10 @@ def _on_cluster(task: Task, items: Items, scheduler: Any) -> Generator:
                     done = Done(None, [], OSError(f"each worker that read {path} died"))
                 future.release()
                 yield path, done
+        except CancelledError as error:
+            raise ConnectionError(
+                "the Dask scheduler has stopped or cancelled the job: run again to resume it"
+            ) from error
         finally:
             with suppress(Exception):
                 client.cancel([shared, *futures])

@@ -136,8 +136,8 @@ def _strictly_iso(cells: "Series", zone: tzinfo | None) -> "Series | None":
     with suppress(ImportError, TypeError, ValueError):
         import pyarrow as pa
 
-        moments = pa.array(cells, pa.large_string()).cast(pa.timestamp("ns", zone and "UTC"))
-        return moments.cast(pa.timestamp("ns", "UTC")).to_pandas().set_axis(cells.index)
+        moments = pa.array(cells, pa.large_string()).cast(pa.timestamp("us", zone and "UTC"))
+        return moments.cast(pa.timestamp("us", "UTC")).to_pandas().set_axis(cells.index)
     return None
 
 

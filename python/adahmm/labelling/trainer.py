@@ -14,7 +14,7 @@ from adahmm.events import Evaluation
 from adahmm.folders.decoding import find_events
 from adahmm.folders.jobs import run_into
 from adahmm.folders.learning import Learner, Model
-from adahmm.folders.notes import noting
+from adahmm.folders.notes import Failures, noting
 from adahmm.folders.output import ResultsFolder
 from adahmm.folders.project import Project
 from adahmm.folders.reported import Limits
@@ -109,10 +109,13 @@ class Trainer(threading.Thread):
         learner, limits = Learner(data, project.settings), Limits.of(project.settings)
         learner.fit()
         found: dict[int, EventTable] = {}
+        failures = Failures()
 
         def decode(indices: list[int]) -> None:
             for i in indices:
-                found[i] = find_events(learner.model, data.X[i], learner.given(i), limits)
+                found[i] = EventTable.of([])
+                with failures.of(data.paths[i]):
+                    found[i] = find_events(learner.model, data.X[i], learner.given(i), limits)
             shown = {data.names[i]: Found(found[i], data.frame_rate, edition) for i in indices}
             self._publish(found=self.learnt.found | shown, model=learner.model, problem="")
 
@@ -121,6 +124,9 @@ class Trainer(threading.Thread):
         with interruptible(self._woken.is_set):
             while len(found) < len(data.X):
                 decode(self._next(found))
+            if len(failures) == len(found):
+                failures.raise_any()
+            failures.warn()
             picks = learner.suggest([found[i] for i in range(len(data.X))])
             # They are chosen as a batch, of several sorts. Always the first would be one sort.
             turn = edition % _SORTS

@@ -64,7 +64,7 @@ def _read_body(layout: TextLayout, **options: Any) -> pd.DataFrame:
         is_plain = path.suffix.lower() not in (".gz", ".xlsx") and file.encoding in _UTF8
         # It would take the lines after an open quote for one, and looks only for line feeds.
         if is_plain and file.newlines in (None, "\n", "\r\n") and not _has_open_quote(head):
-            with suppress(UnicodeDecodeError):
+            with suppress(UnicodeDecodeError, pd.errors.ParserError):
                 return pd.read_csv(path.absolute(), skiprows=layout.skipped, **options)
         return pd.read_csv(file, **options)
 

@@ -113,7 +113,7 @@ def test_what_cannot_keep_a_constraint_refuses(rng):
         lambda: HMMClassifier(hmm).fit(X, [0, 0, 1, 1]),
         lambda: EventRecognizer(hmm).fit(list(X), [np.arange(50) // 25] * 4),
         lambda: hmm.partial_fit(X),
-        lambda: hmm.adapt(X),
+        lambda: hmm.fit(X).adapt(X),
     ):
         with pytest.raises(ValueError, match="tied"):
             call()

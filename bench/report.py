@@ -28,8 +28,8 @@ def describe_hardware(machine):
 def describe_run(machine):
     versions = ", ".join(f"{name} {v}" for name, v in machine["adahmm"]["versions"].items())
     return (
-        f"All tables are from one run on {describe_hardware(machine)}; {machine['system']}, "
-        f"Python {machine['python_version']}, {versions}."
+        f"The tables of peers, kernels and calls are from one run on {describe_hardware(machine)}; "
+        f"{machine['system']}, Python {machine['python_version']}, {versions}."
     )
 
 

@@ -67,7 +67,7 @@ def decode_all(
     stamp, done, left, marks = joblib.hash([model, limits]), {}, {}, {}
     for path, given in recordings.items():
         version = given.x and given.x.facts["version"]  # The file may have changed since then.
-        key = cache.key(path, ["events", width, version, *reader.settings])
+        key = cache.key(path, [width, version, *reader.settings])
         mark = joblib.hash([stamp, given.labels, given.known]) if given.known else stamp
         facts, rows = cache.read(key) or ({}, None)
         picture = Picture(**facts["picture"]) if facts else None
